@@ -1,0 +1,1 @@
+"""Declining, composing, generating and verifying answers. Private."""

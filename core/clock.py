@@ -1,0 +1,11 @@
+"""Timestamps in the one form that is stored: ISO 8601 in UTC, which sorts as text."""
+
+from datetime import UTC, datetime
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """Format a moment, or now. A moment without a zone is taken as UTC."""
+    moment = moment or datetime.now(UTC)
+    if moment.tzinfo:
+        moment = moment.astimezone(UTC)
+    return moment.replace(tzinfo=None).isoformat(timespec="seconds") + "Z"

@@ -1,0 +1,70 @@
+"""Errors meant for people: each says what failed and what to do."""
+
+
+class CaseloreError(Exception):
+    """A failure that the user can act on. `code` is stable; the message is for people."""
+
+    code = "error"
+    exit_code = 1
+
+
+class UsageError(CaseloreError):
+    """An argument that makes no sense."""
+
+    code = "invalid_request"
+    exit_code = 2
+
+
+class NotFoundError(CaseloreError):
+    """Something that does not exist, or that the caller may not know about."""
+
+    code = "not_found"
+
+
+class NoSnapshotError(CaseloreError):
+    """Nothing has been ingested yet."""
+
+    code = "no_snapshot"
+
+
+class NewerFormatError(CaseloreError):
+    """A store written by a later release."""
+
+    code = "newer_format"
+
+    def __init__(self, what: object, found: int, known: int) -> None:
+        super().__init__(
+            f"{what} is in format {found}, but this Caselore knows formats up to {known}. "
+            "Upgrade Caselore; nothing was changed."
+        )
+
+
+class ModelError(CaseloreError):
+    """A model that cannot be loaded, or an endpoint that does not answer."""
+
+    code = "model_unavailable"
+
+
+class BusyError(CaseloreError):
+    """Another process holds the ingest lock."""
+
+    code = "busy"
+
+
+class RefusedError(CaseloreError):
+    """A safeguard kept a new snapshot from being published."""
+
+    code = "refused"
+    exit_code = 4
+
+
+class UnreadableError(CaseloreError):
+    """A file that yields no documents. The message gives the cause and the remedy."""
+
+    code = "unreadable"
+
+
+class UnreachableError(CaseloreError):
+    """A source that could not be listed in full. Its documents are kept."""
+
+    code = "source_unreachable"

@@ -1,0 +1,51 @@
+"""Writing files so that a crash leaves the old content or the new, never half."""
+
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+from caselore.core.errors import CaseloreError, NewerFormatError
+
+STATE_FORMAT = 1
+PARTIAL_SUFFIX = ".partial"
+
+
+def flush_to_disk(path: Path) -> None:
+    """Make a file's content, or a folder's entries, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_atomically(path: Path, text: str) -> None:
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        partial.write_text(text, encoding="utf-8")
+        flush_to_disk(partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    flush_to_disk(path.parent)
+
+
+def write_state(path: Path, state: dict[str, Any]) -> None:
+    """Store a small JSON object, with the format version."""
+    write_atomically(path, json.dumps({**state, "format": STATE_FORMAT}))
+
+
+def read_state(path: Path) -> dict[str, Any]:
+    """Read what `write_state` stored; a missing file is empty."""
+    try:
+        state: dict[str, Any] = json.loads(path.read_bytes())
+        found = state.pop("format")
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise CaseloreError(f"{path} is damaged. Restore the home from a backup.") from error
+    if found > STATE_FORMAT:
+        raise NewerFormatError(path, found, STATE_FORMAT)
+    return state

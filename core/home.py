@@ -1,0 +1,72 @@
+"""Where a team's settings and data live."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from caselore.core.errors import CaseloreError
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def find(cls, given: str | os.PathLike[str] | None = None) -> Self:
+        """The given folder, else CASELORE_HOME, else ./.caselore."""
+        chosen = given or os.environ.get("CASELORE_HOME") or ".caselore"
+        return cls(Path(chosen).expanduser().resolve())
+
+    def create(self) -> None:
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise CaseloreError(
+                f"The home {self.path} cannot be created ({error.strerror}). "
+                "Choose another folder with --home."
+            ) from error
+
+    @property
+    def settings_file(self) -> Path:
+        return self.path / "caselore.toml"
+
+    @property
+    def snapshots(self) -> Path:
+        return self.path / "snapshots"
+
+    @property
+    def pointer_file(self) -> Path:
+        """Names the live snapshot and the kept ones."""
+        return self.path / "current.json"
+
+    @property
+    def withdrawn_file(self) -> Path:
+        """Names the documents that were erased or made internal."""
+        return self.path / "withdrawn.json"
+
+    @property
+    def state_file(self) -> Path:
+        """The SQLite database of all that changes while serving."""
+        return self.path / "state.sqlite"
+
+    @property
+    def reports(self) -> Path:
+        return self.path / "reports"
+
+    @property
+    def cache(self) -> Path:
+        """Holds only what can be computed again. Erasing anything empties it."""
+        return self.path / "cache"
+
+    @property
+    def work(self) -> Path:
+        """The running ingest's scratch space."""
+        return self.path / "work"
+
+
+def user_cache() -> Path:
+    """Where exported models are kept, for all of a user's homes."""
+    if chosen := os.environ.get("CASELORE_CACHE"):
+        return Path(chosen).expanduser()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "caselore"

@@ -1,0 +1,109 @@
+"""What search and answering return. These fields are public and stable."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self
+
+Audience = Literal["public", "internal"]
+Kind = Literal["article", "ticket", "memory"]
+Mode = Literal["bm25", "vector", "hybrid"]
+MODES: tuple[Mode, ...] = ("bm25", "vector", "hybrid")
+
+# A key must match one of its values; every key must match.
+Filter = Mapping[str, str | Sequence[str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    text: str
+    url: str
+
+
+@dataclass(frozen=True, slots=True)
+class Ticket:
+    """How a past ticket ended. `solved` means that it holds a real answer."""
+
+    status: str | None
+    solved: bool
+    resolution: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    role: Literal["user", "assistant"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hit:
+    """One passage, and the document that it comes from."""
+
+    doc_id: str
+    chunk_id: str
+    score: float = 0.0
+    title: str = ""
+    section: str = ""
+    page: int | None = None
+    text: str
+    url: str | None = None
+    links: tuple[Link, ...] = ()
+    source: str | None = None
+    kind: Kind = "article"
+    audience: Audience = "internal"
+    ticket: Ticket | None = None
+    updated_at: str | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**asdict(self), "links": [asdict(link) for link in self.links]}
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        ticket = fields.get("ticket")
+        nested = {
+            "links": tuple(Link(**link) for link in fields.get("links") or ()),
+            "ticket": Ticket(**ticket) if ticket else None,
+        }
+        merged: dict[str, Any] = {**fields, **nested}
+        return cls(**merged)
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Why a question was declined, or why generation fell back. Codes are stable."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """One sentence or step of an answer. Citations count from 1 into the answer's sources."""
+
+    text: str
+    citations: tuple[int, ...]
+    supported: bool = True
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Answer:
+    """The reply to a question. When it is declined, `sources` holds the nearest articles."""
+
+    id: str
+    answered: bool
+    answer: str
+    method: Literal["quoted", "generated"] | None = None
+    notice: Notice | None = None
+    sentences: tuple[Sentence, ...] = ()
+    sources: tuple[Hit, ...] = ()
+    similar_tickets: tuple[Hit, ...] = ()
+    confidence: float = 0.0
+    snapshot: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **asdict(self),
+            "sentences": [{**asdict(s), "citations": list(s.citations)} for s in self.sentences],
+            "sources": [hit.to_dict() for hit in self.sources],
+            "similar_tickets": [hit.to_dict() for hit in self.similar_tickets],
+        }

@@ -1,0 +1,7 @@
+"""Settings for quality reports and the gate."""
+
+from caselore.core.settings.section import Section
+
+
+class QualitySettings(Section):
+    pass

@@ -1,0 +1,1 @@
+"""Loaders for labelled question sets."""

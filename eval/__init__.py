@@ -1,0 +1,1 @@
+"""Metrics, comparison, tuning, gaps and reports. Private."""

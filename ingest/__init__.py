@@ -1,0 +1,1 @@
+"""Sources, readers, chunking and building the next snapshot. Private."""

@@ -1,0 +1,1 @@
+"""Where knowledge comes from: folders, exports and live help centres."""

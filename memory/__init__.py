@@ -1,0 +1,1 @@
+"""Conversations, long-term memory and the query log. Private."""

@@ -1,0 +1,1 @@
+"""The sequence of each run, and its Prefect flows and schedules. Private."""

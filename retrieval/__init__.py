@@ -1,0 +1,1 @@
+"""Snapshots, BM25, vectors, fusion and reranking. Private."""
