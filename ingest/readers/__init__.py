@@ -1,1 +1,19 @@
-"""One small reader for each file format."""
+"""Turning the bytes of a file into redacted documents. Each format's reader loads late."""
+
+from caselore.core.documents import Reading
+from caselore.core.redaction import Redactor
+from caselore.ingest.jobs import FileJob
+from caselore.ingest.readers.formats import is_supported, read_documents
+from caselore.ingest.readers.report import Report
+
+__all__ = ["READER_VERSION", "is_supported", "read_file"]
+
+READER_VERSION = 1  # raise it when a reader's output changes, so that files are read again
+
+
+def read_file(job: FileJob) -> Reading:
+    """Read one file. Whatever is wrong with it is reported in the result, never raised."""
+    report = Report(job.origin)
+    redactor = Redactor(job.redaction)
+    documents = tuple(map(redactor.redact_document, read_documents(job, report)))
+    return report.reading(documents, redactor)

@@ -1,0 +1,83 @@
+"""Making one document of a file's blocks: its title, its address and its links."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.parse import quote
+
+from caselore.core.decoding import clean_text
+from caselore.core.documents import Block, Document
+from caselore.core.errors import UnreadableError
+from caselore.core.records import Audience
+from caselore.ingest.jobs import FileJob
+from caselore.ingest.readers.links import join_url, resolve_links, without_markdown_suffix
+
+
+def make_article(
+    job: FileJob,
+    blocks: Iterable[Block],
+    *,
+    title: str | None = None,
+    url: str | None = None,
+    audience: Audience | None = None,
+    updated_at: str | None = None,
+    metadata: Mapping[str, Any] | None = None,
+) -> Iterator[Document]:
+    """Yield the file's document. `url` is the address that the file gives itself."""
+    kept = [replace(b, text=text) for b in blocks if (text := clean_text(b.text)).strip()]
+    if not kept:
+        raise UnreadableError("The file has no text. Add some, or remove the file.")
+    title = " ".join(clean_text(title or "").split())
+    position = _title_position(kept, title)
+    if position is not None:
+        title = title or " ".join(kept[position].text.split())
+        del kept[position]
+    location = file_url(job)
+    return iter(
+        [
+            Document(
+                doc_id=job.doc_id,
+                source=job.origin,
+                title=title or title_from_name(job.relative_path),
+                blocks=resolve_links(kept, location or url),
+                kind=job.source.kind or "article",
+                audience=audience,
+                url=url or (location and without_markdown_suffix(location)),
+                updated_at=updated_at,
+                metadata=metadata or {},
+            )
+        ]
+    )
+
+
+def file_url(job: FileJob) -> str | None:
+    return site_url(job, "./" + quote(job.relative_path, errors="surrogateescape"))
+
+
+def site_url(job: FileJob, address: str) -> str | None:
+    """An address made whole with the source's base URL, or None if it cannot be."""
+    base = job.source.base_url
+    url = join_url(base and base.rstrip("/") + "/", address.strip())
+    return url if url and url.lower().startswith(("http://", "https://")) else None
+
+
+def title_from_name(relative_path: str) -> str:
+    path = PurePosixPath(relative_path)
+    is_folder_page = path.stem.lower() in ("index", "_index", "readme") and path.parent.name
+    name = clean_text(path.parent.name if is_folder_page else path.stem)
+    return " ".join(re.sub(r"_|(?<=[^\W\d])-(?=[^\W\d])", " ", name).split())
+
+
+def _title_position(blocks: list[Block], title: str) -> int | None:
+    """Find the heading that names the whole document, rather than one of its sections."""
+    headings = [i for i, block in enumerate(blocks) if block.kind == "heading"]
+    if not headings:
+        return None
+    first = blocks[headings[0]]
+    if title:
+        return headings[0] if first.text.casefold() == title.casefold() else None
+    outranks_the_rest = all(blocks[i].level > first.level for i in headings[1:])
+    opens, is_top = headings[0] == 0, first.level == 1
+    return headings[0] if opens + is_top + outranks_the_rest >= 2 else None

@@ -1,0 +1,103 @@
+"""What a document says about itself, in front matter or in the fields of a record."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+from caselore.core.decoding import clean_text
+from caselore.core.errors import UnreadableError
+from caselore.core.records import Audience
+
+_FENCED = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_FIELD = re.compile(r"^([\w-]+)[ \t]*[:=][ \t]*(.*?)[ \t]*$", re.MULTILINE)
+_INTERNAL = re.compile(r"internal|private|staff|agent|employee|restricted|confidential", re.I)
+_MAX_VALUES = 10_000
+
+
+def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
+    """Return the fields, with their names in lower case, and the text after them."""
+    match = _FENCED.match(text)
+    if not match:
+        return {}, text
+    fields = _parse(match[2], is_toml=match[1] == "+++")
+    if fields is None:  # two rules with prose between them
+        return {}, text
+    return {name.lower(): value for name, value in fields.items()}, text[match.end() :]
+
+
+def _parse(source: str, *, is_toml: bool) -> dict[str, Any] | None:
+    import yaml
+
+    try:
+        # The base loader keeps values as typed: version 3.10 stays 3.10, and NO stays Norway.
+        fields = tomllib.loads(source) if is_toml else yaml.load(source, yaml.BaseLoader)
+    except (yaml.YAMLError, tomllib.TOMLDecodeError):
+        # Most often a colon in an unquoted title. The other lines may still say "draft".
+        fields = {name: value.strip("\"'") for name, value in _FIELD.findall(source)} or source
+    if not source.strip():
+        return {}
+    if not isinstance(fields, dict) or all(" " in str(name) for name in fields):
+        return None
+    plain: dict[str, Any] = json_value(fields)
+    return plain
+
+
+def json_value(value: Any, budget: list[int] | None = None) -> Any:
+    """A clean copy that JSON can store. The budget stops YAML aliases from multiplying."""
+    budget = budget or [_MAX_VALUES]
+    budget[0] -= 1
+    if budget[0] < 0:
+        raise UnreadableError(f"Its fields hold over {_MAX_VALUES:,} values. Remove some.")
+    if isinstance(value, str):
+        return clean_text(value)
+    if isinstance(value, Mapping):
+        return {clean_text(str(name)): json_value(item, budget) for name, item in value.items()}
+    if isinstance(value, list):
+        return [json_value(item, budget) for item in value]
+    if isinstance(value, float) and value - value != 0:  # NaN or infinite
+        return None
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def flag(value: Any) -> bool | None:
+    """A yes or a no, however it is spelled; None for anything else."""
+    word = str(value).strip().lower()
+    if word in ("true", "yes", "y", "on", "1"):
+        return True
+    return False if word in ("false", "no", "n", "off", "0") else None
+
+
+def is_draft(fields: Mapping[str, Any]) -> bool:
+    return (
+        flag(fields.get("draft")) is True
+        or flag(fields.get("published")) is False
+        or any(str(fields.get(name)).lower() == "draft" for name in ("status", "state"))
+    )
+
+
+def stated_audience(fields: Mapping[str, Any]) -> Audience | None:
+    """Internal if any field says so, public if one says that and none objects, else None."""
+    said = [str(fields[name]) for name in ("audience", "visibility", "access") if name in fields]
+    if (
+        any(map(_INTERNAL.search, said))
+        or any(flag(fields.get(name)) for name in ("internal", "private", "confidential"))
+        or flag(fields.get("public")) is False
+        or fields.get("user_segment_id")
+        or fields.get("user_segment_ids")
+    ):
+        return "internal"
+    return "public" if any(word.strip().lower() == "public" for word in said) else None
+
+
+def split_tags(value: Any, *, on_spaces: bool = False) -> list[str]:
+    """Tags from a list, or from one text with commas or semicolons between them."""
+    if isinstance(value, list):
+        names = [tag.get("name") if isinstance(tag, dict) else tag for tag in value]
+        tags = [str(name) for name in names if name is not None]
+    else:
+        text = "" if value is None else str(value).strip("[]")
+        has_marks = re.search(r"[,;|\n]", text)
+        tags = re.split(r"[,;|\n]", text) if has_marks or not on_spaces else text.split()
+    return list(dict.fromkeys(filter(None, (clean_text(tag).strip(" \"'") for tag in tags))))
