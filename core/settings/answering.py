@@ -19,3 +19,4 @@ class LlmSettings(Section):
     context_tokens: int = Field(default=4096, ge=512)
     answer_tokens: int = Field(default=300, ge=16)
     timeout_seconds: float = Field(default=60, gt=0)
+    reasoning: bool = False  # the model thinks before it answers, and needs tokens for that

@@ -1,0 +1,7 @@
+"""Measuring and improving retrieval."""
+
+from caselore.api.base import Base
+
+
+class Measuring(Base):
+    pass

@@ -1,0 +1,60 @@
+"""The command line: a thin layer over the Python API."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from caselore.cli import asking, ingesting, measuring, operating, remembering, searching, serving
+from caselore.cli.options import HomeOption
+from caselore.cli.output import say, warn
+from caselore.core.errors import CaseloreError
+
+app = typer.Typer(
+    help="Answer support tickets from your help centre and past tickets.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for module in (ingesting, searching, asking, serving, measuring, operating, remembering):
+    app.add_typer(module.commands)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"caselore {version('caselore')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    home: HomeOption = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    if home:
+        os.environ["CASELORE_HOME"] = str(home)
+
+
+def main() -> None:
+    log = logging.getLogger("caselore")
+    log.addHandler(logging.StreamHandler(sys.stderr))
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app(prog_name="caselore")
+    except CaseloreError as error:
+        warn(f"Error: {error}")
+        sys.exit(error.exit_code)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        warn(f"Error: {error.filename}: {error.strerror}. Check the path and its permissions.")
+        sys.exit(1)

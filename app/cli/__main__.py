@@ -1,0 +1,3 @@
+from caselore.cli import main
+
+main()

@@ -1,0 +1,185 @@
+"""The next snapshot while it is put together: changes staged over a base, in a scratch database."""
+
+import hashlib
+import json
+import shutil
+import tempfile
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any, Self
+
+from caselore.core.documents import Document, Problem, Reading
+from caselore.core.home import Home
+from caselore.core.redaction import Redactor
+from caselore.ingest.tables import Appender
+from caselore.retrieval import schema
+from caselore.retrieval.schema import Manifest, SourceState
+from caselore.retrieval.withdrawals import Withdrawals
+
+PROBLEM_KINDS = ("failed", "skipped", "warnings")
+_SHORTEST_TELLING_TEXT = 80  # shorter texts are too often equal by chance
+
+_SCRATCH = f"""
+    CREATE TABLE touched ({schema.ITEM_COLUMNS}, gone BOOLEAN, keeps_old BOOLEAN);
+    CREATE TABLE new_records ({schema.RECORD_COLUMNS});
+    CREATE TABLE redacted_records ({schema.RECORD_COLUMNS});
+    CREATE TABLE sources (source_name TEXT, source_audience TEXT, tags TEXT);
+    CREATE TABLE erased (doc_id TEXT);
+    CREATE TABLE erased_texts (text_digest TEXT);
+
+    CREATE VIEW next_items AS
+    SELECT * FROM (
+        SELECT * EXCLUDE (gone, keeps_old) FROM touched WHERE NOT gone
+        UNION ALL SELECT * FROM base.items ANTI JOIN touched USING (source_name, item)
+    ) SEMI JOIN sources USING (source_name);
+
+    CREATE VIEW next_records AS
+    SELECT * FROM (
+        SELECT * FROM new_records
+        UNION ALL
+        SELECT * FROM (
+            SELECT * FROM base.records ANTI JOIN redacted_records USING (source_name, item, doc_id)
+            UNION ALL SELECT * FROM redacted_records
+        )
+        ANTI JOIN (SELECT * FROM touched WHERE NOT keeps_old) USING (source_name, item)
+        ANTI JOIN new_records USING (source_name, item, doc_id)
+    )
+    SEMI JOIN sources USING (source_name)
+    ANTI JOIN erased USING (doc_id)
+    -- Erased text that arrives under a new name stays out; a twin that was kept stays in.
+    WHERE text_digest NOT IN (SELECT * FROM erased_texts)
+       OR doc_id IN (SELECT doc_id FROM base.documents);
+"""
+_EMPTY_BASE = f"""
+    ATTACH ':memory:' AS base;
+    CREATE TABLE base.items ({schema.ITEM_COLUMNS});
+    CREATE TABLE base.records ({schema.RECORD_COLUMNS});
+    CREATE TABLE base.documents ({schema.DOCUMENT_COLUMNS});
+    CREATE TABLE base.chunks ({schema.CHUNK_COLUMNS});
+"""
+
+
+def digest_of(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+def safeguards_digest(withdrawals: Withdrawals, redactor: Redactor) -> str:
+    return digest_of(repr((sorted(withdrawals.erased), redactor.fingerprint)))
+
+
+class Draft:
+    """The views `next_items` and `next_records` show the base with all changes applied."""
+
+    def __init__(self, home: Home, base_id: str | None) -> None:
+        home.work.mkdir(exist_ok=True)
+        self.home, self.base_id = home, base_id
+        self.folder = Path(tempfile.mkdtemp(dir=home.work))
+        self.db = schema.connect(self.folder / "draft.duckdb", spill_to=self.folder / "spill")
+        self.base: Manifest | None = None
+        try:
+            if base_id:
+                self.base = schema.open_stored(self.db, home.snapshots / base_id, "base")
+            self.db.execute(_SCRATCH if base_id else _EMPTY_BASE + ";" + _SCRATCH)
+        except BaseException:
+            self.close()
+            raise
+        self.sources: dict[str, SourceState] = dict(self.base.sources) if self.base else {}
+        self._touched = Appender(self.db, "touched")
+        self._records = Appender(self.db, "new_records")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.db.close()
+        shutil.rmtree(self.folder)
+
+    def rows(self, sql: str, *parameters: Any) -> list[Any]:
+        # Binding any parameter makes DuckDB import pandas, which is most of an unchanged run.
+        return self.db.execute(sql, parameters or None).fetchall()
+
+    def fingerprints(self, source_name: str) -> dict[str, str]:
+        rows = self.rows("SELECT source_name, item, fingerprint FROM base.items")
+        return {item: fingerprint for name, item, fingerprint in rows if name == source_name}
+
+    def stage(
+        self, source_name: str, item: str, fingerprint: str, reading: Reading, modified_at: str
+    ) -> None:
+        """Replace an item's documents. If part of it failed, those not read again are kept."""
+        problems = {
+            kind: [astuple(problem) for problem in getattr(reading, kind)]
+            for kind in PROBLEM_KINDS
+            if getattr(reading, kind)
+        }
+        stored = json.dumps(problems) if problems else None
+        self._touched.append(source_name, item, fingerprint, stored, False, bool(reading.failed))
+        # Within one export, the latest copy of a record wins, and else the last.
+        by_age = sorted(reading.documents, key=lambda document: document.updated_at or "")
+        for document in {document.doc_id: document for document in by_age}.values():
+            self._records.append(source_name, item, *_record(document, modified_at))
+
+    def remove(self, source_name: str, item: str) -> None:
+        self._touched.append(source_name, item, None, None, True, False)
+
+    def discard(self, source_name: str) -> None:
+        """Forget what was staged for a source."""
+        self._flush()
+        for table in ("touched", "new_records"):
+            self.rows(f"DELETE FROM {table} WHERE source_name = ?", source_name)
+
+    def redact_again(self, redactor: Redactor) -> None:
+        """Apply today's redaction rules to the customers' text in the base."""
+        changed = Appender(self.db, "redacted_records")
+        sql = "SELECT source_name, item, modified_at, document FROM base.records WHERE kind = 'ticket'"
+        for source_name, item, modified_at, stored in schema.stream_rows(self.db, sql):
+            document = redactor.redact_document(Document.from_json(stored))
+            if document.to_json() != stored:
+                changed.append(source_name, item, *_record(document, modified_at))
+        changed.flush()
+
+    def seal(self, withdrawals: Withdrawals) -> None:
+        """Finish staging, so that the views are complete."""
+        self._flush()
+        rows = [(name, s.audience, json.dumps(s.tags)) for name, s in self.sources.items()]
+        for table, values in (
+            ("sources", rows),
+            ("erased", [(doc_id,) for doc_id in withdrawals.erased]),
+            ("erased_texts", [(digest,) for digest in withdrawals.erased_texts]),
+        ):
+            appender = Appender(self.db, table)
+            for row in values:
+                appender.append(*row)
+            appender.flush()
+
+    def problems(self) -> list[tuple[str, str, Problem]]:
+        """Source name, kind and problem, for all that still stands from this run or an earlier."""
+        sql = "SELECT source_name, problems FROM next_items WHERE problems NOT NULL ORDER BY item"
+        return [
+            (source_name, kind, Problem(*problem))
+            for source_name, stored in self.rows(sql)
+            for kind, problems in json.loads(stored).items()
+            for problem in problems
+        ]
+
+    def _flush(self) -> None:
+        self._touched.flush()
+        self._records.flush()
+
+
+def _record(document: Document, modified_at: str) -> tuple[Any, ...]:
+    stored, text = document.to_json(), document.text
+    if len(text) < _SHORTEST_TELLING_TEXT:
+        text = f"{document.title}\n{text}" if document.kind == "article" else document.doc_id
+    return (
+        document.doc_id,
+        document.kind,
+        document.audience,
+        document.updated_at,
+        modified_at,
+        digest_of(stored),
+        digest_of(text),
+        stored,
+    )

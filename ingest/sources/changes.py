@@ -1,0 +1,46 @@
+"""What a source reports when it is compared with the live snapshot.
+
+An item is the unit that a source fetches whole: a file, a page, an article or a ticket. An item
+that the source does not mention keeps its documents.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from caselore.core.documents import Reading
+from caselore.ingest.jobs import FileJob
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """A new or changed item: already read and redacted, or a file still to be read."""
+
+    item: str
+    fingerprint: str  # handed back as `known` next time
+    content: Reading | FileJob
+    modified_at: str | None = None  # dates the documents that give no date themselves
+
+
+@dataclass(frozen=True)
+class Gone:
+    item: str
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """Where the next run should resume. It is kept only if this run publishes."""
+
+    value: dict[str, Any]
+
+
+# A bare Reading reports problems that change no document, such as a file that would not open.
+Change = Fetched | Gone | Cursor | Reading
+
+
+class Source(Protocol):
+    def changes(self, known: Mapping[str, str], cursor: Mapping[str, Any]) -> Iterator[Change]:
+        """Compare with `known`, each item's fingerprint (empty text when it must be read again).
+
+        Raising UnreachableError discards all that was yielded, and keeps the source as it was.
+        """

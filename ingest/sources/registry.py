@@ -1,0 +1,74 @@
+"""The sources named in caselore.toml: opening them, and remembering new ones."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from caselore.core.errors import CaseloreError, UsageError
+from caselore.core.home import Home
+from caselore.core.settings import Settings
+from caselore.core.settings.editing import edit_settings
+from caselore.core.settings.sources import SourceSettings
+from caselore.ingest.sources.changes import Source
+from caselore.ingest.sources.files import FileSource
+
+
+def open_source(name: str, home: Home, settings: Settings) -> Source:
+    return FileSource(name, home, settings)
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(r"[^/:\s](?:[^/:\n]*[^/:\s])?", name):
+        raise UsageError(f"{name!r} cannot name a source; use a name without '/' or ':'.")
+    return name
+
+
+def remember_paths(
+    home: Home,
+    known: Mapping[str, SourceSettings],
+    paths: Sequence[Path],
+    name: str | None,
+    options: Mapping[str, Any],
+) -> list[str]:
+    """Record each path as a source, or as part of one. Return the names of those sources."""
+    roots = [path.expanduser().resolve() for path in paths]
+    for given, root in zip(paths, roots, strict=True):
+        if not root.exists():
+            raise CaseloreError(f"{given} does not exist; give a folder or a file to ingest.")
+        if root.is_relative_to(home.path):
+            raise UsageError(f"{given} is inside the home; keep your documents in another folder.")
+    places = {n: [home.path / Path(p).expanduser() for p in s.paths] for n, s in known.items()}
+    names = []
+    for root in roots:
+        chosen = check_name(name) if name else _name_for(root, places)
+        if chosen in known and known[chosen].type != "files":
+            raise UsageError(f"The source {chosen} is not a folder; choose another --name.")
+        places[chosen] = _with_root(places.get(chosen, []), root)
+        names.append(chosen)
+    changes: dict[tuple[str, ...], Any] = {}
+    for chosen in names:
+        changes["sources", chosen, "paths"] = [str(path) for path in places[chosen]]
+        changes |= {("sources", chosen, k): v for k, v in options.items() if v is not None}
+    edit_settings(home, changes)
+    return list(dict.fromkeys(names))
+
+
+def _with_root(paths: list[Path], root: Path) -> list[Path]:
+    if any(root.is_relative_to(path) for path in paths):
+        return paths
+    # A path that has vanished was moved to the new one, unless the new one is just another export.
+    moved = [p for p in paths if not p.exists() and (root.is_dir() or p.name == root.name)]
+    return [*(p for p in paths if p not in moved and not p.is_relative_to(root)), root]
+
+
+def _name_for(root: Path, places: Mapping[str, list[Path]]) -> str:
+    for name, paths in places.items():
+        if any(root.is_relative_to(path) for path in paths):
+            return name
+    plain = re.sub(r"[/:\s]+", "-", root.name if root.is_dir() else root.stem) or "files"
+    name, number = plain, 1
+    while name in places and (not places[name] or any(p.exists() for p in places[name])):
+        number += 1
+        name = f"{plain}-{number}"
+    return name

@@ -1,0 +1,73 @@
+"""Comparing one source with the base snapshot, and staging what changed."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from caselore.core.clock import timestamp
+from caselore.core.documents import Problem, Reading
+from caselore.core.errors import UnreachableError
+from caselore.core.progress import Progress
+from caselore.core.settings import Settings
+from caselore.ingest.draft import PROBLEM_KINDS, Draft
+from caselore.ingest.jobs import FileJob
+from caselore.ingest.sources.changes import Cursor, Fetched, Gone
+from caselore.ingest.sources.registry import open_source
+from caselore.ingest.workers import Workers
+from caselore.retrieval.schema import SourceState
+
+
+@dataclass
+class SourceVisit:
+    """What was noticed on this visit and is not stored with any item."""
+
+    name: str
+    reachable: bool = True
+    read: int = 0
+    problems: list[tuple[str, Problem]] = field(default_factory=list)  # with their kind
+
+
+def stage_source(
+    draft: Draft, settings: Settings, workers: Workers, progress: Progress, reread: bool, name: str
+) -> SourceVisit:
+    visit, started = SourceVisit(name), timestamp()
+    state = draft.sources.get(name, SourceState())
+    known, cursor = draft.fingerprints(name), state.cursor
+    if reread:
+        known, cursor = dict.fromkeys(known, ""), {}
+    waiting: deque[Fetched] = deque()
+
+    def stage(fetched: Fetched, reading: Reading) -> None:
+        draft.stage(
+            name, fetched.item, fetched.fingerprint, reading, fetched.modified_at or started
+        )
+        visit.problems += [("notes", note) for note in reading.notes]
+        visit.read += 1
+        progress(f"Reading {name}", visit.read, None)
+
+    def files_to_read() -> Iterator[FileJob]:
+        nonlocal cursor
+        for change in open_source(name, draft.home, settings).changes(known, cursor):
+            if isinstance(change, Cursor):
+                cursor = change.value
+            elif isinstance(change, Gone):
+                draft.remove(name, change.item)
+            elif isinstance(change, Reading):
+                visit.problems += [(k, p) for k in PROBLEM_KINDS for p in getattr(change, k)]
+            elif isinstance(change.content, Reading):
+                stage(change, change.content)
+            else:
+                waiting.append(replace(change, content=Reading()))
+                yield change.content
+
+    try:
+        for reading in workers.read(files_to_read()):
+            stage(waiting.popleft(), reading)
+    except UnreachableError as error:
+        draft.discard(name)
+        source = settings.sources[name]
+        where = source.url or next(iter(source.paths), name)
+        problem = Problem(where, f"{error} Its documents are kept.")
+        return SourceVisit(name, reachable=False, problems=[("failed", problem)])
+    draft.sources[name] = state.model_copy(update={"cursor": cursor})
+    return visit

@@ -1,0 +1,55 @@
+"""Loading sentence-transformers models, and the facts that both runtimes need about them."""
+
+import hashlib
+from typing import Any
+
+import torch
+from sentence_transformers import CrossEncoder, SentenceTransformer
+
+from caselore.models.hub import has_gpu, load_pretrained
+from caselore.models.onnx_model import ModelKind
+
+
+def load_torch_model(kind: ModelKind, name: str, *, for_export: bool = False) -> Any:
+    # Many checkpoints ask for bfloat16, which is slow on a CPU and changes the vectors.
+    options: dict[str, Any] = {"dtype": torch.float32}
+    if for_export:
+        options["attn_implementation"] = "eager"
+    device = "cuda" if not for_export and has_gpu() else "cpu"
+    loader: Any = SentenceTransformer if kind == "encoder" else CrossEncoder
+    return load_pretrained(loader, name, device=device, model_kwargs=options).eval()
+
+
+def describe(kind: ModelKind, model: Any) -> dict[str, Any]:
+    limit = model.max_seq_length
+    tokenizer = model.tokenizer
+    count_special = getattr(tokenizer, "num_special_tokens_to_add", lambda: 0)
+    facts = {
+        "max_tokens": int(limit) if limit and limit < 1_000_000 else 512,
+        "special_tokens": count_special(),
+    }
+    if kind == "cross-encoder":
+        labels = model.model.config.id2label
+        return {**facts, "labels": [labels[i].lower() for i in sorted(labels)]}
+    return {
+        **facts,
+        "digest": _digest(model),
+        "query_prompt": _prompt(model, "query"),
+        "document_prompt": _prompt(model, "document", "passage", "corpus"),
+    }
+
+
+def _prompt(model: Any, *names: str) -> str:
+    found = (model.prompts.get(name) for name in (*names, model.default_prompt_name))
+    return next((prompt for prompt in found if prompt), "")
+
+
+def _digest(model: Any) -> str:
+    """Tell models apart by weights and pooling, since a name can come to mean another model."""
+    digest = hashlib.sha256()
+    for name, weights in model.named_parameters():
+        # A checkpoint may lack BERT's unused pooler, which is then filled at random.
+        if ".pooler." not in name:
+            digest.update(weights.detach().cpu().contiguous().numpy().tobytes())
+    digest.update(repr([m.pooling_mode for m in model if hasattr(m, "pooling_mode")]).encode())
+    return digest.hexdigest()[:24]

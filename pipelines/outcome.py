@@ -1,0 +1,85 @@
+"""What an ingest did."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from caselore.core.documents import Problem
+from caselore.ingest.draft import Draft
+from caselore.ingest.planning import Counts, Plan
+from caselore.ingest.staging import SourceVisit
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceOutcome:
+    name: str
+    reachable: bool
+    documents: int
+    added: int
+    changed: int
+    removed: int
+    unchanged: int
+    failed: tuple[Problem, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class IngestResult:
+    """`embedded` counts chunks sent to the encoder; the other counts are of documents."""
+
+    snapshot: str | None
+    published: bool
+    added: int
+    changed: int
+    removed: int
+    unchanged: int
+    embedded: int
+    failed: tuple[Problem, ...]
+    skipped: tuple[Problem, ...]
+    warnings: tuple[Problem, ...]
+    notes: tuple[Problem, ...]
+    sources: tuple[SourceOutcome, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+
+
+def summarise(draft: Draft, visits: Sequence[SourceVisit], plan: Plan) -> IngestResult:
+    """The result of a run that has not embedded or published anything yet."""
+    reachable = {visit.name: visit.reachable for visit in visits}
+    problems = [(visit.name, kind, problem) for visit in visits for kind, problem in visit.problems]
+    problems += [(name, "failed", problem) for name, problem in plan.conflicts]
+    problems += draft.problems()
+    altered = [name for name, c in plan.counts.items() if c.changed or c.removed or c.added]
+    names = list(dict.fromkeys([*reachable, *altered]))
+
+    def listed(kind: str, *sources: str) -> tuple[Problem, ...]:
+        return tuple(p for name, its_kind, p in problems if its_kind == kind and name in sources)
+
+    counts = {name: plan.counts.get(name, Counts()) for name in names}
+    sources = tuple(
+        SourceOutcome(
+            name=name,
+            reachable=reachable.get(name, True),
+            documents=c.after,
+            added=c.added,
+            changed=c.changed,
+            removed=c.removed,
+            unchanged=c.unchanged,
+            failed=listed("failed", name),
+        )
+        for name, c in counts.items()
+    )
+    return IngestResult(
+        snapshot=draft.base_id,
+        published=False,
+        added=sum(source.added for source in sources),
+        changed=sum(source.changed for source in sources),
+        removed=sum(source.removed for source in sources),
+        unchanged=sum(source.unchanged for source in sources),
+        embedded=0,
+        failed=listed("failed", *names),
+        skipped=listed("skipped", *names),
+        warnings=listed("warnings", *names),
+        notes=listed("notes", *names),
+        sources=sources,
+    )

@@ -1,0 +1,68 @@
+"""Turning `--filter KEY=VALUE` into a condition on the documents table."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from caselore.core.clock import timestamp
+from caselore.core.errors import UsageError
+from caselore.core.records import Filter
+
+FrozenFilter = tuple[tuple[str, tuple[str, ...]], ...]
+
+_CHOICES = {
+    "audience": ("public", "internal"),
+    "kind": ("article", "ticket", "memory"),
+    "solved": ("true", "false"),
+}
+_FIELDS = {
+    "kind": "kind",
+    "title": "title",
+    "url": "url",
+    "solved": "ticket ->> 'solved'",
+    "status": "coalesce(ticket ->> 'status', metadata ->> 'status')",
+}
+_DATES = {"updated_after": ">=", "updated_before": "<"}
+
+
+def freeze(filter: Filter | None) -> FrozenFilter:
+    """Check a filter, and put it in a form that can key a cache."""
+    frozen = []
+    for key, given in (filter or {}).items():
+        listed = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+        values = tuple(str(v).lower() if key in _CHOICES else str(v) for v in listed)
+        if key in _CHOICES and not set(values) <= set(_CHOICES[key]):
+            raise UsageError(f"The filter {key} takes one of: {', '.join(_CHOICES[key])}.")
+        frozen.append((key, values))
+    return tuple(sorted(frozen))
+
+
+def condition(key: str, values: Sequence[str]) -> tuple[str, list[Any]]:
+    """SQL and parameters for one key. Neither keys nor values ever enter the SQL text."""
+    lowered = [value.lower() for value in values]
+    if key == "doc_id":
+        return "doc_id IN (SELECT unnest(?::TEXT[]))", [list(values)]
+    if key in _DATES:
+        tests = " OR ".join(f"updated_at {_DATES[key]} ?" for _ in values)
+        return tests or "false", [_moment(key, value) for value in values]
+    if key in _FIELDS:
+        return f"list_contains(?::TEXT[], lower({_FIELDS[key]}))", [lowered]
+    pointer = "/" + ("tags" if key == "tag" else key).replace("~", "~0").replace("/", "~1")
+    in_metadata = """
+        list_contains(?::TEXT[], lower(json_extract_string(metadata, ?)))
+        OR list_has_any(?::TEXT[], [lower(v) FOR v IN json_extract(metadata, ?) ->> '$[*]'])
+    """
+    parameters = [lowered, pointer, lowered, pointer]
+    if key == "source":
+        return f"list_contains(?::TEXT[], lower(source_name)) OR {in_metadata}", [
+            lowered,
+            *parameters,
+        ]
+    return in_metadata, parameters
+
+
+def _moment(key: str, value: str) -> str:
+    try:
+        return timestamp(datetime.fromisoformat(value))
+    except (ValueError, OverflowError) as error:
+        raise UsageError(f"The filter {key} takes a date such as 2026-03-31.") from error

@@ -1,0 +1,34 @@
+"""Searching a follow-up together with the exchange that it follows."""
+
+import re
+from collections.abc import Sequence
+
+from caselore.core.records import Turn
+from caselore.retrieval.analyser import analyse
+
+_ELLIPSIS = re.compile(
+    r"(?i)^\W*(?:and|or|but|also|so|then|what about|how about|what if|same|i mean\w*|no\b)\b"
+)
+_REFERENCE = re.compile(
+    r"(?i)\b(?:it|its|they|them|their|that|those|this|these|there|one|ones|same|else|instead"
+    r"|too|either|other|another|more|he|she|his|her)\b"
+)
+_REFERRING_WORDS = 25
+
+
+def previous_exchange(history: Sequence[Turn]) -> str:
+    """The last question and its answer; for a chain of follow-ups, back to where it began."""
+    asked = [number for number, turn in enumerate(history) if turn.role == "user"] or [0]
+    earlier: list[str] = []
+    for number, before in zip(asked[::-1], asked[-2:-5:-1], strict=False):
+        if not leans_on_history(history[number].text):
+            break
+        earlier.insert(0, history[before].text)
+    return "\n".join([*earlier, *(turn.text for turn in history[asked[-1] :])]).strip()
+
+
+def leans_on_history(question: str) -> bool:
+    """Whether the wording shows that a question cannot stand alone."""
+    if len(question.split()) > _REFERRING_WORDS:
+        return False
+    return bool(_ELLIPSIS.match(question) or _REFERENCE.search(question) or not analyse(question))

@@ -1,0 +1,132 @@
+"""What may be read right now: a snapshot, less whatever has been withdrawn since."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from caselore.core.errors import CaseloreError, NoSnapshotError, NotFoundError
+from caselore.core.home import Home
+from caselore.core.records import Filter, Hit
+from caselore.core.vectors import Mask
+from caselore.retrieval.filters import FrozenFilter, condition, freeze
+from caselore.retrieval.pointer import Pointer
+from caselore.retrieval.snapshot import Snapshot
+from caselore.retrieval.withdrawals import Withdrawals
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which documents a search may return."""
+
+    filter: FrozenFilter = ()
+    public_only: bool = False
+    solutions_only: bool = False  # leaves out tickets that hold no real answer
+
+    @classmethod
+    def of(cls, filter: Filter | None = None, *, public_only: bool = False) -> "Scope":
+        return cls(freeze(filter), public_only)
+
+
+class Knowledge:
+    def __init__(self, snapshot: Snapshot, withdrawals: Withdrawals) -> None:
+        self.snapshot = snapshot
+        self._present = ~self._among(withdrawals.erased)
+        self._public = snapshot.traits["public"] & ~self._among(withdrawals.internal)
+        self._masks: dict[Scope, Mask | None] = {}
+
+    def allowed_documents(self, scope: Scope) -> Mask:
+        traits = self.snapshot.traits
+        allowed = self._present & self._public if scope.public_only else self._present.copy()
+        if scope.solutions_only:
+            allowed &= traits["solved"] | ~traits["ticket"]
+        known = {
+            "audience": {"public": self._public, "internal": ~self._public},
+            "kind": {"article": traits["article"], "ticket": ~traits["article"]},
+            "solved": {"true": traits["solved"], "false": traits["ticket"] & ~traits["solved"]},
+        }
+        for key, values in scope.filter:
+            if key in known:
+                allowed &= np.any([known[key][v] for v in values if v in known[key]], axis=0)
+            else:
+                allowed &= self.snapshot.documents_where(*condition(key, values))
+        return allowed
+
+    def allowed_chunks(self, scope: Scope) -> Mask | None:
+        """Which rows a search may return; None when it is all of them."""
+        masks = self._masks
+        if scope not in masks:
+            if len(masks) >= 32:
+                masks = self._masks = {}
+            allowed = self.allowed_documents(scope)
+            masks[scope] = None if allowed.all() else allowed[self.snapshot.owners]
+        return masks[scope]
+
+    def hit(self, row: int, score: float = 0.0) -> Hit:
+        public = self._public[self.snapshot.owners[row]]
+        return self.snapshot.hit(row, score=score, audience="public" if public else "internal")
+
+    def passages(self, scope: Scope | None = None) -> Iterator[Hit]:
+        """Every allowed chunk, document by document."""
+        allowed = self.allowed_documents(scope or Scope())[self.snapshot.owners]
+        return (self.hit(row) for row in np.flatnonzero(allowed))
+
+    def document(self, doc_id: str, *, public_only: bool = False) -> list[Hit]:
+        """A document's passages in reading order."""
+        found = list(self.passages(Scope.of({"doc_id": doc_id}, public_only=public_only)))
+        if not found:
+            raise NotFoundError("There is no such document. Search again for its current id.")
+        return found
+
+    def _among(self, doc_ids: frozenset[str]) -> Mask:
+        if not doc_ids:
+            return np.zeros(self.snapshot.manifest.documents, dtype=bool)
+        return self.snapshot.documents_where(*condition("doc_id", sorted(doc_ids)))
+
+
+class LiveKnowledge:
+    """Follows a home's pointer. Callers keep what `current` gave for the length of one request."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._switching = threading.Lock()
+        self._open = lru_cache(maxsize=1)(Snapshot)
+        self._seen: tuple[object, Knowledge] | None = None
+
+    def current(self) -> Knowledge:
+        with self._switching:
+            while True:
+                stamp = self._stamp()
+                if self._seen and self._seen[0] == stamp:
+                    return self._seen[1]
+                try:
+                    self._seen = (stamp, self._load())
+                except (CaseloreError, FileNotFoundError):
+                    # A snapshot can be replaced and pruned between reading its name and opening it.
+                    if self._stamp() == stamp:
+                        raise
+
+    def _load(self) -> Knowledge:
+        # A restriction is lifted only after the switch, so it must be read before the pointer.
+        withdrawals = Withdrawals.load(self._home)
+        live = Pointer.load(self._home).live
+        if live is None:
+            raise NoSnapshotError(
+                f"Nothing has been ingested into {self._home.path} yet; "
+                "run `caselore ingest FOLDER` first, or name another home with --home."
+            )
+        return Knowledge(self._open(self._home.snapshots / live), withdrawals)
+
+    def _stamp(self) -> object:
+        return _version(self._home.pointer_file), _version(self._home.withdrawn_file)
+
+
+def _version(file: Path) -> tuple[int, ...] | None:
+    try:
+        status = file.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size

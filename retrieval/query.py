@@ -1,0 +1,82 @@
+"""A question prepared for searching. It is analysed and embedded once, however often it is used."""
+
+from collections.abc import Callable, Sequence
+from typing import Self
+
+import numpy as np
+
+from caselore.core.errors import ModelError, UsageError
+from caselore.core.records import Turn
+from caselore.core.vectors import Floats, Mask, Rows
+from caselore.retrieval.analyser import analyse
+from caselore.retrieval.follow_ups import leans_on_history, previous_exchange
+from caselore.retrieval.pasted import question_in
+from caselore.retrieval.snapshot import Snapshot
+from caselore.retrieval.vectors import Vectors
+
+Redact = Callable[[str], str]
+
+
+def check_query(text: str) -> None:
+    if not text.strip():
+        raise UsageError("The query is empty; give a question or paste a ticket.")
+
+
+def valid_text(text: str) -> str:
+    """Without the stray surrogates that JSON and command lines can carry, and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
+class Query:
+    def __init__(self, text: str, snapshot: Snapshot, redact: Redact) -> None:
+        self.text = text
+        self.terms = analyse(text)
+        self.context: Query | None = None  # the exchange that this question follows
+        self.previous_question = ""
+        self.rerank_scores: dict[str, dict[str, float]] = {}
+        self._snapshot, self._redact = snapshot, redact
+        self._vector: Floats | None = None
+
+    @classmethod
+    def prepare(
+        cls, text: str, snapshot: Snapshot, redact: Redact, history: Sequence[Turn] = ()
+    ) -> Self:
+        """Prepare a question or a pasted ticket, with the turns before it."""
+        check_query(text)
+        query = cls(question_in(valid_text(text)), snapshot, redact)
+        if exchange := valid_text(previous_exchange(history)):
+            query.context = cls(exchange, snapshot, redact)
+            asked = [turn.text for turn in history if turn.role == "user"]
+            query.previous_question = valid_text(asked[-1]) if asked else ""
+        return query
+
+    @property
+    def vector(self) -> Floats:
+        if self._vector is None:
+            manifest = self._snapshot.manifest
+            leaves_machine = manifest.recipe.embedding.endpoint is not None
+            text = self._redact(self.text) if leaves_machine else self.text
+            vector = self._snapshot.encoder.embed_queries([text])[0]
+            if len(vector) != manifest.dimensions:
+                raise ModelError(
+                    f"The model now gives {len(vector)} dimensions and the snapshot has "
+                    f"{manifest.dimensions}; set embedding.model to its new name and ingest again."
+                )
+            self._vector = vector
+        return self._vector
+
+    @property
+    def standalone(self) -> str:
+        """The question, after the one before it if it cannot be understood alone."""
+        if self.previous_question and leans_on_history(self.text):
+            return f"{' '.join(self.previous_question.split()[:60])} {self.text}"
+        return self.text
+
+    def nearest(self, vectors: Vectors, allowed: Mask | None) -> Callable[[int], Rows]:
+        return vectors.nearest(self.vector, allowed)
+
+    def dependence(self, *, use_vectors: bool) -> float:
+        """From 0 for a change of topic to 1 for a question that needs its history."""
+        if self.context is None:
+            return 0.0
+        return float(np.clip(1.0, 0, 1))

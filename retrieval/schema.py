@@ -1,0 +1,128 @@
+"""The stored form of a snapshot: one DuckDB file. docs/storage.md describes each table."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import duckdb
+from pydantic import BaseModel, ConfigDict, Field
+
+from caselore.core.errors import CaseloreError, NewerFormatError
+from caselore.core.records import Audience
+from caselore.core.settings.retrieval import EmbeddingSettings
+
+SNAPSHOT_FORMAT = 1
+DATABASE_FILE = "knowledge.duckdb"
+# Named, so that a later DuckDB does not start writing files that an earlier one cannot read.
+STORAGE_VERSION = "v1.3.0"
+
+Connection = duckdb.DuckDBPyConnection
+
+ITEM_COLUMNS = "source_name TEXT, item TEXT, fingerprint TEXT, problems JSON"
+RECORD_COLUMNS = """
+    source_name TEXT, item TEXT, doc_id TEXT, kind TEXT, audience TEXT, updated_at TEXT,
+    modified_at TEXT, digest TEXT, text_digest TEXT, document TEXT
+"""
+DOCUMENT_COLUMNS = """
+    doc_id TEXT, source_name TEXT, source TEXT, title TEXT, url TEXT, kind TEXT, audience TEXT,
+    ticket JSON, updated_at TEXT, metadata JSON, item TEXT, digest TEXT, text_digest TEXT
+"""
+# A snapshot's chunks also have `vector FLOAT[n]`.
+CHUNK_COLUMNS = """
+    chunk_id TEXT, doc_id TEXT, position INTEGER, section TEXT, page INTEGER, text TEXT,
+    links JSON, layout JSON, terms TEXT, digest TEXT
+"""
+
+
+class SourceState(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    audience: Audience | None = None
+    tags: tuple[str, ...] = ()
+    cursor: dict[str, Any] = Field(default_factory=dict)
+
+
+class Recipe(BaseModel):
+    """How documents became chunks, vectors and weights."""
+
+    model_config = ConfigDict(frozen=True)
+
+    embedding: EmbeddingSettings
+    encoder_identity: str
+    chunk_tokens: int
+    chunker_version: int
+    analyser_version: int
+    bm25_k1: float
+    bm25_b: float
+
+    @property
+    def vector_space(self) -> str:
+        return f"{self.encoder_identity}:{self.embedding.runtime}"
+
+    @property
+    def chunking(self) -> tuple[object, ...]:
+        return (self.vector_space, self.chunk_tokens, self.chunker_version, self.analyser_version)
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    created_at: str
+    documents: int
+    chunks: int
+    dimensions: int
+    recipe: Recipe
+    safeguards: str  # a digest of the erasures and redaction rules that were applied
+    sources: dict[str, SourceState]
+
+
+def connect(path: Path | None = None, *, spill_to: Path | None = None) -> Connection:
+    """A DuckDB connection that downloads nothing, prints nothing, and bounds its memory."""
+    connection = duckdb.connect(
+        str(path or ":memory:"),
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "memory_limit": "768MB",
+            "temp_directory": str(spill_to or ""),
+        },
+    )
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def attach(connection: Connection, folder: Path, name: str, *, create: bool = False) -> None:
+    quoted = str(folder / DATABASE_FILE).replace("'", "''")
+    options = (
+        f"STORAGE_VERSION '{STORAGE_VERSION}', ROW_GROUP_SIZE 16384" if create else "READ_ONLY"
+    )
+    connection.execute(f"ATTACH '{quoted}' AS {name} ({options})")
+
+
+def open_stored(connection: Connection, folder: Path, name: str) -> Manifest:
+    """Attach a snapshot read-only, and return its manifest."""
+    try:
+        attach(connection, folder, name)
+        meta = dict(connection.execute(f"SELECT key, value FROM {name}.meta").fetchall())
+    except duckdb.Error as error:
+        raise CaseloreError(
+            f"The snapshot {folder} cannot be opened ({str(error).splitlines()[0]}). "
+            "Run `caselore rollback`, or restore a backup."
+        ) from error
+    if int(meta["format"]) > SNAPSHOT_FORMAT:
+        raise NewerFormatError(folder, int(meta["format"]), SNAPSHOT_FORMAT)
+    return Manifest.model_validate(json.loads(meta["manifest"]))
+
+
+def stream(connection: Connection, sql: str, size: int = 1024) -> Iterator[list[Any]]:
+    """A large result in batches of rows, leaving the connection free for other statements."""
+    with connection.cursor() as cursor:
+        cursor.execute(sql)
+        while rows := cursor.fetchmany(size):
+            yield rows
+
+
+def stream_rows(connection: Connection, sql: str) -> Iterator[Any]:
+    for rows in stream(connection, sql):
+        yield from rows

@@ -1,0 +1,96 @@
+"""One immutable snapshot, open for reading."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from caselore.core.documents import Block, Document
+from caselore.core.errors import ModelError
+from caselore.core.records import Hit
+from caselore.core.vectors import Mask
+from caselore.models.encoder import Encoder, load_encoder
+from caselore.retrieval.bm25 import Bm25
+from caselore.retrieval.index import INDEX_FOLDER, Lines, build_bm25, build_index
+from caselore.retrieval.schema import connect, open_stored, stream_rows
+from caselore.retrieval.vectors import Vectors
+
+
+class Snapshot:
+    """Every file is opened at once, so pruning the folder does not harm a reader.
+
+    It shows all that was stored. Read through `Knowledge`, which applies withdrawals.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.id = folder.name
+        self._connection = connect()
+        self.manifest = open_stored(self._connection, folder, "snapshot")
+        index = folder / INDEX_FOLDER
+        if not index.exists():
+            build_index(self._connection, folder, self.manifest)
+        self.vectors = Vectors(index)
+        self.owners = np.load(index / "owners.npy")  # each chunk's document number
+        with np.load(index / "traits.npz") as traits:
+            self.traits: dict[str, Mask] = dict(traits)
+        self._chunks, self._documents = Lines(index / "chunks"), Lines(index / "documents")
+        self.bm25 = Bm25.load(index)
+        self._other_bm25: dict[tuple[float, float], Bm25] = {}
+        self._building = threading.Lock()
+
+    @property
+    def encoder(self) -> Encoder:
+        """The encoder that made this snapshot's vectors, whatever the settings say now."""
+        recipe = self.manifest.recipe
+        for fresh in (False, True):
+            encoder = load_encoder(recipe.embedding, fresh=fresh)
+            if encoder.identity == recipe.encoder_identity:
+                return encoder
+        raise ModelError(
+            f"The model {recipe.embedding.model} has changed since the snapshot was made; "
+            "run `caselore ingest` to embed with the new one."
+        )
+
+    def bm25_with(self, k1: float, b: float) -> Bm25:
+        """The stored weights, or ones computed now for other parameters."""
+        if (k1, b) == (self.manifest.recipe.bm25_k1, self.manifest.recipe.bm25_b):
+            return self.bm25
+        with self._building:
+            if (k1, b) not in self._other_bm25:
+                self._other_bm25 = {(k1, b): build_bm25(self._connection, k1=k1, b=b)}
+            return self._other_bm25[k1, b]
+
+    def hit(self, row: int, **changes: Any) -> Hit:
+        chunk = self._chunks[row]
+        del chunk["layout"]
+        return Hit.from_dict(chunk | self._documents[self.owners[row]] | changes)
+
+    def blocks(self, row: int) -> list[Block]:
+        """A chunk's text, taken apart into its paragraphs, lists, tables and code."""
+        chunk, start = self._chunks[row], 0
+        blocks = []
+        for kind, length in chunk["layout"]:
+            blocks.append(Block(kind, chunk["text"][start : start + length]))
+            start += length + len("\n\n")
+        return blocks
+
+    def rows_of(self, document_number: int) -> range:
+        return range(*np.searchsorted(self.owners, [document_number, document_number + 1]))
+
+    def query(self, sql: str, parameters: Sequence[Any] | None = None) -> list[Any]:
+        """Run SQL over `snapshot.documents`, `snapshot.chunks` and the other tables."""
+        with self._connection.cursor() as cursor:
+            return cursor.execute(sql, parameters).fetchall()
+
+    def documents_where(self, condition: str, parameters: Sequence[Any]) -> Mask:
+        with self._connection.cursor() as cursor:
+            sql = f"SELECT coalesce({condition}, false) AS kept FROM snapshot.documents"
+            return np.asarray(cursor.execute(sql, parameters).fetchnumpy()["kept"], dtype=bool)
+
+    def stored_documents(self) -> Iterator[Document]:
+        """Every document as its reader produced it, in no fixed order."""
+        sql = """SELECT document FROM snapshot.records
+                 SEMI JOIN snapshot.documents USING (source_name, item, doc_id)"""
+        return (Document.from_json(stored) for (stored,) in stream_rows(self._connection, sql))
