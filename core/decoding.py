@@ -26,9 +26,10 @@ _SUPERSETS = {
 _ALIASES = {"windows-874": "cp874", "x-sjis": "cp932", "iso-8859-8-i": "iso8859-8"}
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f\x7f]")
 _INVISIBLE = re.compile(
-    r"[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ufffe\uffff\ud800-\udfff]"
+    r"[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ufdd0-\ufdef\ufffe\uffff\ud800-\udfff]"
 )
 _LINE_END = re.compile(r"\r\r?\n|[\r\x0b\x0c\x85\u2028\u2029]")
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[mK]")  # in output pasted from a terminal
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _SAMPLE = 65536
 
@@ -62,9 +63,16 @@ def clean_text(text: str) -> str:
     """Drop what cannot be seen or stored, and spell ligatures and accents one way."""
     if text.isascii() and text.replace("\n", "").isprintable():
         return text
-    text = _INVISIBLE.sub("", _LINE_END.sub("\n", text)).replace("\xa0", " ")
+    text = _INVISIBLE.sub("", _COLOUR.sub("", _LINE_END.sub("\n", text)))
+    text = text.replace("\xa0", " ").replace("\u202f", " ")
     text = _LIGATURE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
     return unicodedata.normalize("NFC", text)
+
+
+def without_code_fence(text: str) -> str:
+    """Data that was copied from a chat or a README, less the fence around it."""
+    fenced = re.fullmatch(r"\s*```\w*\n(.*\n)```\s*", text, re.DOTALL)
+    return fenced[1] if fenced else text
 
 
 def _decode(data: bytes, encoding: str | None) -> str:

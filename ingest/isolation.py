@@ -43,17 +43,18 @@ class _Worker:
     def __init__(self) -> None:
         self._resources = contextlib.ExitStack()
         self._errors = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-W", "ignore", "-c", _BOOT],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._errors,
-        )
         self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._listener = threading.Thread(
-            target=_listen, args=(self._process.stdout, self._replies), daemon=True
+            target=_start_and_listen, args=(self._errors, self._replies), daemon=True
         )
         self._listener.start()
+        started = self._replies.get()
+        if isinstance(started, OSError):
+            self._resources.close()
+            raise CaseloreError(
+                f"The process that reads files did not start ({started}). Free some memory."
+            ) from started
+        self._process: subprocess.Popen[bytes] = started
         self._send(sys.path)
 
     def is_alive(self) -> bool:
@@ -116,10 +117,23 @@ class _Worker:
         return lines[-1] if lines else f"status {self._process.returncode}"
 
 
-def _listen(pipe: IO[bytes], replies: "queue.SimpleQueue[Any]") -> None:
+def _start_and_listen(errors: IO[bytes], replies: "queue.SimpleQueue[Any]") -> None:
+    """Linux ends the worker with the thread that started it, so this lasting one does that."""
+    try:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-W", "ignore", "-c", _BOOT],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+        )
+    except OSError as error:
+        replies.put(error)
+        return
+    replies.put(process)
     try:
         with contextlib.suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                replies.put(pickle.load(pipe))
+            while process.stdout:
+                replies.put(pickle.load(process.stdout))
+        process.wait()
     finally:
         replies.put(_GONE)

@@ -17,6 +17,11 @@ _SUFFIXES = {
     "markdown": (".md", ".markdown", ".mdx"),
     "text": (".txt", ".text"),
     "html_page": (".html", ".htm", ".xhtml"),
+    "pdf": (".pdf",),
+    "word": (".docx",),
+    "slides": (".pptx",),
+    "spreadsheet": (".csv", ".tsv", ".xlsx", ".xlsm"),
+    "mail": (".eml", ".mbox"),
     "json_records": (".json", ".jsonl", ".ndjson"),
 }
 _MODULES = {suffix: module for module, suffixes in _SUFFIXES.items() for suffix in suffixes}

@@ -18,15 +18,21 @@ Element = html.HtmlElement
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 STRUCTURES = ("ol", "ul", "dl", "table", "pre")
-CONTAINERS = frozenset(
-    ["address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "div", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hgroup", "hr", "html", "legend", "li", "main", "nav", "p", "section", "summary", "tbody", "td", "tfoot", "th", "thead", "tr"]
-)
-UNSEEN = frozenset(
-    ["audio", "canvas", "datalist", "del", "embed", "head", "iframe", "input", "link", "meta", "noscript", "object", "script", "select", "source", "style", "svg", "template", "textarea", "title", "video", "xml"]
-)
-_INLINE = frozenset(
-    ["a", "abbr", "b", "bdi", "big", "br", "button", "cite", "code", "col", "colgroup", "dfn", "em", "font", "i", "img", "ins", "kbd", "label", "mark", "o:p", "picture", "q", "s", "samp", "small", "span", "strike", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr"]
-)
+CONTAINERS = frozenset({
+    "address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details",
+    "div", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hgroup", "hr",
+    "html", "legend", "li", "main", "nav", "p", "section", "summary", "tbody", "td", "tfoot", "th",
+    "thead", "tr",
+})  # fmt: skip
+UNSEEN = frozenset({
+    "audio", "canvas", "datalist", "del", "head", "iframe", "input", "link", "meta", "noscript",
+    "object", "script", "select", "style", "svg", "template", "textarea", "title", "video", "xml",
+})  # fmt: skip
+_INLINE = frozenset({
+    "a", "abbr", "b", "bdi", "big", "br", "button", "cite", "code", "col", "colgroup", "dfn", "em",
+    "embed", "font", "i", "img", "ins", "kbd", "label", "mark", "o:p", "picture", "q", "s", "samp",
+    "small", "span", "strike", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr",
+})  # fmt: skip
 KNOWN_TAGS = CONTAINERS | UNSEEN | _INLINE | {*HEADINGS, *STRUCTURES}
 _VOID = frozenset({"br", "hr", "img", "wbr", "col"})
 _OPTIONAL_END = frozenset({"p", "li", "td", "tr", "th", "dd", "dt"})

@@ -26,12 +26,11 @@ from caselore.ingest.readers.html import (
 from caselore.ingest.readers.html_content import main_content
 from caselore.ingest.readers.links import resolve_links
 from caselore.ingest.readers.report import Report
-from caselore.ingest.readers.unstructured_setup import LANGUAGES, SetAside
+from caselore.ingest.readers.unstructured_setup import LANGUAGES, SHIELD, SetAside
 
 _CHARSET = re.compile(rb"""<(?:meta|\?xml)[^>]{0,200}?(?:charset|encoding)=["']?([\w-]+)""", re.I)
 _DATE_FIELDS = ("article:modified_time", "last-modified", "dcterms.modified", "datemodified")
-# Noncharacters that carry a line break, and shield short or bulleted text, through unstructured.
-_BREAK, _SHIELD = "\ufdd1", "\ufdd2"
+_BREAK = "\ufdd1"  # carries a line break through unstructured, which would make it a space
 
 
 def read(job: FileJob, report: Report) -> Iterator[Document]:
@@ -79,12 +78,12 @@ def _partition(content: Element) -> Iterator[Block]:
     _repair(content, set_aside)
     markup = html.tostring(content, encoding="unicode")
     for element in partition_html(text=markup, languages=LANGUAGES):
-        text = element.text.replace(_SHIELD, "")
+        text = element.text.replace(SHIELD, "")
         if (blocks := set_aside.blocks_for(text)) is not None:
             yield from blocks
             continue
         found = element.metadata
-        names = (name.replace(_SHIELD, "").replace(_BREAK, " ") for name in found.link_texts or ())
+        names = (name.replace(SHIELD, "").replace(_BREAK, " ") for name in found.link_texts or ())
         links = tuple(map(Link, names, found.link_urls or ()))
         text = re.sub(r"\n{3,}", "\n\n", re.sub(f" ?{_BREAK} ?", "\n", text)).strip()
         if text:
@@ -111,5 +110,5 @@ def _repair(parent: Element, set_aside: SetAside) -> None:
 def _shielded(text: str | None) -> str | None:
     start = (text or "").strip()[:2]
     if text and start and (len(start) == 1 or not start[0].isalnum()):
-        return text.replace(start[0], _SHIELD + start[0], 1)
+        return text.replace(start[0], SHIELD + start[0], 1)
     return text

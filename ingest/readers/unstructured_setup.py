@@ -12,7 +12,9 @@ from caselore.core.documents import Block
 
 # Naming a language skips its detection, which is most of the time spent and goes unused.
 LANGUAGES = ["eng"]
-_TOKEN = re.compile("\ufdd0(\\d+)\ufdd0")  # a noncharacter, so never part of a real text
+# Marks are Unicode noncharacters, which cleaned text never holds.
+SHIELD = "\ufdd2"  # put before text that unstructured would drop, or take for a bullet
+_TOKEN = re.compile("\ufdd0(\\d+)\ufdd0")
 
 
 @cache

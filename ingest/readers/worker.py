@@ -1,5 +1,6 @@
 """The process behind `isolation.read_files`: pickled jobs in, pickled readings out."""
 
+import ctypes
 import logging
 import os
 import pickle
@@ -8,9 +9,12 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from caselore.ingest.readers import formats, read_file
+
+_PR_SET_PDEATHSIG = 1
 
 
 def serve() -> None:
@@ -18,7 +22,7 @@ def serve() -> None:
     os.dup2(2, 1)  # what a library prints must not get among the replies
     logging.disable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then stops us
-    threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
+    _tie_to_parent()
 
     def send(message: object) -> None:
         pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
@@ -39,6 +43,15 @@ def serve() -> None:
         send(False)
         send(read_file(job))
         del job
+
+
+def _tie_to_parent() -> None:
+    threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
+    if sys.platform == "linux":
+        # The kernel can end us even while a stuck parser keeps that thread from running.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+        with suppress(OSError):  # when memory runs out, lose this process and not the ingest
+            Path("/proc/self/oom_score_adj").write_text("1000", encoding="ascii")
 
 
 def _exit_with_parent(parent: int) -> None:

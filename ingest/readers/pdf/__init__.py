@@ -1,0 +1,74 @@
+"""PDF files: characters from PDFium, put in reading order and joined into blocks."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from caselore.core.documents import Document
+from caselore.core.errors import UnreadableError
+from caselore.ingest.jobs import FileJob
+from caselore.ingest.readers.article import make_article
+from caselore.ingest.readers.pdf.blocks import to_blocks
+from caselore.ingest.readers.pdf.margins import without_running_text
+from caselore.ingest.readers.pdf.spans import Span, page_spans
+from caselore.ingest.readers.report import Report
+
+_STAMP_LENGTH = 80  # a scan can carry this much real text: a page number, a scanner's name
+_UNMAPPED = re.compile("[\ufffd\ue000-\uf8ff]")
+
+
+def read(job: FileJob, report: Report) -> Iterator[Document]:
+    pages: list[list[Span]] = []
+    unread = []
+    with closing(_open(job.data)) as pdf:
+        for index in range(len(pdf)):
+            spans: list[Span] = []
+            with report.at(f"page {index + 1}").catching(), closing(pdf[index]) as page:
+                spans = page_spans(pdf, page)
+                text = "".join(span.text for span in spans)
+                if len(_UNMAPPED.findall(text)) > len(text) / 3:
+                    spans = []
+                    unread.append(index + 1)
+                elif len(text) < _STAMP_LENGTH and _is_picture(page, has_text=bool(text)):
+                    unread.append(index + 1)
+            pages.append(spans)
+        stated_title = " ".join(pdf.get_metadata_value("Title").split())
+    if not any(pages):
+        raise UnreadableError("The PDF has no text layer. Run OCR on it, then ingest again.")
+    if unread:
+        listed = ", ".join(map(str, unread[:30])) + (" and more" if len(unread) > 30 else "")
+        report.warn(
+            f"{'Pages' if len(unread) > 1 else 'Page'} {listed} of {len(pages)}: scanned or drawn, "
+            "with no text to read. Run OCR on the file, then ingest again."
+        )
+    # The stated title is often a template's or a file name, so trust one that the page confirms.
+    first_page = " ".join(span.text for span in pages[0])
+    title = stated_title if len(stated_title) > 3 and stated_title in first_page else None
+    return make_article(job, to_blocks(without_running_text(pages)), title=title)
+
+
+def _open(data: bytes) -> pdfium.PdfDocument:
+    if b"%PDF" not in data[:1024]:
+        raise UnreadableError("The file is not a PDF, whatever its name says. Download it again.")
+    # PDFium opens some cut files, and silently shows only part of them.
+    if b"%%EOF" not in data.rstrip(b"\x00 \r\n")[-65536:]:
+        raise UnreadableError("The PDF is cut short. Save or download it again.")
+    try:
+        pdf = pdfium.PdfDocument(data)
+    except pdfium.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise UnreadableError("The PDF needs a password. Save a copy without one.") from error
+        raise UnreadableError("The PDF is damaged. Save or download it again.") from error
+    return pdf
+
+
+def _is_picture(page: pdfium.PdfPage, *, has_text: bool) -> bool:
+    if not has_text:  # a few rules or a background leave a page blank
+        kinds = [item.type for item in page.get_objects()]
+        return raw.FPDF_PAGEOBJ_IMAGE in kinds or len(kinds) > 20
+    width, height = page.get_size()
+    boxes = (image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    return bool(sum((r - x) * (t - b) for x, b, r, t in boxes) > 0.7 * width * height)

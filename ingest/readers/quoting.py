@@ -1,0 +1,94 @@
+"""Quoted history in a reply: finding it, and keeping only what is not held elsewhere."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
+
+from caselore.core.documents import Block
+from caselore.ingest.readers.text import paragraphs
+
+_WROTE = (
+    r"[> -]*(?:On|Am|Le|El|Il|Em|Op) [^\n]{0,200}\d[^\n]{0,200}\n?[^\n]{0,200}"
+    r"(?:wrote|schrieb|écrit|escribió|scritto|escreveu|schreef)[^\n:]{0,200}: *"
+)
+_HEADER = (
+    r"[> *]*(?:Sent|Date|To|Cc|Subject|Gesendet|An|Betreff|Envoyé|À|Objet|Enviado|Para|Asunto)"
+)
+_INTRODUCTION = re.compile(
+    rf"^(?:(?P<wrote>{_WROTE})"
+    r"|[> ]*-{2,} ?(?:Original Message|Forwarded message|Ursprüngliche Nachricht) ?-{2,} *"
+    r"|[> ]*Begin forwarded message: *"
+    rf"|[> *]*(?:From|Von|De) ?:[^\n]{{1,300}}(?:\n{_HEADER} ?:[^\n]*){{2,}})$",
+    re.MULTILINE | re.IGNORECASE,
+)
+_QUOTE_MARKS = re.compile(r"^(?: ?>)+ ?", re.MULTILINE)
+_SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
+
+
+def split_history(blocks: Iterable[Block]) -> tuple[list[Block], list[Block]]:
+    """Part a message into its writer's words and what it quotes, less the "X wrote:" lines."""
+    own: list[Block] = []
+    history: list[Block] = []
+    blocks = list(blocks)
+    is_marked = any(_QUOTE_MARKS.search(block.text) for block in blocks)
+    is_reply = any(_INTRODUCTION.search(block.text) for block in blocks)
+    below_the_line = False
+    for block in blocks:
+        done = 0
+        for introduction in (*_INTRODUCTION.finditer(block.text), None):
+            part = block.text[done : introduction.start() if introduction else None]
+            for is_quote, text in _runs(part, marks_count=is_reply):
+                pieces = paragraphs(text) if is_quote or below_the_line else [text.strip("\n")]
+                (history if is_quote or below_the_line else own).extend(
+                    _part_of(block, piece) for piece in pieces if piece.strip()
+                )
+            if introduction:
+                done = introduction.end()
+                # Under "X wrote:" only marked lines are quoted, and answers may stand between them.
+                is_nested = introduction[0].lstrip().startswith(">")
+                below_the_line |= not (is_nested or (is_marked and introduction["wrote"]))
+    return own, history
+
+
+def _runs(text: str, *, marks_count: bool) -> Iterator[tuple[bool, str]]:
+    """Outside a reply, a line that starts with ">" is more likely a shell prompt."""
+    for is_quote, lines in groupby(
+        text.split("\n"), key=lambda line: marks_count and bool(_QUOTE_MARKS.match(line))
+    ):
+        run = "\n".join(lines)
+        yield is_quote, _QUOTE_MARKS.sub("", run) if is_quote else run
+
+
+def _part_of(block: Block, text: str) -> Block:
+    flat = " ".join(text.split())
+    return replace(block, text=text, links=tuple(k for k in block.links if k.text in flat))
+
+
+class SeenText:
+    """Recognises text again after it was quoted, which re-wraps its lines."""
+
+    def __init__(self) -> None:
+        self._keys: set[int] = set()
+
+    def add(self, text: str) -> None:
+        self._keys.add(_key(text))
+        for paragraph in paragraphs(text):
+            self._keys.add(_key(paragraph))
+            self._keys.update(map(_key, (*paragraph.split("\n"), *_SENTENCE_END.split(paragraph))))
+
+    def has_whole(self, text: str) -> bool:
+        return _key(text) in self._keys or any(
+            all(_key(piece) in self._keys for piece in pieces)
+            for pieces in (text.split("\n"), _SENTENCE_END.split(text))
+        )
+
+    def only_new(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            if not self.has_whole(block.text):
+                self.add(block.text)
+                yield block
+
+
+def _key(text: str) -> int:
+    return hash(re.sub(r"<(?:https?|mailto):[^<>\s]*>|[\W_]+", "", text).casefold())

@@ -1,0 +1,147 @@
+"""CSV, TSV and XLSX files: each sheet is either an export of tickets or a table to search."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from caselore.core.documents import Block, Document
+from caselore.core.errors import UnreadableError
+from caselore.core.tables import Row, Sheet, column_key, find_header, read_sheets
+from caselore.ingest.jobs import FileJob
+from caselore.ingest.readers.article import make_article, title_from_name
+from caselore.ingest.readers.layout import table_block
+from caselore.ingest.readers.report import Report
+from caselore.ingest.tickets.columns import ALIASES, ColumnMap, known_keys
+from caselore.ingest.tickets.export import are_tickets, read_tickets
+from caselore.ingest.tickets.record import Fields
+
+_SAMPLE_ROWS = 50
+_TOTALS = ("total", "totals", "grandtotal", "sum")
+
+
+def read(job: FileJob, report: Report) -> Iterator[Document]:
+    sheets = read_sheets(
+        job.data, job.relative_path, encoding=job.source.encoding, limits=job.limits
+    )
+    tables, exports = [], 0
+    for sheet in filter(lambda sheet: sheet.rows or sheet.flaws or sheet.doubts, sheets):
+        here = report.at(f"sheet {sheet.name!r}") if len(sheets) > 1 else report
+        if sheet.hidden:
+            here.skip("The sheet is hidden. Unhide it to have it read.")
+            continue
+        for flaw in sheet.flaws:
+            here.fail(flaw)
+        for doubt in sheet.doubts:
+            here.warn(doubt)
+        position = find_header(sheet.rows, known_keys(job.source.columns))
+        header = () if position is None else sheet.rows[position].cells
+        body = sheet.rows[(position or 0) + 1 :]
+        columns = ColumnMap.recognise(header, job.source.columns)
+        sample = [list(zip(header, row.cells, strict=False)) for row in body[:_SAMPLE_ROWS]]
+        # An attached export is part of its e-mail, and must not replace the helpdesk's tickets.
+        if not report.depth and are_tickets(job, columns, sample):
+            exports += 1
+            if not body:
+                here.fail("The export has a header but no tickets. Export it again.")
+            yield from read_tickets(job, here, columns, _ticket_rows(sheet, header, body, here))
+        elif sheet.rows:
+            tables.append(sheet)
+            if columns.has_text and "resolution" in columns and not job.source.kind:
+                here.note("Read as a table. If its rows are tickets, ingest it with --kind ticket.")
+    if tables and not exports and job.source.kind == "ticket" and not report.depth:
+        found = ", ".join(filter(None, max(tables[0].rows[:5], key=lambda r: r.filled).cells))
+        raise UnreadableError(
+            f"No column holds a ticket's subject or problem (found: {found[:200]}). Name them in "
+            f"the source's `columns` setting, whose fields are {', '.join(ALIASES)}."
+        )
+    if tables:
+        blocks = (block for sheet in tables for block in _sheet_blocks(sheet))
+        yield from make_article(job, blocks, title=title_from_name(job.relative_path))
+
+
+def _ticket_rows(
+    sheet: Sheet, header: Sequence[str], body: Sequence[Row], report: Report
+) -> Iterator[tuple[str, Fields]]:
+    for row in body:
+        place = f"row {row.number}"
+        if row.cells == header:  # exports pasted one below the other
+            continue
+        if row is body[-1] and column_key(next(filter(None, row.cells))) in _TOTALS:
+            report.at(place).skip("It is a row of totals, not a ticket.")
+        elif sheet.is_delimited and (
+            any(row.cells[len(header) :]) or len(row.cells) == 1 < len(header)
+        ):
+            report.at(place).fail(
+                f"It has {len(row.cells)} cells, but the header has {len(header)}. "
+                "Put quotes around text that holds the separator or a line break."
+            )
+        else:
+            # A cell that links elsewhere shows only its label.
+            urls = {link.text: link.url for link in row.links if link.text != link.url}
+            cells = (
+                (name, _with_target(name, cell, urls.get(cell)))
+                for name, cell in zip(header, row.cells, strict=False)
+            )
+            yield place, list(cells)
+
+
+def _with_target(name: str, cell: str, url: str | None) -> str:
+    if url and column_key(name) in ALIASES["url"]:
+        return url
+    return f"{cell} ({url})" if url and column_key(name) in ALIASES["resolution"] else cell
+
+
+def _sheet_blocks(sheet: Sheet) -> Iterator[Block]:
+    if sheet.name and column_key(sheet.name).rstrip("0123456789") not in (
+        "sheet",
+        "tabelle",
+        "feuil",
+    ):
+        yield Block("heading", sheet.name, level=1)
+    for region in _regions(sheet.rows):
+        start = _header_position(region)
+        for row in region[:start]:
+            yield Block("paragraph", " ".join(filter(None, row.cells)), links=row.links)
+        if rows := region[start:]:
+            links = (link for row in rows for link in row.links)
+            yield table_block((row.cells for row in rows), links=links)
+
+
+def _regions(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
+    """Part a sheet where an empty row is followed by another table, not by more of the same."""
+    start = 0
+    for position, (above, row) in enumerate(pairwise(rows), 1):
+        if row.number > above.number + 1 and _starts_a_table(rows[position : position + 3], above):
+            yield rows[start:position]
+            start = position
+    yield rows[start:]
+
+
+def _starts_a_table(rows: Sequence[Row], above: Row) -> bool:
+    """A header has words where the rows above and below it have numbers, or it follows a title."""
+    has_title = rows[0].filled == 1
+    if len(rows) < 2 + has_title or above.filled == 1:
+        return False
+    header, first = rows[has_title], rows[has_title + 1]
+    if header.filled < 2 or _has_numbers(header):
+        return False
+    differs = header.filled > above.filled or (has_title and header.filled != above.filled)
+    return differs or (_has_numbers(first) and _has_numbers(above))
+
+
+def _has_numbers(row: Row) -> bool:
+    return any(char.isdigit() for cell in row.cells for char in cell[:2])
+
+
+def _header_position(rows: Sequence[Row]) -> int:
+    """Titles, notes and group names above a table fill fewer cells than its header does."""
+    widest = max(row.filled for row in rows[:_SAMPLE_ROWS])
+    if widest < 2:
+        return len(rows)
+    for position, row in enumerate(rows):
+        has_empty_corner = row.filled == widest - 1 >= 2 and not row.cells[0]
+        is_set_apart = position + 1 < len(rows) and rows[position + 1].number > row.number + 1
+        if row.filled == widest or has_empty_corner:
+            return position
+        if row.filled > max(2, 0.6 * widest) and not is_set_apart:
+            return position
+    return 0

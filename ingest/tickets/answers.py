@@ -1,0 +1,96 @@
+"""Telling a real answer from a label, a pleasantry or a note that the ticket is closing."""
+
+import re
+
+from caselore.ingest.tickets.status import plain
+
+_GREETING = re.compile(
+    r"^(?:hi|hello|hey|dear|good (?:morning|afternoon|evening)|hallo|bonjour|hola)\b"
+    r"(?: [\w.'-]+){0,3} ?(?:[,!:\n]|$)"
+)
+_SIGN_OFF = re.compile(
+    r"(?:^|(?<=[.!] ))(?:--|(?:(?:best|kind|warm|with) )?(?:regards|wishes)|best|sincerely|cheers"
+    r"|(?:many )?thanks|thank you|mit freundlichen grüßen|cordialement|saludos)"
+    r"(?:[,.!]?\n|,)(?:\s*[^\n]{1,40}(?<![.:])(?:\n|\Z)){1,6}+\s*\Z",
+    re.MULTILINE,
+)
+_CLAUSE = re.compile(r"(?<=[.!?;。！？])\s+|\n+|, (?=but\b|so\b|and\b)| [-–—] |: ")
+# A clause of this kind is about the ticket and not the problem, whatever else it holds.
+_ABOUT_THE_TICKET = re.compile(
+    r"(?:n't|not|never) (?:yet )?(?:heard|received (?:a|any) (?:reply|response))|inactivity"
+    r"|no (?:further )?(?:response|reply|activity)|lack of|duplicate of|dup of|merged (?:in)?to"
+    r"|merged with|(?:see|tracked in|continued in|moved to) (?:ticket |case )?(?:#|[a-z]+-)?\d+\W*$"
+    r"|survey|\brate (?:the|our|your|this|us)\b|satisfaction|how (?:did we do|would you rate)"
+    r"|has been (?:received|logged|created|assigned)|received your|out of (?:the )?office"
+    r"|automat(?:ic|ed) (?:reply|message|response)|look(?:ing)? into|investigating|get back to you"
+    r"|escalat|keep you (?:posted|updated)|(?:passed|forwarded) (?:this|it|your)"
+    r"|(?:please|could you|can you|would you) (?:please )?(?:send|provide|share|attach|tell|confirm)"
+    r"|^(?:thanks|thank you|sorry|we apologi[sz]e|apologies) (?:\w+ ){0,2}(?:for|to hear|about)\b[^,]*$"
+    r"|^(?:\w+ ){0,2}(?:glad|happy|great|good|pleased) (?:to hear|to know|that|it|we|i|you)\b[^,]*$"
+    r"|feel free|hesitate|anything else|(?:other|further|more|any) (?:questions|help|assistance)"
+    r"|(?:can ?not|can't|could ?not|couldn't|unable to) (?:reproduce|replicate)|have a \w+ (?:day|week)"
+)
+_FILLER = frozenset(
+    re.findall(
+        r"\S+",
+        """a about action actual again ahead all already also am an and answer answered any anymore
+    appears applicable are as assume assuming at auto automatically away back be because been being
+    believe below above bug but by bye call can can't cancelled canceled cannot case chat cheers
+    client close closed closes closing closure complete completed confirm confirmed confirmation
+    confirms consider considered contact contacting conversation could customer day days declined
+    delivered design designed did didn't do does doesn't don't done due dup dupe duplicate else
+    email everything expected feedback fine fix fixed follow for from further get glad go going good
+    got great had happy has have having hear hello help helped helpful helps here hi hope hours
+    however i i'd i'll i'm i've if implemented in incident incomplete information intended invalid
+    is isn't issue issues it it's its itself just know later let let's like longer looks lot many
+    mark marked marking matter may me more much my n na need needed needs new no none not note
+    nothing now obsolete of off ok okay on once one open or otherwise our out over patience pending
+    per perfect persists phone please problem proceed provided re reach reaching really received
+    regards rejected reopen reopened reply replying reproduce reproducible request requested
+    required resolution resolve resolved resolving respond response see seems self set setting shall
+    should simply since so solution solve solved solving soon sorted spam status still successfully
+    support sure system tbd team thank thanks that that's the their them then there therefore these
+    they this thread ticket tickets time to today todo too trick unresolved up update us user very
+    via want was we we'd we'll we're we've week weeks welcome well were what when which will with
+    within won't wont wontfix work workaround worked working works would yes you you're your
+    danke dank vielen erledigt gelöst geschlossen wird wurde wir ich das dieses schließen schließe
+    merci résolu fermé nous ce le je fermons clôturons gracias resuelto cerrado cerramos este el""",
+    )
+)
+_WORD = re.compile(
+    r"[\u3040-\u30ff\u3400-\u9fff]{3}|(?![\u3040-\u9fff])[^\W\d_][\w']*|\d+(?:\.\d+)+"
+)
+_FAILED = re.compile(
+    r"(?:did ?n[o']t|does ?n[o']t|not) (?:work|help|fix|solve)|no luck|same (?:error|problem|issue)"
+    r"|still (?:not|no|does|can|fail|broken|happen|get|see|the same|crash)"
+)
+_SELF_HELP = re.compile(r"\b(?:fixed|solved|resolved|sorted) (?:it |this )?by\b|turn(?:s|ed) out")
+
+
+def substance(text: str) -> int:
+    """How many words of a message say something about the problem."""
+    text = "\n".join(map(plain_line, text.split("\n")))
+    text = _SIGN_OFF.sub("", _GREETING.sub("", text.strip()))
+    words = (
+        word
+        for clause in _CLAUSE.split(text)
+        if not _ABOUT_THE_TICKET.search(clause)
+        and not (clause.endswith("?") and not re.search(r"\btr(?:y|ied)\b", clause))
+        for word in _WORD.findall(
+            re.sub(r"\b(thanks|thank you|welcome),? \w+(?=[.!,]|$)", "", clause)
+        )
+    )
+    return sum(word not in _FILLER for word in words)
+
+
+def plain_line(line: str) -> str:
+    return plain(line + "|")[:-1].strip()
+
+
+def says_it_failed(text: str) -> bool:
+    return bool(_FAILED.search(plain(text)))
+
+
+def says_how_it_was_solved(text: str) -> bool:
+    """Whether a customer reports their own fix."""
+    return bool(_SELF_HELP.search(plain(text)))
