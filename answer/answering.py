@@ -59,3 +59,7 @@ def answer_events(
         method="quoted",
         sentences=(Sentence(sources[0].text, (1,)),),
     )
+
+
+def load_models(knowledge: Knowledge, settings: Settings) -> None:
+    knowledge.snapshot.encoder.embed_queries(["ready"])

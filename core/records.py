@@ -83,6 +83,7 @@ class Sentence:
     text: str
     citations: tuple[int, ...]
     supported: bool = True
+    kind: Literal["text", "item", "code", "table", "heading"] = "text"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -17,7 +17,8 @@ from caselore.retrieval.schema import Recipe
 _PENDING = """
     SELECT c.source_name, c.item, c.next_audience, c.tags, c.modified_at, c.digest, c.text_digest,
            r.document
-    FROM chosen c JOIN next_records r USING (source_name, item, doc_id) ANTI JOIN kept USING (doc_id)
+    FROM chosen c JOIN next_records r USING (source_name, item, doc_id)
+    ANTI JOIN kept USING (doc_id)
 """
 
 
@@ -39,7 +40,8 @@ def cut_documents(draft: Draft, recipe: Recipe, progress: Progress) -> None:
     same_recipe = draft.base is not None and draft.base.recipe.chunking == recipe.chunking
     draft.db.execute(f"""
         CREATE OR REPLACE TABLE kept AS
-        SELECT doc_id FROM chosen SEMI JOIN base.documents USING (doc_id, digest) WHERE {same_recipe};
+        SELECT doc_id FROM chosen SEMI JOIN base.documents USING (doc_id, digest)
+        WHERE {same_recipe};
         CREATE OR REPLACE TABLE new_documents ({schema.DOCUMENT_COLUMNS});
         CREATE OR REPLACE TABLE new_chunks ({schema.CHUNK_COLUMNS}, indexed_text TEXT);
     """)

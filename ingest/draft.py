@@ -133,7 +133,8 @@ class Draft:
     def redact_again(self, redactor: Redactor) -> None:
         """Apply today's redaction rules to the customers' text in the base."""
         changed = Appender(self.db, "redacted_records")
-        sql = "SELECT source_name, item, modified_at, document FROM base.records WHERE kind = 'ticket'"
+        sql = """SELECT source_name, item, modified_at, document FROM base.records
+                 WHERE kind = 'ticket'"""
         for source_name, item, modified_at, stored in schema.stream_rows(self.db, sql):
             document = redactor.redact_document(Document.from_json(stored))
             if document.to_json() != stored:

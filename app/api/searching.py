@@ -30,6 +30,14 @@ class Searching(Base):
         hits = [match.hit for match in search(knowledge, prepared, settings, k=k, scope=scope)]
         return [for_outsiders(hit) for hit in hits] if public_only else hits
 
+    def warm_up(self) -> None:
+        """Load the live snapshot and every configured model, so that no question waits for them."""
+        from caselore.answer.answering import load_models
+
+        load_models(self._live.current(), self._settings)
+        self._redact("ready")
+        self.search("ready", k=1)
+
     def document(self, doc_id: str, *, public_only: bool = False) -> list[Hit]:
         """One document's passages, in reading order."""
         hits = self._live.current().document(doc_id, public_only=public_only)
