@@ -14,6 +14,9 @@ _REFERENCE = re.compile(
     r"|too|either|other|another|more|he|she|his|her)\b"
 )
 _REFERRING_WORDS = 25
+_FRAGMENT_TERMS = 3
+_STANDS_ALONE = 1.3  # on the similarity scale, where 1 is a plain question and its answer
+_FADE = 0.4
 
 
 def previous_exchange(history: Sequence[Turn]) -> str:
@@ -32,3 +35,16 @@ def leans_on_history(question: str) -> bool:
     if len(question.split()) > _REFERRING_WORDS:
         return False
     return bool(_ELLIPSIS.match(question) or _REFERENCE.search(question) or not analyse(question))
+
+
+def need_for_history(question: str, best_similarity: float | None) -> float:
+    """From 0, for a question that finds its answer alone, to 1.
+
+    A new topic has a good match of its own, so the old one is not dragged back. Without vectors,
+    the number of terms stands in for the match.
+    """
+    if _ELLIPSIS.match(question) and len(analyse(question)) <= _FRAGMENT_TERMS:
+        return 1.0
+    if best_similarity is None:
+        return 1.0 if leans_on_history(question) else min(1.0, 1.5 / len(analyse(question) or "."))
+    return min(1.0, max(0.0, (_STANDS_ALONE - best_similarity) / _FADE))

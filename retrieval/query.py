@@ -1,9 +1,8 @@
 """A question prepared for searching. It is analysed and embedded once, however often it is used."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Self
-
-import numpy as np
 
 from caselore.core.errors import ModelError, UsageError
 from caselore.core.records import Turn
@@ -12,7 +11,6 @@ from caselore.retrieval.analyser import analyse
 from caselore.retrieval.follow_ups import leans_on_history, previous_exchange
 from caselore.retrieval.pasted import question_in
 from caselore.retrieval.snapshot import Snapshot
-from caselore.retrieval.vectors import Vectors
 
 Redact = Callable[[str], str]
 
@@ -36,6 +34,7 @@ class Query:
         self.rerank_scores: dict[str, dict[str, float]] = {}
         self._snapshot, self._redact = snapshot, redact
         self._vector: Floats | None = None
+        self._scan: Floats | None = None
 
     @classmethod
     def prepare(
@@ -72,11 +71,9 @@ class Query:
             return f"{' '.join(self.previous_question.split()[:60])} {self.text}"
         return self.text
 
-    def nearest(self, vectors: Vectors, allowed: Mask | None) -> Callable[[int], Rows]:
-        return vectors.nearest(self.vector, allowed)
-
-    def dependence(self, *, use_vectors: bool) -> float:
-        """From 0 for a change of topic to 1 for a question that needs its history."""
-        if self.context is None:
-            return 0.0
-        return float(np.clip(1.0, 0, 1))
+    def nearest(self, allowed: Mask | None) -> Callable[[int], Rows]:
+        """The nearest allowed rows. The scan is made once, for all of an answer's searches."""
+        vectors = self._snapshot.vectors
+        if self._scan is None:
+            self._scan = vectors.scan(self.vector)
+        return partial(vectors.nearest, self.vector, self._scan, allowed)

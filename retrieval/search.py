@@ -9,6 +9,8 @@ from caselore.core.errors import UsageError
 from caselore.core.records import MODES, Hit
 from caselore.core.settings.retrieval import SearchSettings
 from caselore.core.vectors import Floats, Mask, Rows, top_rows
+from caselore.models.similarity import similarity_scale
+from caselore.retrieval.follow_ups import need_for_history
 from caselore.retrieval.fusion import DEPTH, fuse, scaled
 from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.retrieval.query import Query
@@ -53,10 +55,9 @@ def rank(
     """Rows and scores before any reranking, best first."""
     allowed = knowledge.allowed_chunks(scope or Scope())
     own = _Evidence(knowledge, query, settings, allowed)
-    weight = settings.history_weight * query.dependence(use_vectors=settings.mode != "bm25")
-    earlier = (
-        _Evidence(knowledge, query.context, settings, allowed) if weight and query.context else None
-    )
+    weight, earlier = 0.0, None
+    if query.context and (weight := settings.history_weight * own.need_for_history()):
+        earlier = _Evidence(knowledge, query.context, settings, allowed)
     depth = max(DEPTH, k)
     while True:
         rows = own.candidates(depth)
@@ -64,7 +65,8 @@ def rank(
             scores = own.scores(rows)
         else:
             rows = np.union1d(rows, earlier.candidates(depth))
-            scores = own.comparable_scores(rows) + weight * earlier.comparable_scores(rows)
+            lift = np.maximum(earlier.comparable_scores(rows), 0)
+            scores = own.comparable_scores(rows) + np.float32(weight) * lift
         best = _best_per_document(knowledge.snapshot.owners[rows], scores, per_document, k)
         if len(best) == k or len(rows) < depth:
             return [(int(rows[n]), float(scores[n])) for n in best]
@@ -90,12 +92,12 @@ class _Evidence:
         self, knowledge: Knowledge, query: Query, settings: SearchSettings, allowed: Mask | None
     ) -> None:
         self._query, self._settings, self._allowed = query, settings, allowed
-        self._vectors = knowledge.snapshot.vectors
+        self._snapshot, self._vectors = knowledge.snapshot, knowledge.snapshot.vectors
         if settings.mode != "vector":
             bm25 = knowledge.snapshot.bm25_with(settings.bm25_k1, settings.bm25_b)
             self._bm25 = bm25.scores(query.terms)
         if settings.mode != "bm25":
-            self._nearest = query.nearest(self._vectors, allowed)
+            self._nearest = query.nearest(allowed)
 
     def candidates(self, depth: int) -> Rows:
         found = []
@@ -113,6 +115,13 @@ class _Evidence:
         if self._settings.mode == "vector":
             return cosines
         return fuse(self._bm25[rows], cosines, self._settings)
+
+    def need_for_history(self) -> float:
+        if self._settings.mode == "bm25":
+            return need_for_history(self._query.text, None)
+        best = self._vectors.cosines(self._query.vector, self._nearest(1)).max(initial=0)
+        scale = similarity_scale(self._snapshot.encoder)
+        return need_for_history(self._query.text, scale(float(best)))
 
     def comparable_scores(self, rows: Rows) -> Floats:
         scores = self.scores(rows)

@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -52,21 +52,16 @@ class Vectors:
         vectors = self._scanned[rows] if self._is_exact else self.read(rows)
         return np.asarray(np.einsum("ij,j->i", vectors, query), np.float32)
 
-    def nearest(self, query: Floats, allowed: Mask | None) -> Callable[[int], Rows]:
-        """Scan once; the result gives any number of the nearest allowed rows, best first."""
-        scores = self._scan(query)
-        if allowed is not None:
-            scores[~allowed] = -np.inf
+    def nearest(self, query: Floats, scan: Floats, allowed: Mask | None, count: int) -> Rows:
+        """The nearest allowed rows, best first, given the query's scan."""
+        scores = scan if allowed is None else np.where(allowed, scan, np.float32(-np.inf))
+        if self._is_exact:
+            return top_rows(scores, count)
+        rows = top_rows(scores, count * _RESCORED_PER_WANTED)
+        return rows[top_rows(self.cosines(query, rows), count)]
 
-        def best(count: int) -> Rows:
-            if self._is_exact:
-                return top_rows(scores, count)
-            rows = top_rows(scores, count * _RESCORED_PER_WANTED)
-            return rows[top_rows(self.cosines(query, rows), count)]
-
-        return best
-
-    def _scan(self, query: Floats) -> Floats:
+    def scan(self, query: Floats) -> Floats:
+        """A score for every row that orders them as cosines would, or very nearly."""
         if self._is_exact:
             # einsum, because BLAS would leave threads spinning on the cores that the encoder needs.
             return np.asarray(np.einsum("ij,j->i", self._scanned, query), np.float32)
