@@ -14,6 +14,7 @@ _ALPHABETS = (
 )  # fmt: skip
 _PUNCTUATION = "‘’“”„–—…•€£°§©®™«»¿¡×±½¼²³µ·\xa0"
 _WORD = re.compile(rb"[A-Za-z]{0,30}[\x80-\xff][A-Za-z\x80-\xff]*")
+_HALF_WIDTH_KANA = re.compile("[\uff61-\uff9f]")  # almost any bytes read as these in Shift JIS
 _SAMPLE_WORDS = 3000
 
 
@@ -28,8 +29,9 @@ def guess_encoding(data: bytes) -> str:
         lines = (line for line in data.split(b"\n") if not line.isascii())
         sample = b"\n".join(line for line, _ in zip(lines, range(_SAMPLE_WORDS), strict=False))
         for text in (b" ".join(words), sample):
-            if best := from_bytes(text, cp_isolation=_OTHER_SCRIPTS).best():
-                return best.encoding
+            for match in from_bytes(text, cp_isolation=_OTHER_SCRIPTS):
+                if len(_HALF_WIDTH_KANA.findall(str(match))) < high / 4:
+                    return match.encoding
     return min(_LATIN, key=lambda name: _oddness([word.decode(name, "replace") for word in words]))
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from caselore.core.redaction.context import follows
+
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:(?:(?!-----)[\s\S])*+-----END [A-Z0-9 ]{1,40}-----|(?:(?:\s|\\n)*+[\w+/=]{16,}+)*+)"
@@ -59,13 +61,17 @@ _STATE = re.compile(
     re.IGNORECASE,
 )
 _RANDOM = re.compile(r"(?<![^\s\"'`(])[A-Za-z0-9+/]{32,}+={0,2}(?![\w@-]|\.\w)")
+_IDENTIFIER = re.compile(r"(?:\b(?i:id|sha\d*|hash|etag|checksum|order)|[a-z]Id|_id)\W{1,4}$")
+_ASSIGNS = frozenset({":", "=", "=>", "is", "is:", "was"})
 
 
 def find_secrets(text: str) -> Iterator[tuple[int, int]]:
     yield from (match.span() for match in _PRIVATE_KEY.finditer(text))
     yield from (match.span() for match in _ISSUED.finditer(text))
     yield from (match.span(match.lastindex or 0) for match in _IN_SYNTAX.finditer(text))
-    yield from (match.span() for match in _RANDOM.finditer(text) if _is_random(match[0]))
+    for match in _RANDOM.finditer(text):
+        if _is_random(match[0]) and not follows(_IDENTIFIER, text, match.start()):
+            yield match.span()
     for match in _LABEL.finditer(text):
         start, end = match.span("quoted" if match["quote"] else "bare")
         if not match["quote"] and (stop := _VALUE_END.search(text[start : min(end, start + 256)])):
@@ -100,11 +106,9 @@ def _is_secret(label: re.Match[str], value: str, end: int) -> bool:
     return link == "=" or bool(_CLAUSE_END.match(label.string, end))
 
 
-_ASSIGNS = frozenset({":", "=", "=>", "is", "is:", "was"})
-
-
 def _is_random(word: str) -> bool:
     """Random text switches between capitals, small letters and digits far more than names do."""
     classes = [c.isupper() + 2 * c.islower() + 3 * c.isdigit() for c in word]
     switches = sum(a != b and (a, b) != (1, 2) for a, b in pairwise(classes))
-    return {1, 2, 3} <= set(classes) and switches > 0.33 * len(word)
+    is_path = word.count("/") > len(word) / 10
+    return not is_path and {1, 2, 3} <= set(classes) and switches > 0.33 * len(word)

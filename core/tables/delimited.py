@@ -88,21 +88,12 @@ def _recover(
     """Read a record with a misplaced quote, without letting it swallow the rows after it."""
     cells, end = next(_parse(lines, start, separator))
     unquoted = lines[start].rstrip("\n").split(separator)
-    next_row = next(
-        (
-            i
-            for i in range(start + 1, end)
-            if len(next(_parse([lines[i]], 0, separator))[0]) == width
-        ),
-        None,
-    )
+    widths = ((i, len(next(_parse([lines[i]], 0, separator))[0])) for i in range(start + 1, end))
+    next_row = next((i for i, found in widths if found == width), None)
     is_closed = "".join(lines[start:end]).count('"') % 2 == 0
-    if len(unquoted) == width and (end == start + 1 or next_row == start + 1):
-        if is_closed or lines[start].endswith("\n"):
-            quoted = (re.fullmatch(r'\s*"([^"]*)"\s*', cell) for cell in unquoted)
-            return [
-                q[1] if q else cell for q, cell in zip(quoted, unquoted, strict=True)
-            ], start + 1
+    is_whole_line = is_closed or lines[start].endswith("\n")
+    if len(unquoted) == width and start + 1 in (end, next_row) and is_whole_line:
+        return [re.sub(r'^\s*"([^"]*)"\s*$', r"\1", cell) for cell in unquoted], start + 1
     if next_row is None and len(cells) == width and (is_closed or end < len(lines)):
         return cells, end
     return None, next_row or end

@@ -23,9 +23,10 @@ CONTAINERS = frozenset({
     "div", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hgroup", "hr",
     "html", "legend", "li", "main", "nav", "p", "section", "summary", "tbody", "td", "tfoot", "th",
     "thead", "tr",
+    "head",  # where a page omits <body>, libxml2 leaves HTML5 elements in the head
 })  # fmt: skip
 UNSEEN = frozenset({
-    "audio", "canvas", "datalist", "del", "head", "iframe", "input", "link", "meta", "noscript",
+    "audio", "canvas", "datalist", "del", "iframe", "input", "link", "meta", "noscript",
     "object", "script", "select", "style", "svg", "template", "textarea", "title", "video", "xml",
 })  # fmt: skip
 _INLINE = frozenset({

@@ -54,8 +54,9 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
     elif keys.intersection(ARTICLE_BODIES) and (len(first) > 1 or keys & {"title", "question"}):
         yield from _documents(job, report, records, is_corpus=False)
     elif first:
+        found = ", ".join(names[:12]) or "none"
         reason = (
-            f"It holds neither tickets nor documents (its fields: {', '.join(names[:12]) or 'none'}). "
+            f"It holds neither tickets nor documents (its fields: {found}). "
             'Give each record an "id" and a "text", or name its fields in the source\'s `columns` '
             f"setting: {', '.join(ALIASES)}."
         )

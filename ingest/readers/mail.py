@@ -23,6 +23,7 @@ from caselore.ingest.readers.report import Report
 # A body's own "From " lines are not always escaped, so ask for a time and a header after it.
 _SEPARATOR = re.compile(rb"^From (?:[^\n]*\d:\d\d[^\n]*|\S* *\r?)\n(?=[\w-]+:)", re.MULTILINE)
 _ESCAPED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
+_REPLY = re.compile(r"(?:re|aw|sv|fwd?|wg|tr) ?:", re.IGNORECASE)
 _USUAL_HEADERS = ("from", "to", "subject", "date", "content-type", "message-id")
 
 
@@ -83,12 +84,14 @@ def _read_message(job: FileJob, report: Report, message: Message, doc_id: str) -
     if not any(name in message for name in _USUAL_HEADERS):
         raise UnreadableError("It has no e-mail headers. Save it again from the mail program.")
     blocks, attachments = read_parts(message, report, job.source.encoding)
-    own, history = split_history(blocks)
+    subject = header_text(message, "subject")
+    is_reply = "in-reply-to" in message or bool(_REPLY.match(subject))
+    own, history = split_history(blocks, is_reply=is_reply)
     opening = Block("paragraph", "\n\n".join(block.text for block in own), links=links_of(own))
     document = Document(
         doc_id=doc_id,
         source=job.origin,
-        title=header_text(message, "subject"),
+        title=subject,
         blocks=(opening,),
         kind=job.source.kind or "ticket",
         audience="internal",

@@ -26,13 +26,15 @@ _QUOTE_MARKS = re.compile(r"^(?: ?>)+ ?", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
 
 
-def split_history(blocks: Iterable[Block]) -> tuple[list[Block], list[Block]]:
+def split_history(
+    blocks: Iterable[Block], *, is_reply: bool = False
+) -> tuple[list[Block], list[Block]]:
     """Part a message into its writer's words and what it quotes, less the "X wrote:" lines."""
     own: list[Block] = []
     history: list[Block] = []
     blocks = list(blocks)
     is_marked = any(_QUOTE_MARKS.search(block.text) for block in blocks)
-    is_reply = any(_INTRODUCTION.search(block.text) for block in blocks)
+    is_reply |= any(_INTRODUCTION.search(block.text) for block in blocks)
     below_the_line = False
     for block in blocks:
         done = 0

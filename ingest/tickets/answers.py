@@ -2,7 +2,7 @@
 
 import re
 
-from caselore.ingest.tickets.status import plain
+from caselore.ingest.tickets.status import folded
 
 _GREETING = re.compile(
     r"^(?:hi|hello|hey|dear|good (?:morning|afternoon|evening)|hallo|bonjour|hola)\b"
@@ -17,18 +17,24 @@ _SIGN_OFF = re.compile(
 _CLAUSE = re.compile(r"(?<=[.!?;。！？])\s+|\n+|, (?=but\b|so\b|and\b)| [-–—] |: ")
 # A clause of this kind is about the ticket and not the problem, whatever else it holds.
 _ABOUT_THE_TICKET = re.compile(
-    r"(?:n't|not|never) (?:yet )?(?:heard|received (?:a|any) (?:reply|response))|inactivity"
-    r"|no (?:further )?(?:response|reply|activity)|lack of|duplicate of|dup of|merged (?:in)?to"
-    r"|merged with|(?:see|tracked in|continued in|moved to) (?:ticket |case )?(?:#|[a-z]+-)?\d+\W*$"
-    r"|survey|\brate (?:the|our|your|this|us)\b|satisfaction|how (?:did we do|would you rate)"
-    r"|has been (?:received|logged|created|assigned)|received your|out of (?:the )?office"
-    r"|automat(?:ic|ed) (?:reply|message|response)|look(?:ing)? into|investigating|get back to you"
-    r"|escalat|keep you (?:posted|updated)|(?:passed|forwarded) (?:this|it|your)"
-    r"|(?:please|could you|can you|would you) (?:please )?(?:send|provide|share|attach|tell|confirm)"
-    r"|^(?:thanks|thank you|sorry|we apologi[sz]e|apologies) (?:\w+ ){0,2}(?:for|to hear|about)\b[^,]*$"
-    r"|^(?:\w+ ){0,2}(?:glad|happy|great|good|pleased) (?:to hear|to know|that|it|we|i|you)\b[^,]*$"
-    r"|feel free|hesitate|anything else|(?:other|further|more|any) (?:questions|help|assistance)"
-    r"|(?:can ?not|can't|could ?not|couldn't|unable to) (?:reproduce|replicate)|have a \w+ (?:day|week)"
+    r"(?:n't|not|never) (?:yet )?(?:heard|received (?:a|any) (?:reply|response))"
+    r"|\b(?:clos|mark|solv)\w+ .{0,80}(?:inactivity|(?:no|lack of) (?:\w+ )?(?:resp|repl|activ))"
+    r"|\b(?:ticket|request|case) (?:\S+ ){0,2}(?:has been|was|will be|is being) (?:\w+ly )?"
+    r"(?:received|logged|created|assigned|closed|reviewed)\b(?!.* (?:by|after) \w+ing)"
+    r"|duplicate of|dup of|(?:merged (?:in)?to|merged with|see|tracked in|continued in|moved to) "
+    r"(?:ticket |case |request )?(?:#|[a-z]+-)?\d+(?![\w.]\w)"
+    r"|(?:take|complete|fill (?:in|out)|receive) .{0,30}survey|\brate (?:the|our|your|us)\b"
+    r"|received your|(?:i am|i'm) (?:currently )?out of (?:the )?office|this is an automat"
+    r"|look(?:ing)? into|(?:are|am|is|'re|'m|^) ?(?:\w+ )?investigating|get back to you|in touch"
+    r"|escalat(?:ed|ing)|keep you (?:posted|updated)|(?:passed|forwarded) (?:this|it|your)"
+    r"|please (?:send|provide|share|attach|tell|confirm) .{0,40}"
+    r"(?:screenshot|logs?|details|number|version|information|whether|which)\b"
+    r"|^(?:thanks|thank you|sorry|we apologi[sz]e|apologies) (?:\w+ ){0,2}"
+    r"(?:for|to hear|about)\b[^,]*$"
+    r"|^(?:\S+ ){0,2}(?:glad|happy|great|good|pleased) (?:to hear|to know|that|it|we|i|you)\b[^,]*$"
+    r"|feel free to (?:re|contact|open a|let|get|ask)|hesitate|anything else"
+    r"|(?:other|further|more|any) (?:questions|help|assistance)|have a \w+ (?:day|week)"
+    r"|(?:can ?not|can't|could ?not|couldn't|unable to) (?:reproduce|replicate)"
 )
 _FILLER = frozenset(
     re.findall(
@@ -53,6 +59,7 @@ _FILLER = frozenset(
     they this thread ticket tickets time to today todo too trick unresolved up update us user very
     via want was we we'd we'll we're we've week weeks welcome well were what when which will with
     within won't wont wontfix work workaround worked working works would yes you you're your
+    inactive inactivity lack activity replied responded unresponsive
     danke dank vielen erledigt gelöst geschlossen wird wurde wir ich das dieses schließen schließe
     merci résolu fermé nous ce le je fermons clôturons gracias resuelto cerrado cerramos este el""",
     )
@@ -69,7 +76,7 @@ _SELF_HELP = re.compile(r"\b(?:fixed|solved|resolved|sorted) (?:it |this )?by\b|
 
 def substance(text: str) -> int:
     """How many words of a message say something about the problem."""
-    text = "\n".join(map(plain_line, text.split("\n")))
+    text = "\n".join(map(folded, text.split("\n")))
     text = _SIGN_OFF.sub("", _GREETING.sub("", text.strip()))
     words = (
         word
@@ -83,14 +90,10 @@ def substance(text: str) -> int:
     return sum(word not in _FILLER for word in words)
 
 
-def plain_line(line: str) -> str:
-    return plain(line + "|")[:-1].strip()
-
-
 def says_it_failed(text: str) -> bool:
-    return bool(_FAILED.search(plain(text)))
+    return bool(_FAILED.search(folded(text)))
 
 
 def says_how_it_was_solved(text: str) -> bool:
     """Whether a customer reports their own fix."""
-    return bool(_SELF_HELP.search(plain(text)))
+    return bool(_SELF_HELP.search(folded(text)))

@@ -39,7 +39,7 @@ def are_tickets(job: FileJob, columns: ColumnMap, sample: Sequence[Fields]) -> b
         "subject" in columns and "problem" in columns,
         any(map(_CUSTOMER_COLUMN.match, names)),
     )
-    if _TICKET_ID.match(columns.key("id")):
+    if _TICKET_ID.match(columns.key("id")) or (has_workflow and columns.is_jira):
         return True
     if "resolution" in columns:
         is_faq = columns.key("resolution") == "answer" and not (signs[2] or signs[3])

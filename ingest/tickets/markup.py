@@ -16,7 +16,7 @@ from caselore.ingest.readers.layout import links_of
 from caselore.ingest.readers.links import bare_links
 
 _CODE = re.compile(
-    r"```[^\n`]*\n?(.*?)(?:```|\Z)|\{code(?::[^}\n]*)?\}(.*?)(?:\{code\}|\Z)"
+    r"```(?:[\w+-]* *\n)?(.*?)(?:```|\Z)|\{code(?::[^}\n]*)?\}(.*?)(?:\{code\}|\Z)"
     r"|\{noformat(?::[^}\n]*)?\}(.*?)(?:\{noformat\}|\Z)|(`[^`\n]*<[^`\n]*`)",
     re.DOTALL,
 )

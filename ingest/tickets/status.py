@@ -25,10 +25,13 @@ _DONE = re.compile(
 )
 
 
-def plain(word: str) -> str:
-    """A keyword in lower case, without full-width letters or a full stop."""
-    word = unicodedata.normalize("NFKC", word).lower().replace("’", "'")
-    return " ".join(word.split()).strip(" .")
+def folded(text: str) -> str:
+    """One line in lower case, without full-width letters or curly apostrophes."""
+    return " ".join(unicodedata.normalize("NFKC", text).lower().replace("’", "'").split())
+
+
+def plain(keyword: str) -> str:
+    return folded(keyword).strip(" .")
 
 
 def stage_of(status: str) -> Stage | None:

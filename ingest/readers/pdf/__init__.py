@@ -36,7 +36,7 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
                     unread.append(index + 1)
             pages.append(spans)
         stated_title = " ".join(pdf.get_metadata_value("Title").split())
-    if not any(pages):
+    if not any(spans for number, spans in enumerate(pages, 1) if number not in unread):
         raise UnreadableError("The PDF has no text layer. Run OCR on it, then ingest again.")
     if unread:
         listed = ", ".join(map(str, unread[:30])) + (" and more" if len(unread) > 30 else "")
@@ -47,7 +47,10 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
     # The stated title is often a template's or a file name, so trust one that the page confirms.
     first_page = " ".join(span.text for span in pages[0])
     title = stated_title if len(stated_title) > 3 and stated_title in first_page else None
-    return make_article(job, to_blocks(without_running_text(pages)), title=title)
+    blocks = to_blocks(without_running_text(pages))
+    if not title and blocks and blocks[0].kind == "heading":
+        title = blocks[0].text
+    return make_article(job, blocks, title=title)
 
 
 def _open(data: bytes) -> pdfium.PdfDocument:

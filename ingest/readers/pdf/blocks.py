@@ -47,7 +47,12 @@ def _prose(lines: list[Line], joiner: LineJoiner, larger: list[float], body_size
         if first.size in larger and not text.endswith("."):
             return Block("heading", text, level=min(larger.index(first.size) + 1, 5))
         is_bold = all(span.bold for line in lines for span in line) and first.size >= body_size
-        if is_bold and len(lines) == len(lines[0]) == 1 and not text.endswith((".", ":", ",")):
+        if (
+            is_bold
+            and len(lines) == 1
+            and not _has_cells(lines[0])
+            and not text.endswith((".", ":", ","))
+        ):
             return Block("heading", text, level=min(len(larger) + 1, 6))
     if _ITEM.match(text):
         return Block("list", _BULLET.sub("- ", text))
@@ -88,7 +93,7 @@ def _runs_on(above: Line, line: Line, usual_gap: float) -> bool:
     ended_early = before.right - above[0].left < 0.6 * (line[-1].right - span.left)
     if span.bold != before.bold or (is_indented and not _ITEM.match(above[0].text)) or ended_early:
         return False
-    return gap < min(usual_gap + 0.3 * span.size, 1.1 * span.size)
+    return gap < min(max(usual_gap, 0.1 * span.size) + 0.3 * span.size, 1.1 * span.size)
 
 
 def _has_cells(line: Line) -> bool:
@@ -107,14 +112,15 @@ def _table_end(lines: list[Line], start: int) -> int:
             break
         if _has_cells(line):
             rows += 1
-        elif (
-            gap > 0.5 * line[0].size
-            or sum(_overlap(line[0], s) > 0 for s in lines[start]) > 1
-            or (line[0].left < lines[start][0].right and not line[0].text[0].islower())
-        ):
+        elif gap > 0.5 * line[0].size or not _continues_a_cell(line[0], lines[start]):
             break
         end += 1
     return end if rows > 1 else start
+
+
+def _continues_a_cell(span: Span, header: Line) -> bool:
+    within_one_column = sum(_overlap(span, cell) > 0 for cell in header) <= 1
+    return within_one_column and (span.left >= header[0].right or span.text[0].islower())
 
 
 def _overlap(one: Span, other: Span) -> float:
@@ -128,7 +134,9 @@ def _cells(lines: list[Line], joiner: LineJoiner) -> list[list[str]]:
     for above, line in zip([lines[0], *lines], lines, strict=False):
         places = [max(range(len(columns)), key=lambda i: _overlap(s, columns[i])) for s in line]
         is_close = line[0].top - above[0].bottom < 0.5 * line[0].size
-        is_wrapped = places[0] > 0 or (line[0].text[0].islower() and len(line) < len(columns))
+        is_wrapped = len(line) < len(columns) and (
+            line[0].text[0].islower() or (places[0] > 0 and len(line) == 1)
+        )
         if not (rows and is_close and is_wrapped):
             rows.append([[] for _ in columns])
         for place, span in zip(places, line, strict=True):

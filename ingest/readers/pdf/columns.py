@@ -72,17 +72,17 @@ def _column_runs(lines: list[Line], gutter: float) -> Iterator[tuple[int, int, f
         if end < len(lines) and end - 1 > on_the_right[-1] and _gap(lines[end - 2], lines[end - 1]):
             end -= 1  # the heading of the full-width text below
         left, right = (_lines(side) for side in _sides(lines[start:end], gutter))
-        if _is_prose([line[-1] for line in left], left) and _is_prose([k[0] for k in right], right):
-            if not _are_rows(left, right):
-                yield start, end, gutter
+        beside = ([line[-1] for line in left], [line[0] for line in right])
+        if all(map(_is_prose, beside)) and not _are_rows(left, right):
+            yield start, end, gutter
 
 
 def _gap(above: Line, below: Line) -> bool:
     return below[0].top - above[0].bottom > 0.6 * (below[0].bottom - below[0].top)
 
 
-def _is_prose(beside_gutter: list[Span], lines: list[Line]) -> bool:
-    if len(lines) < 2:
+def _is_prose(beside_gutter: list[Span]) -> bool:
+    if len(beside_gutter) < 2:
         return False
     return median((s.right - s.left) / max(s.size, 1) for s in beside_gutter) >= _PROSE_WIDTH
 
@@ -101,7 +101,7 @@ def _are_rows(left: list[Line], right: list[Line]) -> bool:
 
 
 def _bands(lines: list[Line], gutter: float) -> Iterator[list[Line]]:
-    """Cut at each row of a table with wrapped cells, whose paragraphs start level with each other."""
+    """Cut at each row of a table with wrapped cells: there, paragraphs start side by side."""
     left, right = (
         {round(b[0].top / 3) for a, b in pairwise(_lines(side)) if _gap(a, b)}
         for side in _sides(lines, gutter)

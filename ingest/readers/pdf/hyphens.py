@@ -7,10 +7,8 @@ _BROKEN = re.compile(r"(?<![^\s(“\"])(\S{0,200}?)([^\W\d_]{1,40})[-‐]$")
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 # Words that English joins with a hyphen far more often than it splits after them.
-_KEEP_AFTER = frozenset(
-    {"e", "self", "non", "well", "third", "two", "three", "half", "built", "wi"}
-)
-_KEEP_BEFORE = frozenset({"based", "free", "only", "specific", "related", "factor", "party", "up"})
+_KEEP_AFTER = re.compile(r"\w|self|non|well|third|two|three|half|built|wi|high|cross|long")
+_KEEP_BEFORE = re.compile("based|free|only|specific|related|factor|party|up|in|term")
 
 
 class LineJoiner:
@@ -55,8 +53,8 @@ class LineJoiner:
         is_compound = (
             not following[0].islower()
             or f"{head}-{tail}" in self._words
-            or head in _KEEP_AFTER
-            or tail in _KEEP_BEFORE
+            or _KEEP_AFTER.fullmatch(head)
+            or _KEEP_BEFORE.fullmatch(tail)
             or (min(len(head), len(tail)) > 3 and {head, tail} <= self._words)
         )
         return line if is_compound else line[:-1]

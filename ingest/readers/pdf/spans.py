@@ -12,6 +12,7 @@ from pypdfium2 import raw
 
 from caselore.core.decoding import clean_text
 from caselore.core.records import Link
+from caselore.ingest.readers.pdf.ligatures import restore_ligatures
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom; y grows downwards
 
@@ -52,24 +53,34 @@ def page_spans(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> list[Span]:
             top = page_bottom + 30 * (number + 1)
             left, right, bottom = 0, right - left, top + sizes[1]
         middle = (top + bottom) / 2
+        over = (k for (x, t, r, b), k in links if t <= middle <= b and x < right and r > left)
         span = Span(
             text, left, top, right, bottom,
             size=sorted(sizes)[1] if turn == upright else 0,
             bold=all(weights),
             in_margin=not page_top + margin < middle < page_bottom - margin,
-            links=tuple(k for (x, t, r, b), k in links if t <= middle <= b and x < right and r > left),
+            links=tuple(over),
         )  # fmt: skip
-        if spans and _is_marker_of(spans[-1], span):
-            marker = spans.pop()
-            span = replace(span, text=f"{marker.text} {text}", left=marker.left)
         spans.append(span)
-    return spans
+    return _with_markers_attached(spans)
+
+
+def _with_markers_attached(spans: list[Span]) -> list[Span]:
+    """Join each bullet or step number to its item, so that a list is not taken for a table."""
+    kept = dict(enumerate(spans))
+    for position, marker in enumerate(spans):
+        if not MARKER.fullmatch(marker.text):
+            continue
+        item = next((i for i, span in kept.items() if _is_marker_of(marker, span)), None)
+        if item is not None and not MARKER.fullmatch(kept[item].text):
+            text = f"{kept.pop(position).text} {kept[item].text}"
+            kept[item] = replace(kept[item], text=text, left=marker.left)
+    return list(kept.values())
 
 
 def _is_marker_of(marker: Span, item: Span) -> bool:
     same_line = item.top < (marker.top + marker.bottom) / 2 < item.bottom
-    is_near = 0 < item.left - marker.right < 3 * item.size
-    return same_line and is_near and bool(MARKER.fullmatch(marker.text))
+    return same_line and 0 < item.left - marker.right < 3 * item.size
 
 
 def _turned(area: Box, quarter_turns: int) -> Box:
@@ -124,7 +135,7 @@ def _runs(text_page: object) -> Iterator[tuple[str, Box, int, tuple[int, int, in
 
 def _clean(text: str) -> str:
     paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return _SYMBOL_BULLET.sub("•", clean_text(paired)).strip()
+    return _SYMBOL_BULLET.sub("•", restore_ligatures(clean_text(paired))).strip()
 
 
 def _font(text_page: object, index: int) -> tuple[float, bool]:

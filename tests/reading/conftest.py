@@ -1,0 +1,53 @@
+import pytest
+
+from caselore.core.settings.reading import ReadingSettings
+from caselore.core.settings.sources import SourceSettings
+from caselore.ingest.jobs import FileJob
+from caselore.ingest.readers import read_file
+
+
+@pytest.fixture
+def make_job():
+    def make(name, content, *, limits=None, **source):
+        return FileJob(
+            source_name="kb",
+            relative_path=name,
+            origin=f"/kb/{name}",
+            data=content.encode() if isinstance(content, str) else content,
+            source=SourceSettings(**source),
+            limits=ReadingSettings(**limits or {}),
+        )
+
+    return make
+
+
+@pytest.fixture
+def read(make_job):
+    return lambda *args, **kwargs: read_file(make_job(*args, **kwargs))
+
+
+@pytest.fixture
+def read_one(read):
+    """The one document of a file that must read without a failure."""
+
+    def only(*args, **kwargs):
+        reading = read(*args, **kwargs)
+        assert reading.failed == ()
+        (document,) = reading.documents
+        return document
+
+    return only
+
+
+@pytest.fixture
+def refusal(read):
+    """The reason why a file yields nothing."""
+
+    def reason(name, *args, **kwargs):
+        reading = read(name, *args, **kwargs)
+        assert reading.documents == ()
+        (problem,) = reading.failed
+        assert problem.source == f"/kb/{name}"
+        return problem.reason
+
+    return reason

@@ -1,0 +1,104 @@
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import psutil
+import pytest
+
+from caselore.core.settings.reading import RedactionSettings
+from caselore.ingest.isolation import read_files
+from caselore.ingest.readers import read_file
+
+# A team's own pattern that backtracks without end: a real hang, inside C code.
+ENDLESS = RedactionSettings(patterns={"slow": "(a+)+b"})
+SCRIPT = """
+import sys
+from caselore.core.settings.reading import RedactionSettings
+from caselore.core.settings.sources import SourceSettings
+from caselore.ingest.isolation import read_files
+from caselore.ingest.jobs import FileJob
+
+settings = dict(
+    source=SourceSettings(kind="ticket"), redaction=RedactionSettings(patterns={"x": "(a+)+b"})
+)
+jobs = (
+    FileJob(source_name="kb", relative_path="a.md", origin="a.md", data=data, **settings)
+    for data in (b"Hello", b"a" * 80)
+)
+for job, reading in read_files(jobs):
+    print(reading.documents[0].text, "lxml" in sys.modules, flush=True)
+"""
+
+
+def workers():
+    return [
+        child for child in psutil.Process().children() if "readers.worker" in str(child.cmdline())
+    ]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_files_are_read_lazily_in_order_by_one_worker(make_job):
+    jobs = [make_job(f"{n}.txt", f"Text {n}") for n in range(3)]
+    waiting = iter(jobs)
+    readings = read_files(waiting)
+    assert not workers()
+    with ThreadPoolExecutor(1) as pool:  # the worker outlives the thread that first used it
+        assert pool.submit(next, readings).result() == (jobs[0], read_file(jobs[0]))
+    (worker,) = workers()
+    assert next(readings) == (jobs[1], read_file(jobs[1]))
+    assert workers() == [worker] and list(waiting) == jobs[2:]
+    readings.close()
+    assert not worker.is_running()
+
+
+def test_no_jobs_start_no_process(monkeypatch):
+    monkeypatch.setattr(subprocess, "Popen", lambda *_, **__: pytest.fail("started a process"))
+    assert list(read_files([])) == []
+
+
+def test_a_hang_costs_one_file(make_job):
+    job = make_job("slow.txt", "a" * 80, kind="ticket", limits={"timeout_seconds": 0.5})
+    (_, hung), (_, after) = read_files([replace(job, redaction=ENDLESS), make_job("b.txt", "Fine")])
+    assert hung.failed[0].source == "/kb/slow.txt"
+    assert "reading.timeout_seconds" in hung.failed[0].reason
+    assert after.documents[0].text == "Fine"
+
+
+def test_a_crash_costs_one_file(make_job):
+    fine = make_job("b.txt", "Fine")
+    readings = read_files(
+        [fine, replace(make_job("a.txt", "a" * 80, kind="ticket"), redaction=ENDLESS), fine]
+    )
+    next(readings)
+    (worker,) = workers()
+    idle = worker.cpu_times().user
+    with ThreadPoolExecutor(1) as pool:
+        crashed = pool.submit(next, readings)
+        wait_until(lambda: worker.cpu_times().user > idle + 0.2)
+        worker.kill()
+        assert "crashed" in crashed.result()[1].failed[0].reason
+    assert [reading.documents[0].text for _, reading in readings] == ["Fine"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can end a worker stuck in C code")
+def test_a_script_needs_no_main_guard_and_its_worker_dies_with_it(tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    with subprocess.Popen(
+        [sys.executable, "script.py"], cwd=tmp_path, stdout=subprocess.PIPE
+    ) as script:
+        try:
+            assert script.stdout.readline() == b"Hello False\n"
+            (worker,) = psutil.Process(script.pid).children()
+            idle = worker.cpu_times().user
+            wait_until(lambda: worker.cpu_times().user > idle + 0.1)
+        finally:
+            script.kill()
+    wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)

@@ -1,0 +1,57 @@
+import json
+
+
+def lines(*records):
+    return "".join((r if isinstance(r, str) else json.dumps(r)) + "\n" for r in records)
+
+
+def test_a_corpus_line_keeps_its_bare_id_and_its_text_as_written(read_one):
+    text = "## Use <b>  jo@example.com\n  here\n\nAgain"
+    document = read_one("c.jsonl", lines({"_id": 0, "title": "", "text": text, "status": "open"}))
+    assert (document.doc_id, document.title, document.kind) == ("0", "", "article")
+    assert [block.text for block in document.blocks] == text.split("\n\n")
+    assert document.metadata == {"status": "open"}
+
+
+def test_a_bad_line_costs_that_line(read):
+    bad = ['{"id": "x", "te', "3", {"id": "e", "text": ""}, {"text": "t"}, {"id": "a", "text": "2"}]
+    for first, rest in ((bad[:1], bad[1:]), ([], bad)):
+        content = lines(
+            *first, {"id": "a", "text": "1"}, *rest, {"id": "b", "title": "T", "text": ""}
+        )
+        reading = read("c.jsonl", content)
+        assert [document.doc_id for document in reading.documents] == ["a", "b"]
+        assert len(reading.failed) == len(bad)
+        assert all(problem.reason.startswith("Line ") for problem in reading.failed)
+
+
+def test_a_corpus_read_as_tickets_is_redacted(read_one):
+    document = read_one(
+        "c.jsonl", lines({"_id": "a", "text": "I am jo@example.com"}), kind="ticket"
+    )
+    assert (document.doc_id, document.kind, document.text) == ("a", "ticket", "I am [EMAIL]")
+
+
+def test_comments_and_trailing_commas_are_forgiven(read_one):
+    assert read_one("c.json", '// ours\n[\n {"id": "a", "text": "x,] //y",},\n]').text == "x,] //y"
+
+
+def test_exported_articles_are_read_without_their_drafts(read):
+    articles = [
+        {"id": 1, "title": "A", "body": "<p>One</p>", "user_segment_id": 7, "draft": False},
+        {"id": 2, "title": "B", "body": "<p>Two</p>", "draft": True},
+    ]
+    reading = read("a.json", json.dumps({"articles": articles}))
+    (document,) = reading.documents
+    assert (document.doc_id, document.text, document.audience) == (
+        "kb:article:1",
+        "One",
+        "internal",
+    )
+    assert "Record 2: It is marked as a draft" in reading.skipped[0].reason
+
+
+def test_cut_json_fails_and_a_settings_file_is_skipped(read, refusal):
+    assert "not valid JSON" in refusal("t.json", '[\n {\n  "id": 1,\n  "subject": "Ja')
+    reading = read("package.json", '{"name": "docs", "description": "Our site"}')
+    assert (reading.documents, reading.failed, len(reading.skipped)) == ((), (), 1)

@@ -1,0 +1,103 @@
+import datetime
+import io
+
+import openpyxl
+import pytest
+
+from caselore.core.documents import Block
+from caselore.core.errors import UnreadableError
+from caselore.core.records import Link
+from caselore.core.tables import read_rows
+
+
+def workbook(rows, change=lambda sheet: None):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    change(book.active)
+    saved = io.BytesIO()
+    book.save(saved)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        'Part,Price\n007,"3,50"\nN/A,0\n',
+        "sep=;\r\nPart;Price\r\n007;3,50\r\n;\r\nN/A;0",
+        "Part\tPrice\t\n\n007\t3,50\t\nN/A\t0\t\n".encode("utf-16"),
+        'Part, Price\r="007", "3,50"\rN/A, 0\r',
+    ],
+)
+def test_csv_values_stay_as_typed_however_the_file_is_saved(read_one, saved):
+    assert read_one("a.csv", saved).blocks == (Block("table", "Part | Price\n007 | 3,50\nN/A | 0"),)
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "shown"),
+    [
+        (0, "General", "0"),
+        ("N/A", "General", "N/A"),
+        (0.1 + 0.2, "General", "0.3"),
+        (4006381333931, "General", "4006381333931"),
+        (0.155, "0.0%", "15.5%"),
+        (420, "00000", "00420"),
+        (3.1, "0.00", "3.10"),
+        (1234.5, '"$"#,##0.00', "$1,234.50"),
+        (-4, "#,##0.00\\ [$€-407];[Red]-#,##0.00", "-4.00 €"),
+        (datetime.date(2026, 1, 5), "dd/mm/yyyy", "2026-01-05"),
+        (datetime.time(9, 30), "h:mm", "09:30"),
+        (True, "General", "TRUE"),
+    ],
+)
+def test_cells_read_as_they_are_shown(read_one, value, number_format, shown):
+    data = workbook(
+        [["A", "B"], ["x", value]], lambda s: setattr(s["B2"], "number_format", number_format)
+    )
+    assert read_one("a.xlsx", data).text == f"A | B\nx | {shown}"
+
+
+def test_titles_merged_cells_links_and_a_second_table_are_kept(read_one):
+    def change(sheet):
+        sheet.title = "Fees"
+        sheet.merge_cells("A4:A5")
+        sheet["B4"].hyperlink = "https://example.com/eu"
+
+    rows = [["Fees for 2026"], [], ["Plan", "Zone", "Fee"], ["Pro", "EU", 3], [None, "US", 4]]
+    document = read_one("a.xlsx", workbook([*rows, [], ["Extra", "Cost"], ["Case", 9]], change))
+    links = (Link("EU", "https://example.com/eu"),)
+    assert document.blocks == (
+        Block("heading", "Fees", level=1),
+        Block("paragraph", "Fees for 2026"),
+        Block("table", "Plan | Zone | Fee\nPro | EU | 3\nPro | US | 4", links=links),
+        Block("table", "Extra | Cost\nCase | 9"),
+    )
+
+
+def test_hidden_sheets_and_formulas_without_results_are_reported(read):
+    def change(sheet):
+        hidden = sheet.parent.create_sheet("Margins")
+        hidden.append(["secret"])
+        hidden.sheet_state = "hidden"
+
+    reading = read("a.xlsx", workbook([["A", "B"], ["x", "=1+1"]], change))
+    assert "secret" not in reading.documents[0].text
+    assert "'Margins': The sheet is hidden" in reading.skipped[0].reason
+    assert "no stored result" in reading.warnings[0].reason
+
+
+def test_a_workbook_of_tickets_is_read_as_tickets(read_one):
+    rows = [["Ticket ID", "Subject", "Created time"], [7, "Jam", datetime.datetime(2026, 1, 5, 9)]]
+    document = read_one("a.xlsx", workbook(rows))
+    assert (document.doc_id, document.updated_at) == ("kb:ticket:7", "2026-01-05T09:00:00Z")
+
+
+def test_rows_of_a_hand_typed_sheet_are_found_by_column_name(tmp_path):
+    path = tmp_path / "labels.csv"
+    path.write_text("My labels\n\nQuestion ;Article;ARTICLE\nWhy?;a;b\n")
+    columns = {"text": ["question"], "relevant": ["article"], "answer": []}
+    assert list(read_rows(path, columns, required=["text"])) == [
+        (4, {"text": ["Why?"], "relevant": ["a", "b"], "answer": []})
+    ]
+    with pytest.raises(UnreadableError, match="no header row with the columns answer"):
+        list(read_rows(path, columns, required=["answer"]))
