@@ -1,0 +1,104 @@
+"""Putting labelled questions to one snapshot, under any search settings."""
+
+import time
+from collections.abc import Sequence
+from functools import cached_property
+
+from caselore.core.progress import Progress, no_progress
+from caselore.core.settings import Settings
+from caselore.core.settings.retrieval import SearchSettings
+from caselore.datasets.labelled.questions import LabelledQuestion
+from caselore.eval.catalogue import ARTICLES, Catalogue, catalogue_of
+from caselore.eval.metrics import DEPTH, Ranking
+from caselore.retrieval.knowledge import Knowledge, Scope
+from caselore.retrieval.query import Query, Redact
+from caselore.retrieval.search import rank, search
+
+_RERANKED_WORDS_PER_SECOND = 8000  # on two cores
+_RERANKER_WINDOW_WORDS = 400
+
+
+class Bench:
+    """A question is embedded once, and reranked once against each passage."""
+
+    def __init__(
+        self,
+        knowledge: Knowledge,
+        redact: Redact,
+        scope: Scope | None = None,
+        progress: Progress = no_progress,
+    ) -> None:
+        self.knowledge, self.redact, self.progress = knowledge, redact, progress
+        self._scope = scope or Scope()
+        self._queries: dict[str, Query] = {}
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return catalogue_of(self.knowledge)
+
+    def scope(self, question: LabelledQuestion) -> Scope:
+        return (
+            Scope(self._scope.filter + ARTICLES.filter) if question.articles_only else self._scope
+        )
+
+    def query(self, question: LabelledQuestion) -> Query:
+        if question.id not in self._queries:
+            self._queries[question.id] = self._prepare(question)
+        return self._queries[question.id]
+
+    def words(self, question: LabelledQuestion) -> int:
+        return len(self.query(question).text.split())
+
+    def ranking(
+        self, question: LabelledQuestion, settings: SearchSettings, k: int = DEPTH
+    ) -> Ranking:
+        """The documents that `search` returns."""
+        query, scope = self.query(question), self.scope(question)
+        if settings.rerank:
+            matches = search(self.knowledge, query, settings, k=k, scope=scope)
+            return [match.hit.doc_id for match in matches]
+        owners = self.knowledge.snapshot.owners
+        ranked = rank(self.knowledge, query, settings, k=k, scope=scope)
+        return [self._doc_ids[owners[row]] for row, _ in ranked]
+
+    def rankings(
+        self, questions: Sequence[LabelledQuestion], settings: SearchSettings, stage: str
+    ) -> list[Ranking]:
+        found = []
+        for question in questions:
+            found.append(self.ranking(question, settings))
+            self.progress(stage, len(found), len(questions))
+        return found
+
+    def seconds(self, question: LabelledQuestion, settings: SearchSettings) -> float:
+        """How long a search takes from cold text. Its work is kept for later rankings."""
+        start = time.perf_counter()
+        query = self._queries[question.id] = self._prepare(question)
+        search(self.knowledge, query, settings, k=DEPTH, scope=self.scope(question))
+        return time.perf_counter() - start
+
+    def confidence(self, question: LabelledQuestion, settings: Settings) -> float:
+        """What `ask` compares with answer.min_confidence."""
+        from caselore.answer.coverage import confidence_for
+
+        return confidence_for(self.knowledge, self.query(question), settings, self.scope(question))
+
+    def rerank_cost(self, questions: Sequence[LabelledQuestion], depth: int) -> float:
+        """Seconds, estimated from lengths and not timed, so that every run decides alike."""
+        pairs = min(depth, len(self.catalogue))
+        lengths = (self.words(question) + self._passage_words for question in questions)
+        words = pairs * sum(min(length, _RERANKER_WINDOW_WORDS) for length in lengths)
+        return words / _RERANKED_WORDS_PER_SECOND
+
+    @cached_property
+    def _passage_words(self) -> float:
+        chunks = self.knowledge.snapshot.manifest.chunks
+        hits = [self.knowledge.hit(row) for row in range(0, chunks, chunks // 200 + 1)]
+        return sum(len(f"{hit.title} {hit.text}".split()) for hit in hits) / max(len(hits), 1)
+
+    @cached_property
+    def _doc_ids(self) -> dict[int, str]:
+        return {entry.number: doc_id for doc_id, entry in self.catalogue.items()}
+
+    def _prepare(self, question: LabelledQuestion) -> Query:
+        return Query.prepare(question.text, self.knowledge.snapshot, self.redact, question.history)

@@ -1,0 +1,1 @@
+"""What the help centre lacks, and what it holds twice."""

@@ -1,0 +1,1 @@
+"""Labelled questions from tickets, feedback, articles and sheets."""

@@ -1,0 +1,84 @@
+"""Labels from what a team already has. They are worked out anew each time, and never stored."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from caselore.core.home import Home
+from caselore.core.records import Turn
+from caselore.core.settings import Settings
+from caselore.datasets.labelled.questions import LabelledQuestion, LabelledSet
+from caselore.eval.catalogue import Catalogue, is_article
+from caselore.eval.labels.generated import load_generated
+from caselore.eval.labels.tickets import PastTicket, past_tickets
+from caselore.memory.query_log import LogEntry, QueryLog
+from caselore.retrieval.knowledge import Knowledge
+
+MINED = "mined"
+_NEWEST = 1000  # of each origin
+
+
+def mine_labels(
+    home: Home, settings: Settings, knowledge: Knowledge, catalogue: Catalogue
+) -> LabelledSet:
+    tickets = list(_from_tickets(past_tickets(knowledge, catalogue)))
+    feedback = list(_from_feedback(logged_questions(home, settings), catalogue))[::-1]
+    generated = [q for q in load_generated(home) if q.relevant.keys() <= catalogue.keys()]
+    notes = [
+        f"Only the newest {_NEWEST:,} of {len(found):,} {what} are used."
+        for what, found in (("linking tickets", tickets), ("rated questions", feedback))
+        if len(found) > _NEWEST
+    ]
+    questions = _merged([*tickets[:_NEWEST], *feedback[:_NEWEST], *generated])
+    return LabelledSet(name=MINED, questions=questions, notes=tuple(notes))
+
+
+def logged_questions(home: Home, settings: Settings) -> list[LogEntry]:
+    return QueryLog(home, settings.log).entries() if home.state_file.exists() else []
+
+
+def with_histories(entries: Iterable[LogEntry]) -> Iterator[tuple[LogEntry, tuple[Turn, ...]]]:
+    """Each entry, with the question before it in its conversation."""
+    last: dict[tuple[str | None, str | None], tuple[Turn, ...]] = defaultdict(tuple)
+    for entry in entries:
+        yield entry, last[entry.user, entry.conversation]
+        if entry.conversation:
+            last[entry.user, entry.conversation] = (Turn("user", entry.question),)
+
+
+def _from_tickets(tickets: Sequence[PastTicket]) -> Iterator[LabelledQuestion]:
+    for ticket in tickets:
+        if ticket.resolution and ticket.articles and any(map(str.isalnum, ticket.question)):
+            yield LabelledQuestion(
+                id=ticket.doc_id,
+                text=ticket.question,
+                relevant=dict.fromkeys(ticket.articles, 1),
+                answer=ticket.resolution,
+                tags=ticket.tags,
+                origin="ticket",
+            )
+
+
+def _from_feedback(entries: Sequence[LogEntry], catalogue: Catalogue) -> Iterator[LabelledQuestion]:
+    for entry, history in with_histories(entries):
+        approved = entry.cited[:1] if entry.helpful else []
+        right = [entry.right_doc_id] if entry.right_doc_id else approved
+        if not entry.outsider and right and is_article(catalogue, right[0]):
+            yield LabelledQuestion(
+                id=f"feedback:{entry.id}",
+                text=entry.question,
+                relevant={right[0]: 1},
+                history=history,
+                origin="feedback",
+            )
+
+
+def _merged(questions: Iterable[LabelledQuestion]) -> tuple[LabelledQuestion, ...]:
+    """A question asked twice counts once, or it would be both tuned on and tested on."""
+    distinct: dict[object, LabelledQuestion] = {}
+    for question in questions:
+        key = (" ".join(question.text.casefold().split()), question.history)
+        first = distinct.setdefault(key, question)
+        if question.origin != "generated":
+            distinct[key] = replace(first, relevant={**first.relevant, **question.relevant})
+    return tuple(distinct.values())

@@ -1,0 +1,1 @@
+"""Finding better settings, and checking them on other questions."""
