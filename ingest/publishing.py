@@ -3,7 +3,7 @@
 import errno
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +18,7 @@ from caselore.retrieval.pointer import Pointer
 
 
 @contextmanager
-def ingest_lock(home: Home, wait_seconds: float) -> Iterator[None]:
+def ingest_lock(home: Home, wait_seconds: float, *, tidy: bool = True) -> Iterator[None]:
     """Be the home's only writer. The system frees the lock when its holder dies."""
     home.create()
     lock = FileLock(home.path / "ingest.lock")
@@ -27,11 +27,12 @@ def ingest_lock(home: Home, wait_seconds: float) -> Iterator[None]:
             lock.acquire(timeout=wait_seconds)
         except Timeout as error:
             raise BusyError(
-                f"Another ingest is running in {home.path}; try again when it has finished, "
-                "or set ingest.lock_wait_seconds to wait for it."
+                f"Another ingest (or a forget, backup or restore) is running in {home.path}; try "
+                "again when it has finished, or set ingest.lock_wait_seconds to wait for it."
             ) from error
         try:
-            clear_leftovers(home)
+            if tidy:
+                clear_leftovers(home)
             yield
         finally:
             lock.release()
@@ -49,35 +50,43 @@ def clear_leftovers(home: Home) -> None:
     for folder in (home.work, *(folder for folder in stored if folder.name not in kept)):
         if folder.is_dir():
             shutil.rmtree(folder)
-    for state in (home.pointer_file, home.withdrawn_file):
-        for partial in home.path.glob(f".{state.name}.*{PARTIAL_SUFFIX}"):
+    for state in (home.pointer_file.name, home.withdrawn_file.name, "erasures.json"):
+        for partial in home.path.glob(f".{state}.*{PARTIAL_SUFFIX}"):
             partial.unlink()
 
 
 def publish(home: Home, folder: Path, *, keep: int) -> None:
     """Make a written snapshot live in one atomic step."""
     pointer = Pointer.load(home)
-    _switch(home, folder, replace(pointer, snapshots=(folder.name, *pointer.snapshots)[:keep]))
+    switch(home, [folder], replace(pointer, snapshots=(folder.name, *pointer.snapshots)[:keep]))
 
 
 def substitute(home: Home, old_id: str, folder: Path) -> None:
     """Put a rewritten snapshot in the place of a kept one."""
     pointer = Pointer.load(home)
     snapshots = tuple(folder.name if kept == old_id else kept for kept in pointer.snapshots)
-    _switch(home, folder, replace(pointer, snapshots=snapshots))
+    switch(home, [folder], replace(pointer, snapshots=snapshots))
 
 
-def _switch(home: Home, folder: Path, pointer: Pointer) -> None:
-    before = Pointer.load(home)
+def discard(home: Home, snapshot_id: str, *, hold: bool = False) -> None:
+    """Stop keeping a snapshot. If it was live, the one before it takes over."""
+    pointer = Pointer.load(home)
+    snapshots = tuple(kept for kept in pointer.snapshots if kept != snapshot_id)
+    switch(home, (), Pointer(snapshots, held=hold or pointer.held))
+
+
+def switch(home: Home, folders: Iterable[Path], pointer: Pointer) -> None:
+    """Move written snapshots in, replace the pointer, and remove the snapshots it does not name."""
     if not home.pointer_file.exists():
-        before.save(home)
+        Pointer().save(home)
     home.snapshots.mkdir(exist_ok=True)
-    folder.rename(home.snapshots / folder.name)
+    for folder in folders:
+        folder.rename(home.snapshots / folder.name)
     flush_to_disk(home.snapshots)
     pointer.save(home)
-    for dropped in set(before.snapshots) - set(pointer.snapshots):
-        if (home.snapshots / dropped).exists():
-            shutil.rmtree(home.snapshots / dropped)
+    for folder in home.snapshots.iterdir():
+        if folder.name not in pointer.snapshots and folder.is_dir():
+            shutil.rmtree(folder)
 
 
 @contextmanager

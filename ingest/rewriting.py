@@ -1,8 +1,10 @@
 """Bringing the kept snapshots in line with erasures and redaction rules made since."""
 
+import logging
+from collections.abc import Callable
 from contextlib import closing
 
-from caselore.core.errors import ModelError
+from caselore.core.errors import CaseloreError, ModelError, NewerFormatError
 from caselore.core.home import Home
 from caselore.core.progress import no_progress
 from caselore.core.redaction import Redactor
@@ -11,7 +13,7 @@ from caselore.ingest.cutting import cut_documents, recipe_for
 from caselore.ingest.draft import Draft, safeguards_digest
 from caselore.ingest.embedding import clear_embedding_cache, embed_chunks
 from caselore.ingest.planning import plan_documents
-from caselore.ingest.publishing import substitute
+from caselore.ingest.publishing import discard, substitute
 from caselore.ingest.workers import LocalWorkers
 from caselore.ingest.writing import write_snapshot
 from caselore.models.encoder import load_encoder
@@ -20,36 +22,63 @@ from caselore.retrieval.pointer import Pointer
 from caselore.retrieval.schema import Manifest, Recipe
 from caselore.retrieval.withdrawals import Withdrawals
 
-
-def outdated_snapshots(home: Home, settings: Settings) -> dict[str, Manifest]:
-    wanted = safeguards_digest(Withdrawals.load(home), Redactor(settings.redaction))
-    outdated = {}
-    for snapshot_id in Pointer.load(home).snapshots:
-        with closing(schema.connect()) as connection:
-            manifest = schema.open_stored(connection, home.snapshots / snapshot_id, "kept")
-        if manifest.safeguards != wanted:
-            outdated[snapshot_id] = manifest
-    return outdated
+_log = logging.getLogger(__name__)
 
 
-def rewrite_snapshots(home: Home, settings: Settings) -> None:
-    """Rewrite each outdated snapshot, the live one first. The caller holds the ingest lock."""
-    withdrawals, redactor = Withdrawals.load(home), Redactor(settings.redaction)
-    outdated = outdated_snapshots(home, settings)
+def read_manifest(home: Home, snapshot_id: str) -> Manifest:
+    with closing(schema.connect()) as connection:
+        return schema.open_stored(connection, home.snapshots / snapshot_id, "kept")
+
+
+def kept_manifests(home: Home) -> dict[str, Manifest]:
+    """The live snapshot, then the others. A damaged older one is dropped: it cannot be erased from."""
+    pointer, manifests = Pointer.load(home), {}
+    for snapshot_id in pointer.snapshots:
+        try:
+            manifests[snapshot_id] = read_manifest(home, snapshot_id)
+        except NewerFormatError:
+            raise
+        except CaseloreError:
+            if snapshot_id == pointer.live:
+                raise
+    for damaged in set(pointer.snapshots) - manifests.keys():
+        _log.warning("The old snapshot %s is damaged, and is no longer kept.", damaged)
+        discard(home, damaged)
+    return manifests
+
+
+def rewrite_snapshots(
+    home: Home,
+    settings: Settings,
+    withdrawals: Withdrawals,
+    *,
+    amend: Callable[[Draft], None] = lambda _: None,
+) -> set[str] | None:
+    """Rewrite each outdated snapshot, the live one first. The caller holds the ingest lock.
+
+    Return the ids of the documents in which more text was masked; None if nothing was outdated.
+    """
+    redactor = Redactor(settings.redaction)
+    safeguards = safeguards_digest(withdrawals, redactor)
+    outdated = {i: m for i, m in kept_manifests(home).items() if m.safeguards != safeguards}
+    masked: set[str] = set()
     for snapshot_id, manifest in outdated.items():
         with Draft(home, snapshot_id) as draft:
             draft.redact_again(redactor)
+            masked.update(row[0] for row in draft.rows("SELECT doc_id FROM redacted_records"))
+            amend(draft)
             draft.seal(withdrawals)
             recipe = manifest.recipe
-            if any(counts.changed for counts in plan_documents(draft).counts.values()):
+            if any(c.changed or c.added for c in plan_documents(draft).counts.values()):
                 recipe = recipe if _still_loads(recipe) else recipe_for(settings)
             cut_documents(draft, recipe, no_progress)
             embed_chunks(draft, recipe, LocalWorkers(), no_progress)
-            safeguards = safeguards_digest(withdrawals, redactor)
             folder = write_snapshot(draft, recipe, safeguards, created_at=manifest.created_at)
             substitute(home, snapshot_id, folder)
-    if outdated:
-        clear_embedding_cache(home)
+    if not outdated:
+        return None
+    clear_embedding_cache(home)
+    return masked
 
 
 def _still_loads(recipe: Recipe) -> bool:

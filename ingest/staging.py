@@ -25,6 +25,7 @@ class SourceVisit:
     reachable: bool = True
     read: int = 0
     problems: list[tuple[str, Problem]] = field(default_factory=list)  # with their kind
+    not_public: set[str] = field(default_factory=set)  # items now restricted, or drafts
 
 
 def stage_source(
@@ -38,6 +39,10 @@ def stage_source(
     waiting: deque[Fetched] = deque()
 
     def stage(fetched: Fetched, reading: Reading) -> None:
+        if fetched.amend:
+            reading = replace(reading, documents=tuple(map(fetched.amend, reading.documents)))
+        if not reading.failed and all(d.audience == "internal" for d in reading.documents):
+            visit.not_public.add(fetched.item)
         draft.stage(
             name, fetched.item, fetched.fingerprint, reading, fetched.modified_at or started
         )
@@ -68,6 +73,6 @@ def stage_source(
         source = settings.sources[name]
         where = source.url or next(iter(source.paths), name)
         problem = Problem(where, f"{error} Its documents are kept.")
-        return SourceVisit(name, reachable=False, problems=[("failed", problem)])
+        return replace(visit, reachable=False, problems=[("failed", problem)])
     draft.sources[name] = state.model_copy(update={"cursor": cursor})
     return visit

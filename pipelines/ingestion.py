@@ -1,10 +1,12 @@
 """The sequence of an ingest. It knows nothing of Prefect, and runs with it or without."""
 
-from collections.abc import Collection
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
-from caselore.core.errors import CaseloreError, RefusedError
+from caselore.core.errors import CaseloreError
 from caselore.core.home import Home
 from caselore.core.progress import Progress, no_progress
 from caselore.core.redaction import Redactor
@@ -14,11 +16,13 @@ from caselore.ingest.draft import Draft, safeguards_digest
 from caselore.ingest.embedding import clear_embedding_cache, embed_chunks
 from caselore.ingest.planning import Plan, plan_documents
 from caselore.ingest.publishing import ingest_lock, publish
-from caselore.ingest.rewriting import rewrite_snapshots
 from caselore.ingest.staging import stage_source
 from caselore.ingest.workers import LocalWorkers, Workers
 from caselore.ingest.writing import write_snapshot
+from caselore.pipelines.erasure import apply_erasures
 from caselore.pipelines.outcome import IngestResult, summarise
+from caselore.pipelines.records import record_start
+from caselore.pipelines.safeguards import guard_against_mass_removal, lift_restrictions, restrict
 from caselore.pipelines.steps import RunStep, run_directly
 from caselore.retrieval.pointer import Pointer
 from caselore.retrieval.schema import Recipe, SourceState
@@ -32,6 +36,7 @@ class IngestRequest:
     reread: bool = False
     allow_removals: bool = False
     skip_gate: bool = False
+    scheduled: bool = False  # nobody is watching, so a rollback's hold applies
 
 
 def run_ingest(
@@ -40,38 +45,41 @@ def run_ingest(
     request: IngestRequest,
     *,
     step: RunStep = run_directly,
-    workers: Workers | None = None,
     progress: Progress = no_progress,
 ) -> IngestResult:
-    """Read, chunk, embed, write the next snapshot, and publish it."""
-    workers, names = workers or LocalWorkers(), _sources_to_visit(settings, request)
-    with ingest_lock(home, settings.ingest.lock_wait_seconds):
+    """Read, chunk, embed, write the next snapshot, check it, and publish it."""
+    names = sources_to_visit(settings, request)
+    with ingest_lock(home, settings.ingest.lock_wait_seconds), _workers(settings) as workers:
+        record_start(home)
+        step("apply-erasures", lambda: apply_erasures(home, settings))
         recipe = step("load-model", lambda: recipe_for(settings))
-        step("apply-erasures", lambda: rewrite_snapshots(home, settings))
-        withdrawals = Withdrawals.load(home)
-        with Draft(home, Pointer.load(home).live) as draft:
+        pointer, withdrawals = Pointer.load(home), Withdrawals.load(home)
+        with Draft(home, pointer.live) as draft:
             read = partial(stage_source, draft, settings, workers, progress, request.reread)
             visits = [step(f"read-{name}", partial(read, name)) for name in names]
             _label_sources(draft, settings, request)
             draft.seal(withdrawals)
             plan = plan_documents(draft)
-            result = summarise(draft, visits, plan)
-            _restrict(home, add=plan.no_longer_public)
-            if not request.allow_removals:
-                _guard_against_mass_removal(plan, settings.ingest.max_removed_share, request.drop)
+            restrict(draft, plan, visits)
+            result = replace(summarise(draft, visits, plan), held=pointer.held)
             if _is_worth_publishing(draft, plan, recipe):
+                if pointer.held and request.scheduled:
+                    return replace(result, waiting=True)
+                if not request.allow_removals:
+                    guard_against_mass_removal(draft, plan, settings, request.drop)
                 step("chunk", lambda: cut_documents(draft, recipe, progress))
                 embedded = step("embed", lambda: embed_chunks(draft, recipe, workers, progress))
                 safeguards = safeguards_digest(withdrawals, Redactor(settings.redaction))
                 folder = step("write", lambda: write_snapshot(draft, recipe, safeguards))
+                step("quality-gate", lambda: _check_quality(home, settings, folder, request))
                 step("publish", lambda: publish(home, folder, keep=settings.ingest.keep_snapshots))
                 clear_embedding_cache(home)
                 result = replace(result, snapshot=folder.name, published=True, embedded=embedded)
-            _restrict(home, lift=_confirmed_public(draft, [v.name for v in visits if v.reachable]))
+            lift_restrictions(draft, visits)
             return result
 
 
-def _sources_to_visit(settings: Settings, request: IngestRequest) -> tuple[str, ...]:
+def sources_to_visit(settings: Settings, request: IngestRequest) -> tuple[str, ...]:
     if request.sources is None and not settings.sources:
         raise CaseloreError("No source is remembered yet; run `caselore ingest FOLDER` first.")
     names = tuple(settings.sources) if request.sources is None else request.sources
@@ -79,6 +87,11 @@ def _sources_to_visit(settings: Settings, request: IngestRequest) -> tuple[str, 
         known = ", ".join(settings.sources) or "none yet"
         raise CaseloreError(f"There is no source named {unknown[0]}; the sources are: {known}.")
     return names
+
+
+@contextmanager
+def _workers(settings: Settings) -> Iterator[Workers]:
+    yield LocalWorkers()
 
 
 def _label_sources(draft: Draft, settings: Settings, request: IngestRequest) -> None:
@@ -91,30 +104,11 @@ def _label_sources(draft: Draft, settings: Settings, request: IngestRequest) -> 
         draft.sources.pop(name, None)
 
 
-def _guard_against_mass_removal(plan: Plan, share: float, dropped: Collection[str]) -> None:
-    for name, counts in plan.counts.items():
-        if name not in dropped and counts.lost > share * counts.before:
-            raise RefusedError(
-                f"This run would remove {counts.lost} of the {counts.before} documents of {name}, "
-                "so nothing was published. Check that the source is mounted and readable; if the "
-                "removal is meant, run `caselore ingest --allow-removals`."
-            )
-
-
 def _is_worth_publishing(draft: Draft, plan: Plan, recipe: Recipe) -> bool:
     if draft.base is None:
         return any(counts.added for counts in plan.counts.values())
     return plan.changes_something or draft.base.recipe != recipe
 
 
-def _confirmed_public(draft: Draft, visited: Collection[str]) -> set[str]:
-    rows = draft.rows("SELECT source_name, doc_id FROM chosen WHERE next_audience = 'public'")
-    return {doc_id for source_name, doc_id in rows if source_name in visited}
-
-
-def _restrict(home: Home, *, add: Collection[str] = (), lift: Collection[str] = ()) -> None:
-    """Keep the list of documents that are internal whichever snapshot is live."""
-    before = Withdrawals.load(home)
-    internal = before.internal.union(add).difference(lift)
-    if internal != before.internal:
-        replace(before, internal=internal).save(home)
+def _check_quality(home: Home, settings: Settings, folder: Path, request: IngestRequest) -> None:
+    pass

@@ -38,6 +38,21 @@ class IngestResult:
     warnings: tuple[Problem, ...]
     notes: tuple[Problem, ...]
     sources: tuple[SourceOutcome, ...]
+    held: bool = False  # a rollback holds scheduled publishing
+    waiting: bool = False  # because of that, the changes counted here were not published
+
+    def figures(self) -> dict[str, object]:
+        """A summary that holds none of the team's text."""
+        shown = ("snapshot", "published", "held", "added", "changed", "removed", "unchanged")
+        return {
+            **{name: getattr(self, name) for name in (*shown, "embedded")},
+            **{name: len(getattr(self, name)) for name in ("failed", "skipped")},
+            "unreachable": len(self.unreachable),
+        }
+
+    @property
+    def unreachable(self) -> list[str]:
+        return [source.name for source in self.sources if not source.reachable]
 
     def to_dict(self) -> dict[str, Any]:
         return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}

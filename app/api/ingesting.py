@@ -32,12 +32,14 @@ class Ingesting(Base):
         reread: bool = False,
         allow_removals: bool = False,
         skip_gate: bool = False,
+        scheduled: bool = False,
         prefect: bool = False,
         progress: Progress = no_progress,
     ) -> "IngestResult":
         """Remember and sync the given paths; else sync the named source; else sync them all."""
         from caselore.ingest.sources.registry import remember_paths
-        from caselore.pipelines.ingestion import IngestRequest, run_ingest
+        from caselore.pipelines.ingestion import IngestRequest
+        from caselore.pipelines.supervision import sync
 
         options = {
             "audience": audience,
@@ -61,9 +63,13 @@ class Ingesting(Base):
         elif any(options.values()):
             raise UsageError("Give the path that these options are for, or edit caselore.toml.")
         request = IngestRequest(
-            sources=names, reread=reread, allow_removals=allow_removals, skip_gate=skip_gate
+            sources=names,
+            reread=reread,
+            allow_removals=allow_removals,
+            skip_gate=skip_gate,
+            scheduled=scheduled,
         )
-        return run_ingest(self._home, self._settings, request, progress=progress)
+        return sync(self._home, self._settings, request, prefect=prefect, progress=progress)
 
     def _choose_model(self, model: str) -> None:
         """Remember the model, or the next scheduled run would embed everything back."""

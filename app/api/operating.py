@@ -3,17 +3,14 @@
 from typing import Any
 
 from caselore.api.base import Base
-from caselore.retrieval.knowledge import Scope
 
 
 class Operating(Base):
     def status(self) -> dict[str, Any]:
-        """What is live, as `caselore status --json` prints it."""
-        knowledge = self._live.current()
-        snapshot, present = knowledge.snapshot, knowledge.allowed_documents(Scope())
-        return {
-            "snapshot": snapshot.id,
-            "documents": int(present.sum()),
-            "chunks": int(present[snapshot.owners].sum()),
-            "embedding_model": snapshot.manifest.recipe.embedding.model,
-        }
+        """What is live and how each source's last run went, as `caselore status --json` prints."""
+        from caselore.core.settings import load_settings
+        from caselore.pipelines.status import status_of
+
+        # Read afresh: sources come and go while a server keeps this object.
+        settings = load_settings(self._home.settings_file, self._overrides)
+        return status_of(self._home, settings, self._live)

@@ -57,6 +57,9 @@ def ingest(
     skip_gate: Annotated[
         bool, typer.Option("--skip-gate", help="Publish though recall has fallen.")
     ] = False,
+    scheduled: Annotated[
+        bool, typer.Option("--scheduled", help="For cron: publish nothing after a rollback.")
+    ] = False,
     prefect: Annotated[bool, typer.Option("--prefect", help="Run as a Prefect flow.")] = False,
     as_json: JsonOption = False,
     home: HomeOption = None,
@@ -81,6 +84,7 @@ def ingest(
             reread=reread,
             allow_removals=allow_removals,
             skip_gate=skip_gate,
+            scheduled=scheduled,
             prefect=prefect,
             progress=progress,
         )
@@ -113,7 +117,11 @@ def show_counts(result: "IngestResult") -> None:
     )
     if result.published:
         say(f"Published snapshot {result.snapshot}.")
+    elif result.waiting:
+        say(f"These changes were not published; snapshot {result.snapshot} stays live.")
     elif result.snapshot:
         say(f"Nothing new to publish; snapshot {result.snapshot} stays live.")
     else:
         say("No document was found, so nothing was published. Check the path and the file types.")
+    if result.held:
+        say("A rollback holds scheduled publishing until `caselore rollback --resume`.")

@@ -4,11 +4,11 @@ An item is the unit that a source fetches whole: a file, a page, an article or a
 that the source does not mention keeps its documents.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from caselore.core.documents import Reading
+from caselore.core.documents import Document, Reading
 from caselore.ingest.jobs import FileJob
 
 
@@ -20,6 +20,7 @@ class Fetched:
     fingerprint: str  # handed back as `known` next time
     content: Reading | FileJob
     modified_at: str | None = None  # dates the documents that give no date themselves
+    amend: Callable[[Document], Document] | None = None  # adds what a file's bytes cannot tell
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,125 @@
+"""A Prefect server on loopback, in a child process that ends when its parent does."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+from filelock import FileLock
+
+from caselore.core.errors import CaseloreError
+from caselore.core.home import user_cache
+
+_START_SECONDS = 300
+_STOP_SECONDS = 10
+
+
+@contextmanager
+def local_server(*, folder: Path | None = None, port: int = 0) -> Iterator[str]:
+    """Yield the address of a server's API.
+
+    Given a folder for its database, it has the UI and the scheduler. Without one it only records
+    runs, in Prefect's usual database.
+    """
+    with _listen(port) as listener, tempfile.TemporaryFile() as log:
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+        user_cache().mkdir(parents=True, exist_ok=True)
+        # Two servers that create one database at the same time can damage it.
+        starting = FileLock(user_cache() / "prefect.lock")
+        starting.acquire()
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, str(listener.fileno())],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            env={**os.environ, **_environment(folder, address)},
+            pass_fds=[listener.fileno()],
+            start_new_session=True,  # Ctrl-C is for the parent, which needs the server to tidy up
+        )
+        listener.close()
+        try:
+            if not _answers(address):
+                log.seek(0)
+                last = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+                raise CaseloreError(
+                    f"The local Prefect server did not start ({last or 'it was too slow'}). "
+                    "Set PREFECT_HOME to an empty folder, or name a server in ingest.prefect_url."
+                )
+            starting.release()
+            yield address
+        finally:
+            starting.release()
+            _stop(process)
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise CaseloreError(
+            f"Port {port} cannot be used for a local Prefect server ({os.strerror(error.errno or 0)}"
+            "). Choose another with --port, or name your own server in ingest.prefect_url."
+        ) from error
+
+
+def _environment(folder: Path | None, address: str) -> Mapping[str, str]:
+    shared = {"PREFECT_API_URL": address, "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false"}
+    if folder is None:
+        return {**shared, "PREFECT__SERVER_EPHEMERAL": "1", "PREFECT_SERVER_UI_ENABLED": "false"}
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return {
+        **shared,
+        "PREFECT_HOME": str(folder),
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        # Prefect copies its UI into its own package by default, which may be read-only.
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(user_cache() / "prefect-ui"),
+        # It has no sign-in, so a page from elsewhere must not be able to call it from a browser.
+        "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address.removesuffix("/api"),
+    }
+
+
+def _answers(address: str) -> bool:
+    """The socket already listens, so this one request waits until the server is up, or dead."""
+    try:
+        return httpx.get(f"{address}/health", timeout=_START_SECONDS, trust_env=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    try:
+        process.communicate(timeout=_STOP_SECONDS)  # closes its input, which tells it to stop
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+
+
+def _serve(descriptor: int) -> None:
+    import uvicorn
+
+    os.environ["PREFECT__SERVER_FINAL"] = "1"
+    factory = "prefect.server.api.server:create_app"
+    server = uvicorn.Server(
+        uvicorn.Config(factory, factory=True, log_level="error", timeout_graceful_shutdown=2)
+    )
+
+    def stop_with_parent() -> None:
+        os.read(0, 1)
+        server.should_exit = True
+        time.sleep(_STOP_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=stop_with_parent, daemon=True).start()
+    server.run([socket.socket(fileno=descriptor)])
+    os._exit(0)  # unloading Prefect would keep the parent waiting for seconds
+
+
+if __name__ == "__main__":
+    _serve(int(sys.argv[1]))
