@@ -18,3 +18,12 @@ def confidence_for(knowledge: Knowledge, query: Query, settings: Settings, scope
     snapshot = knowledge.snapshot
     best = float(snapshot.vectors.cosines(query.vector, np.array(rows)).max())
     return 1 / (1 + math.exp(-8 * (similarity_scale(snapshot.encoder)(best) - 0.85)))
+
+
+def confidence_in(knowledge, query, matches, settings):
+    if not matches:
+        return 0.0
+    best = float(
+        knowledge.snapshot.vectors.cosines(query.vector, np.array([m.row for m in matches])).max()
+    )
+    return 1 / (1 + math.exp(-12 * (similarity_scale(knowledge.snapshot.encoder)(best) - 0.7)))

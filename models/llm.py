@@ -1,5 +1,6 @@
 """Language models that write text: behind an OpenAI-compatible endpoint, or in this process."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,6 +11,8 @@ from caselore.core.settings.answering import LlmSettings
 
 KEY_VARIABLE = "CASELORE_LLM_API_KEY"
 LOCAL = "local"
+
+_loading = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -33,20 +36,29 @@ class LanguageModel(Protocol):
         """Pieces of the reply, or GenerationError. Closing the iterator stops the model."""
 
 
-@lru_cache(maxsize=4)
-def load_llm(settings: LlmSettings) -> LanguageModel | None:
-    """The configured model, or None if answers are to be quoted."""
-    if settings.model == LOCAL:
-        from caselore.models.local_llm import LocalLlm
-
-        return LocalLlm(settings)
+def is_configured(settings: LlmSettings) -> bool:
     if settings.model == "none" or not (settings.model or settings.endpoint):
-        return None
-    if not (settings.model and settings.endpoint):
+        return False
+    if settings.model != LOCAL and not (settings.model and settings.endpoint):
         raise CaseloreError(
             "A language model needs both llm.model and llm.endpoint (such as "
             f'http://localhost:11434/v1); set both, or use the model "{LOCAL}".'
         )
+    return True
+
+
+def load_llm(settings: LlmSettings) -> LanguageModel | None:
+    """The configured model, loaded once per process, or None if answers are to be quoted."""
+    with _loading:
+        return _create(settings) if is_configured(settings) else None
+
+
+@lru_cache(maxsize=4)
+def _create(settings: LlmSettings) -> LanguageModel:
+    if settings.model == LOCAL:
+        from caselore.models.local_llm import LocalLlm
+
+        return LocalLlm(settings)
     from caselore.models.endpoint_llm import EndpointLlm
 
     return EndpointLlm(settings)

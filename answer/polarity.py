@@ -1,0 +1,58 @@
+"""Whether two statements about the same thing agree in saying yes or no."""
+
+import re
+
+from caselore.retrieval.analyser import analyse
+
+_NEGATION = re.compile(
+    r"(?i)\b(?:not(?! only)|no|never|cannot|none|neither|nor|nobody|nothing|unable|unavailable"
+    r"|unsupported|impossible|ineligible|non(?=-))\b|n['’]t\b"
+)
+_CLAUSE_END = re.compile(r"(?i)[,;:()|—]|\b(?=(?:but|however|although|unless|if|because|so|and)\b)")
+_VERDICT = re.compile(r"(?i)^\W*(yes|no)\s*(?:[,.!:;–—-]\s*|$)")
+_YES_NO_QUESTION = re.compile(
+    r"(?i)(?:^|[.!,\n]\s*)(?:(?:and|but|so) )?"
+    r"(is|are|was|were|can|could|do|does|did|will|would|should|must|may|has|have|am) "
+    r"((?:(?:the|a|an|my|our|your|their|this) )?\w+) ([^.?!\n]+)\??\s*$"
+)
+_NEGATING_TERMS = frozenset(analyse("not no never none neither nor nobody nothing unable non"))
+
+
+def content_terms(text: str) -> set[str]:
+    """The terms that say what a statement is about, whichever way it goes."""
+    return set(analyse(text)) - _NEGATING_TERMS - {"a", "i"}
+
+
+def split_verdict(sentence: str) -> tuple[bool | None, str]:
+    """A leading yes or no, and the rest of the sentence."""
+    found = _VERDICT.match(sentence)
+    return (found[1].lower() == "yes", sentence[found.end() :]) if found else (None, sentence)
+
+
+def as_statement(question: str) -> str | None:
+    """What a yes to the question would assert, if it is a yes-or-no question."""
+    found = _YES_NO_QUESTION.search(question.strip()[-300:])
+    if not found:
+        return None
+    verb, subject, rest = found.groups()
+    subject = {"i": "you", "you": "we"}.get(subject.lower(), subject)
+    verb = {"do": "", "am": "are"}.get(verb.lower(), verb.lower())
+    return " ".join(f"{subject} {verb} {rest}.".split())
+
+
+def disagree(claim: str, evidence: str) -> bool:
+    """Whether some clause of the claim is a clause of the evidence with its negation flipped."""
+    known = _clauses(evidence)
+    for terms, negated in _clauses(claim):
+        shared = [(len(terms & its_terms), its_negated) for its_terms, its_negated in known]
+        most = max((count for count, _ in shared), default=0)
+        same_matter = most >= max(min(2, len(content_terms(claim))), 0.7 * len(terms))
+        if same_matter and all(other != negated for count, other in shared if count == most):
+            return True
+    return False
+
+
+def _clauses(text: str) -> list[tuple[set[str], bool]]:
+    clauses = _CLAUSE_END.split(split_verdict(text)[1])
+    found = [(content_terms(clause), bool(_NEGATION.search(clause))) for clause in clauses]
+    return [(terms, negated) for terms, negated in found if terms]

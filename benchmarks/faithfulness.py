@@ -1,0 +1,46 @@
+"""How well the verifier's score agrees with people's ratings of faithfulness.
+
+    python benchmarks/faithfulness.py SAMPLES.jsonl
+
+Each line holds `question`, `contexts`, `response` and `faithfulness` (1 to 4), as in MTRAG.
+"""
+
+import argparse
+import json
+from pathlib import Path
+from statistics import mean
+
+from scipy.stats import mannwhitneyu
+
+from caselore.answer.verify import verify
+from caselore.core.records import Hit
+from caselore.core.settings.answering import AnswerSettings
+from caselore.models.cross_encoder import load_cross_encoder
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("samples", type=Path)
+    rows = [json.loads(line) for line in parser.parse_args().samples.read_bytes().splitlines()]
+    for label, model in (("wording alone", None), ("with NLI", AnswerSettings().verifier)):
+        good, bad = [], []
+        for row in rows:
+            if 2 < row["faithfulness"] < 4:
+                continue
+            sources = [
+                Hit(doc_id=c["_id"], chunk_id="", title=c.get("title") or "", text=c["text"])
+                for c in row["contexts"]
+            ]
+            nli = load_cross_encoder(model) if model else None
+            verdict = verify(row["response"], row["question"], sources, nli)
+            (good if row["faithfulness"] == 4 else bad).append(verdict)
+        wins = mannwhitneyu([v.score for v in good], [v.score for v in bad]).statistic
+        print(
+            f"{label}: AUC {wins / len(good) / len(bad):.3f}; accepted "
+            f"{mean(v.holds for v in good):.0%} of {len(good)} answers rated 4 and "
+            f"{mean(v.holds for v in bad):.0%} of {len(bad)} rated 2 or less"
+        )
+
+
+if __name__ == "__main__":
+    main()
