@@ -1,0 +1,115 @@
+"""Who is calling, and whether they may."""
+
+import ipaddress
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from caselore.server.errors import HttpError, forbidden
+from caselore.server.keys import Key, Keys, Role
+
+Headers = Mapping[bytes, bytes]
+
+# Whatever is not listed needs a key, and whatever is not listed is closed to a public key.
+OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/openapi.json"})
+_PUBLIC_PATHS = frozenset({"/v1/search", "/v1/ask", "/v1/feedback", "/v1/document", "/v1/me"})
+_PROXY_HEADERS = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip")
+
+
+@dataclass(frozen=True)
+class Caller:
+    user: str | None
+    role: Role
+    public_only: bool = False
+
+    @classmethod
+    def holding(cls, key: Key) -> "Caller":
+        # No name holds a colon, so a widget never shares its identity with a rep.
+        return cls(f"public:{key.name}" if key.public_only else key.name, key.role, key.public_only)
+
+    def require_admin(self) -> None:
+        if self.role != "admin":
+            raise forbidden("Only an admin's key may do this.")
+
+
+OWNER = Caller(None, "admin")  # whoever sits at a machine that has no keys
+STRANGER = Caller("public:", "rep", public_only=True)
+
+
+class Access:
+    """Used from the event loop only. Every request reads the keys, so revoking is immediate."""
+
+    def __init__(self, keys: Keys, *, requests_per_minute: int, exposed: bool) -> None:
+        self._keys, self._per_minute = keys, requests_per_minute
+        self._locked = exposed
+        self._allowances: dict[str, tuple[float, float]] = {}
+
+    def needs_keys(self) -> bool:
+        self._locked = self._locked or self._keys.ever_created()
+        return self._locked
+
+    def admit(self, path: str, headers: Headers) -> Caller:
+        if path in ("/healthz", "/readyz"):
+            return STRANGER
+        is_open = path in OPEN_PATHS or path.startswith("/console/")
+        if not self.needs_keys():
+            _require_this_machine(headers, is_page=is_open)
+            return OWNER
+        if is_open:
+            return STRANGER
+        key = self._authenticate(headers)
+        self._spend(key)
+        if key.public_only and path not in _PUBLIC_PATHS:
+            raise forbidden("A public key can only search, ask, read and give feedback.")
+        return Caller.holding(key)
+
+    def _authenticate(self, headers: Headers) -> Key:
+        scheme, _, secret = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+        if scheme.lower() != "bearer":
+            message = "Send a key as `Authorization: Bearer KEY`; `caselore keys create` makes one."
+        elif key := self._keys.find(secret.strip()):
+            return key
+        else:
+            message = "This key is unknown or was revoked. Ask your admin for a new one."
+        raise HttpError(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
+
+    def _spend(self, key: Key) -> None:
+        """A token bucket that holds one minute's requests."""
+        if not self._per_minute:
+            return
+        now, per_second = time.monotonic(), self._per_minute / 60
+        left, then = self._allowances.get(key.id, (self._per_minute, now))
+        left = min(self._per_minute, left + (now - then) * per_second)
+        if left < 1:
+            wait = math.ceil((1 - left) / per_second)
+            message = f"This key may make {self._per_minute} requests a minute. Wait {wait} s."
+            raise HttpError(429, "rate_limited", message, {"Retry-After": str(wait)})
+        self._allowances[key.id] = (left - 1, now)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _require_this_machine(headers: Headers, *, is_page: bool) -> None:
+    """Turn away other sites' pages, their names pointed at loopback, and proxies."""
+    host = headers.get(b"host", b"").decode("latin-1").lower()
+    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    if not is_loopback(name) or any(header in headers for header in _PROXY_HEADERS):
+        raise forbidden(
+            "This server has no keys, so it answers only at localhost, and not through a proxy. "
+            "Run `caselore keys create NAME`."
+        )
+    origin = headers.get(b"origin")
+    foreign = origin is not None and origin.decode("latin-1").lower() != f"http://{host}"
+    # A link on another site may lead to the console, which itself holds no data.
+    linked = headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site")
+    if foreign or (linked and not is_page):
+        raise forbidden(
+            "Other sites cannot call a server that has no keys. Run `caselore keys create NAME`, "
+            "and add the site to server.allowed_origins."
+        )

@@ -1,0 +1,37 @@
+"""What a supervisor, a load balancer and Prometheus ask."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+
+from caselore.server.errors import HttpError
+from caselore.server.service import context
+from caselore.server.wire import Done, reply
+
+router = APIRouter(tags=["Health"])
+
+
+@router.head("/healthz", include_in_schema=False)
+@router.get("/healthz", response_model=Done)
+async def alive() -> Response:
+    """200 while the process answers."""
+    return reply({"ok": True})
+
+
+@router.head("/readyz", include_in_schema=False)
+@router.get("/readyz", response_model=Done)
+async def ready(request: Request) -> Response:
+    """200 once a snapshot and the models are loaded, and 503 until then."""
+    obstacle = context(request)[0].readiness.obstacle
+    if obstacle is None:
+        return reply({"ok": True})
+    # This route needs no key, so it leaves out the paths in the error's own message.
+    if obstacle.code == "no_snapshot":
+        raise HttpError(503, obstacle.code, "Nothing has been ingested. Run `caselore ingest`.")
+    raise HttpError(503, "not_ready", "The models are not loaded yet. See the server's log.")
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(request: Request) -> Response:
+    """Prometheus metrics. It needs a key that is not a public one."""
+    exposition = context(request)[0].metrics.exposition()
+    return Response(exposition, media_type="text/plain; version=0.0.4")

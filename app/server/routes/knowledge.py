@@ -1,0 +1,123 @@
+"""Searching, asking, reading and feedback. A public key may call these."""
+
+from collections.abc import Generator
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from caselore.core.records import Answer, Filter, Turn
+from caselore.server.access import Caller
+from caselore.server.errors import forbidden
+from caselore.server.service import context
+from caselore.server.streaming import AnswerStream, Event
+from caselore.server.wire import (
+    AskBody,
+    DocId,
+    Done,
+    FeedbackBody,
+    Hits,
+    Identity,
+    Passages,
+    SearchBody,
+    reply,
+)
+
+router = APIRouter(tags=["Knowledge"])
+
+# Filtering on any other field would let an outsider guess values that hits leave out.
+_PUBLIC_FILTERS = (
+    *("audience", "doc_id", "kind", "locale", "solved", "tag", "tags", "title"),
+    *("updated_after", "updated_before", "url"),
+)
+_STREAMED = {
+    "description": "The answer. With `stream`, the events `sources`, `text` and `answer`.",
+    "content": {"text/event-stream": {}},
+}
+
+
+@router.post("/v1/search", response_model=Hits)
+async def search(body: SearchBody, request: Request) -> Response:
+    """The best passage of each of the k best documents."""
+    service, caller = context(request)
+    hits = await service.searches.run(
+        service.lore.search,
+        body.query,
+        mode=body.mode,
+        k=body.k,
+        rerank=body.rerank,
+        filter=_filter(body, caller),
+        history=[Turn(turn.role, turn.text) for turn in body.history],
+        public_only=caller.public_only,
+    )
+    return reply({"hits": hits})
+
+
+@router.post("/v1/ask", response_model=Answer, responses={200: _STREAMED})
+async def ask(body: AskBody, request: Request) -> Response:
+    """Answer with checked citations, or decline. A declined question is a 200 too."""
+    service, caller = context(request)
+    if caller.public_only and (body.conversation or body.namespaces):
+        raise forbidden("A public key has no memory. Send earlier turns as `history` instead.")
+    wanted = _filter(body, caller)
+
+    def events() -> Generator[Event, None, None]:
+        for event in service.lore.ask_stream(
+            body.question,
+            conversation=body.conversation,
+            user=caller.user,
+            namespaces=body.namespaces or (),
+            filter=wanted,
+            history=[Turn(turn.role, turn.text) for turn in body.history],
+            reply=body.reply,
+            public_only=caller.public_only,
+        ):
+            if isinstance(event, Answer):
+                service.metrics.count_answer(event)
+            yield event
+
+    if body.stream:
+        return await AnswerStream(events(), service.answers, outsider=caller.public_only).opened()
+    *_, answer = await service.answers.run(lambda: list(events()))
+    assert isinstance(answer, Answer)
+    return reply(answer.to_dict())
+
+
+@router.post("/v1/feedback", response_model=Done)
+async def feedback(body: FeedbackBody, request: Request) -> Response:
+    """Say whether one of your own answers helped. A later vote replaces an earlier one."""
+    service, caller = context(request)
+    await service.records.run(
+        service.lore.feedback,
+        body.answer_id,
+        helpful=body.helpful,
+        doc_id=body.doc_id,
+        user=caller.user,
+    )
+    service.metrics.count_feedback(helpful=body.helpful)
+    return reply({"ok": True})
+
+
+@router.get("/v1/document", response_model=Passages)
+async def document(doc_id: Annotated[DocId, Query()], request: Request) -> Response:
+    """One document's passages, in reading order."""
+    service, caller = context(request)
+    passages = await service.records.run(
+        service.lore.document, doc_id, public_only=caller.public_only
+    )
+    return reply({"passages": passages})
+
+
+@router.get("/v1/me", response_model=Identity)
+async def me(request: Request) -> Response:
+    """Whose key this is. `user` is null on a server without keys."""
+    return reply(context(request)[1])
+
+
+def _filter(body: SearchBody | AskBody, caller: Caller) -> Filter:
+    given = body.filter or {}
+    if caller.public_only and not set(given) <= set(_PUBLIC_FILTERS):
+        raise forbidden(f"A public key can filter only on: {', '.join(_PUBLIC_FILTERS)}.")
+    return {
+        key: [str(value) for value in (values if isinstance(values, list) else [values])]
+        for key, values in given.items()
+    }

@@ -1,0 +1,105 @@
+"""Bodies of requests and replies, and their limits."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic_core import to_json
+from starlette.responses import Response
+
+from caselore.core.records import Hit, Mode
+from caselore.retrieval.query import valid_text
+from caselore.server.keys import Role
+
+MAX_TEXT_CHARACTERS = 50_000
+MAX_K = 100
+
+
+def _repaired(value: object) -> object:
+    """A client that shortens a ticket can cut an emoji in half."""
+    return valid_text(value) if isinstance(value, str) else value
+
+
+Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS), BeforeValidator(_repaired)]
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+DocId = Annotated[str, Field(min_length=1, max_length=2000)]
+K = Annotated[int, Field(ge=1, le=MAX_K)]
+_Value = Annotated[str, Field(max_length=2000)] | bool | int
+_Values = Annotated[list[_Value], Field(max_length=100)]
+
+
+class Body(BaseModel):
+    # A misspelt `filter` must not silently widen a search.
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class TurnBody(Body):
+    role: Literal["user", "assistant"]
+    text: Text
+
+
+class _Retrieval(Body):
+    filter: Annotated[dict[Name, _Value | _Values], Field(max_length=16)] | None = Field(
+        default=None,
+        description="Every key must match one of its values.",
+        examples=[{"kind": "article"}],
+    )
+    history: list[TurnBody] = Field(
+        default=[], max_length=50, description="Earlier turns, for a caller that keeps its own."
+    )
+
+
+class SearchBody(_Retrieval):
+    query: Text = Field(examples=["sign-in fails after an upgrade"])
+    mode: Mode | None = None
+    k: K = 10
+    rerank: bool | None = None
+
+
+class AskBody(_Retrieval):
+    question: Text = Field(examples=["How do I reset a kiosk PIN?"])
+    conversation: Name | None = Field(default=None, description="An id of the caller's choice.")
+    namespaces: Annotated[list[Name], Field(max_length=10)] | None = None
+    reply: bool = Field(default=False, description="Draft a reply from public knowledge only.")
+    stream: bool = False
+
+
+class FeedbackBody(Body):
+    answer_id: Name
+    helpful: bool
+    doc_id: DocId | None = Field(default=None, description="The right article.")
+
+
+class Hits(BaseModel):
+    hits: list[Hit]
+
+
+class Passages(BaseModel):
+    passages: list[Hit]
+
+
+class Identity(BaseModel):
+    user: str | None
+    role: Role
+    public_only: bool
+
+
+class Done(BaseModel):
+    ok: bool
+
+
+class Problem(BaseModel):
+    code: str
+    message: str
+
+
+class ErrorReply(BaseModel):
+    error: Problem
+
+
+def encode(value: Any) -> bytes:
+    return to_json(value, inf_nan_mode="null")
+
+
+def reply(value: Any) -> Response:
+    """Our own records as JSON, without FastAPI checking them against the schema again."""
+    return Response(encode(value), media_type="application/json")
