@@ -25,26 +25,30 @@ from caselore.retrieval.withdrawals import Withdrawals
 _log = logging.getLogger(__name__)
 
 
-def read_manifest(home: Home, snapshot_id: str) -> Manifest:
-    with closing(schema.connect()) as connection:
-        return schema.open_stored(connection, home.snapshots / snapshot_id, "kept")
+def is_whole(home: Home, snapshot_id: str) -> bool:
+    """Whether a snapshot opens. One in a newer format is not damaged, and raises."""
+    try:
+        _read_manifest(home, snapshot_id)
+    except NewerFormatError:
+        raise
+    except CaseloreError:
+        return False
+    return True
 
 
 def kept_manifests(home: Home) -> dict[str, Manifest]:
-    """The live snapshot, then the others. A damaged older one is dropped: it cannot be erased from."""
-    pointer, manifests = Pointer.load(home), {}
-    for snapshot_id in pointer.snapshots:
-        try:
-            manifests[snapshot_id] = read_manifest(home, snapshot_id)
-        except NewerFormatError:
+    """The live snapshot, then the older. A damaged older one goes: it cannot be erased from."""
+    snapshots = Pointer.load(home).snapshots
+    try:
+        return {snapshot_id: _read_manifest(home, snapshot_id) for snapshot_id in snapshots}
+    except CaseloreError:
+        whole = [snapshot_id for snapshot_id in snapshots if is_whole(home, snapshot_id)]
+        if snapshots[0] not in whole:
             raise
-        except CaseloreError:
-            if snapshot_id == pointer.live:
-                raise
-    for damaged in set(pointer.snapshots) - manifests.keys():
+    for damaged in set(snapshots) - set(whole):
         _log.warning("The old snapshot %s is damaged, and is no longer kept.", damaged)
         discard(home, damaged)
-    return manifests
+    return {snapshot_id: _read_manifest(home, snapshot_id) for snapshot_id in whole}
 
 
 def rewrite_snapshots(
@@ -53,19 +57,17 @@ def rewrite_snapshots(
     withdrawals: Withdrawals,
     *,
     amend: Callable[[Draft], None] = lambda _: None,
-) -> set[str] | None:
-    """Rewrite each outdated snapshot, the live one first. The caller holds the ingest lock.
+) -> bool:
+    """Rewrite each outdated snapshot, the live one first, and return whether there was any.
 
-    Return the ids of the documents in which more text was masked; None if nothing was outdated.
+    The caller holds the ingest lock.
     """
     redactor = Redactor(settings.redaction)
     safeguards = safeguards_digest(withdrawals, redactor)
     outdated = {i: m for i, m in kept_manifests(home).items() if m.safeguards != safeguards}
-    masked: set[str] = set()
     for snapshot_id, manifest in outdated.items():
         with Draft(home, snapshot_id) as draft:
             draft.redact_again(redactor)
-            masked.update(row[0] for row in draft.rows("SELECT doc_id FROM redacted_records"))
             amend(draft)
             draft.seal(withdrawals)
             recipe = manifest.recipe
@@ -75,10 +77,14 @@ def rewrite_snapshots(
             embed_chunks(draft, recipe, LocalWorkers(), no_progress)
             folder = write_snapshot(draft, recipe, safeguards, created_at=manifest.created_at)
             substitute(home, snapshot_id, folder)
-    if not outdated:
-        return None
-    clear_embedding_cache(home)
-    return masked
+    if outdated:
+        clear_embedding_cache(home)
+    return bool(outdated)
+
+
+def _read_manifest(home: Home, snapshot_id: str) -> Manifest:
+    with closing(schema.connect()) as connection:
+        return schema.open_stored(connection, home.snapshots / snapshot_id, "kept")
 
 
 def _still_loads(recipe: Recipe) -> bool:

@@ -24,6 +24,7 @@ class SourceVisit:
     name: str
     reachable: bool = True
     read: int = 0
+    has_more: bool = False
     problems: list[tuple[str, Problem]] = field(default_factory=list)  # with their kind
     not_public: set[str] = field(default_factory=set)  # items now restricted, or drafts
 
@@ -54,7 +55,7 @@ def stage_source(
         nonlocal cursor
         for change in open_source(name, draft.home, settings).changes(known, cursor):
             if isinstance(change, Cursor):
-                cursor = change.value
+                cursor, visit.has_more = change.value, change.has_more
             elif isinstance(change, Gone):
                 draft.remove(name, change.item)
             elif isinstance(change, Reading):

@@ -1,7 +1,6 @@
 """The sequence of an ingest. It knows nothing of Prefect, and runs with it or without."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,12 +10,13 @@ from caselore.core.home import Home
 from caselore.core.progress import Progress, no_progress
 from caselore.core.redaction import Redactor
 from caselore.core.settings import Settings
+from caselore.eval.gate import check_gate
 from caselore.ingest.cutting import cut_documents, recipe_for
 from caselore.ingest.draft import Draft, safeguards_digest
 from caselore.ingest.embedding import clear_embedding_cache, embed_chunks
 from caselore.ingest.planning import Plan, plan_documents
 from caselore.ingest.publishing import ingest_lock, publish
-from caselore.ingest.staging import stage_source
+from caselore.ingest.staging import SourceVisit, stage_source
 from caselore.ingest.workers import LocalWorkers, Workers
 from caselore.ingest.writing import write_snapshot
 from caselore.pipelines.erasure import apply_erasures
@@ -62,7 +62,7 @@ def run_ingest(
             plan = plan_documents(draft)
             restrict(draft, plan, visits)
             result = replace(summarise(draft, visits, plan), held=pointer.held)
-            if _is_worth_publishing(draft, plan, recipe):
+            if _is_worth_publishing(draft, plan, recipe, visits):
                 if pointer.held and request.scheduled:
                     return replace(result, waiting=True)
                 if not request.allow_removals:
@@ -89,9 +89,12 @@ def sources_to_visit(settings: Settings, request: IngestRequest) -> tuple[str, .
     return names
 
 
-@contextmanager
-def _workers(settings: Settings) -> Iterator[Workers]:
-    yield LocalWorkers()
+def _workers(settings: Settings) -> AbstractContextManager[Workers]:
+    if not settings.ingest.dask_scheduler:
+        return nullcontext(LocalWorkers())
+    from caselore.pipelines.cluster import ClusterWorkers
+
+    return ClusterWorkers(settings.ingest)
 
 
 def _label_sources(draft: Draft, settings: Settings, request: IngestRequest) -> None:
@@ -104,11 +107,15 @@ def _label_sources(draft: Draft, settings: Settings, request: IngestRequest) -> 
         draft.sources.pop(name, None)
 
 
-def _is_worth_publishing(draft: Draft, plan: Plan, recipe: Recipe) -> bool:
+def _is_worth_publishing(
+    draft: Draft, plan: Plan, recipe: Recipe, visits: list[SourceVisit]
+) -> bool:
     if draft.base is None:
         return any(counts.added for counts in plan.counts.values())
-    return plan.changes_something or draft.base.recipe != recipe
+    behind = any(visit.has_more for visit in visits)  # only publishing moves a cursor on
+    return plan.changes_something or behind or draft.base.recipe != recipe
 
 
 def _check_quality(home: Home, settings: Settings, folder: Path, request: IngestRequest) -> None:
-    pass
+    removals_meant = request.allow_removals or bool(request.drop)
+    check_gate(home, settings, folder, override=request.skip_gate, removals_meant=removals_meant)

@@ -63,9 +63,10 @@ def _listen(port: int) -> socket.socket:
     try:
         return socket.create_server(("127.0.0.1", port))
     except OSError as error:
+        cause = os.strerror(error.errno or 0)
         raise CaseloreError(
-            f"Port {port} cannot be used for a local Prefect server ({os.strerror(error.errno or 0)}"
-            "). Choose another with --port, or name your own server in ingest.prefect_url."
+            f"Port {port} cannot be used for a local Prefect server ({cause}). "
+            "Choose another with --port, or name your own server in ingest.prefect_url."
         ) from error
 
 

@@ -1,7 +1,7 @@
 """What the last ingest did, and the last visit to each source. `caselore status` shows these."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
@@ -72,15 +72,15 @@ def record_failure(
             )
 
 
-def reword_records(home: Home, reword: Callable[[str], str]) -> None:
+def reword_records(
+    home: Home, reword: Callable[[str], str], sources: Container[str | None] | None = None
+) -> None:
     """Pass each recorded reason through `reword`: a reason can quote a cell or a subject."""
     if not (home.path / RUNS_FILE).exists():
         return
     with editing_records(home) as records:
-        if (run := records["last_run"]) and run["message"]:
-            run["message"] = reword(run["message"])
-        for record in records["sources"].values():
-            for problem in record.get("failed", ()):
+        for name, record in records["sources"].items():
+            for problem in record.get("failed", ()) if sources is None or name in sources else ():
                 problem["reason"] = reword(problem["reason"])
 
 

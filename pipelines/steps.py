@@ -28,7 +28,7 @@ def wants_flow(settings: Settings) -> bool:
 
 
 def configured_server(settings: Settings) -> str | None:
-    """The address of the team's Prefect API, found without the seconds that Prefect takes to load."""
+    """The address of the team's Prefect API, found without loading Prefect."""
     if address := settings.ingest.prefect_url or os.environ.get("PREFECT_API_URL"):
         return address
     if "PREFECT_API_URL" in os.environ:  # set to nothing, which overrides a profile

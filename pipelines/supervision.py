@@ -15,11 +15,13 @@ from caselore.core.errors import (
 from caselore.core.home import Home
 from caselore.core.progress import Progress, no_progress
 from caselore.core.settings import Settings
+from caselore.core.settings.editing import edit_settings
 from caselore.pipelines.alerts import Event, alert
 from caselore.pipelines.ingestion import IngestRequest, run_ingest, sources_to_visit
 from caselore.pipelines.outcome import IngestResult
-from caselore.pipelines.records import record_failure, record_result
+from caselore.pipelines.records import editing_records, record_failure, record_result
 from caselore.pipelines.steps import RunStep, text_free, wants_flow
+from caselore.retrieval.pointer import Pointer
 
 _log = logging.getLogger(__name__)
 
@@ -44,6 +46,19 @@ def sync(
         return result
 
     return supervised(home, settings, request, partial(run_as_flow, "ingest", settings, as_steps))
+
+
+def drop_source(home: Home, settings: Settings, name: str) -> int:
+    """The documents go before the setting, so that a killed attempt can be repeated."""
+    sources_to_visit(settings, IngestRequest(sources=(name,)))
+    removed = 0
+    if Pointer.load(home).live:
+        request = IngestRequest(sources=(), drop=(name,), skip_gate=True)
+        removed = sync(home, settings, request).removed
+    edit_settings(home, {("sources", name): None})
+    with editing_records(home) as records:
+        records["sources"].pop(name, None)
+    return removed
 
 
 def supervised(

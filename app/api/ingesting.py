@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from caselore.api.base import Base
 from caselore.core.errors import UsageError
@@ -70,6 +70,33 @@ class Ingesting(Base):
             scheduled=scheduled,
         )
         return sync(self._home, self._settings, request, prefect=prefect, progress=progress)
+
+    def sources(self) -> list[dict[str, Any]]:
+        """Each source's name and settings. `secrets` names the variables that it signs in with."""
+        self._reload_settings()
+        return [
+            {"name": name, **source.model_dump(mode="json"), "secrets": source.secrets}
+            for name, source in self._settings.sources.items()
+        ]
+
+    def add_source(
+        self, name: str, where: str | os.PathLike[str], **settings: Any
+    ) -> dict[str, Any]:
+        """Remember a path or an address, with the keys of a `[sources.NAME]` table."""
+        from caselore.ingest.sources.registry import add_source
+
+        self._reload_settings()
+        add_source(self._home, self._settings.sources, name, os.fspath(where), settings)
+        return next(source for source in self.sources() if source["name"] == name)
+
+    def remove_source(self, name: str) -> int:
+        """Drop a source, and publish a snapshot without it. Returns how many documents went."""
+        from caselore.pipelines.supervision import drop_source
+
+        self._reload_settings()
+        removed = drop_source(self._home, self._settings, name)
+        self._reload_settings()
+        return removed
 
     def _choose_model(self, model: str) -> None:
         """Remember the model, or the next scheduled run would embed everything back."""

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from caselore.cli import sourcing
 from caselore.cli.options import HomeOption, JsonOption, open_home, parse_pairs
 from caselore.cli.output import print_json, say, showing_progress, warn
 from caselore.core.records import Audience
@@ -16,6 +17,7 @@ SOME_FILES_FAILED = 3
 _PROBLEMS_SHOWN = 20
 
 commands = typer.Typer()
+commands.add_typer(sourcing.commands)
 
 
 @commands.command()

@@ -20,7 +20,8 @@ def parse_interval(text: str) -> timedelta:
 
 
 def _check_interval(text: str) -> str:
-    parse_interval(text)
+    if text:
+        parse_interval(text)
     return text
 
 
@@ -59,7 +60,7 @@ class IngestSettings(Section):
 
 class ScheduleSettings(Section):
     cron: Cron = "0 3 * * *"
-    every: Annotated[str, AfterValidator(_check_interval)] | None = None  # replaces `cron`
+    every: Annotated[str, AfterValidator(_check_interval)] = ""  # if given, it replaces `cron`
     timezone: Annotated[str, AfterValidator(_check_zone)] = "UTC"
     prune_cron: Cron = "30 4 * * *"
     report_cron: Cron = "0 5 * * 1"

@@ -33,6 +33,7 @@ class Cursor:
     """Where the next run should resume. It is kept only if this run publishes."""
 
     value: dict[str, Any]
+    has_more: bool = False  # this run stopped short of the end
 
 
 # A bare Reading reports problems that change no document, such as a file that would not open.

@@ -1,6 +1,5 @@
 """Folders and single files as a source."""
 
-import hashlib
 import os
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
@@ -10,13 +9,13 @@ from typing import Any
 from caselore.core.clock import timestamp
 from caselore.core.documents import Problem, Reading
 from caselore.core.errors import UnreachableError
-from caselore.core.files import read_state, write_state
 from caselore.core.home import Home
 from caselore.core.redaction import Redactor
 from caselore.core.settings import Settings
 from caselore.ingest.jobs import FileJob
 from caselore.ingest.readers import READER_VERSION, is_supported
 from caselore.ingest.sources.changes import Change, Fetched, Gone
+from caselore.ingest.sources.memo import Memo, short_digest
 from caselore.ingest.sources.walk import Found, Unlisted, printable, walk
 
 _READ_OPTIONS = {"kind", "base_url", "columns", "date_order", "encoding"}
@@ -34,9 +33,8 @@ class FileSource:
             settings.reading.model_dump(),
             Redactor(settings.redaction).fingerprint,
         )
-        self._options = _digest(repr(options).encode())
-        self._memo_file = home.cache / f"files-{_digest(name.encode())}.json"
-        self._memo: dict[str, list[Any]] = read_state(self._memo_file).get("files", {})
+        self._options = short_digest(repr(options).encode())
+        self._memo = Memo(home, name)
 
     def changes(self, known: Mapping[str, str], cursor: Mapping[str, Any]) -> Iterator[Change]:
         roots = [self._home.path / Path(path).expanduser() for path in self._source.paths]
@@ -45,7 +43,7 @@ class FileSource:
                 f"{', '.join(map(str, roots)) or 'Its path'} does not exist. Mount it, or give "
                 f"the new place with `caselore ingest PATH --name {self._name}`."
             )
-        remembered, seen, unlisted = dict(self._memo), set(), []
+        seen, unlisted = set(), []
         for root in roots:
             for entry in walk(root, self._home, self._source):
                 if isinstance(entry, Unlisted):
@@ -61,17 +59,13 @@ class FileSource:
         for item in known.keys() - seen:
             if not (item + os.sep).startswith(tuple(unlisted)):
                 yield Gone(item)
-        if self._memo != remembered:
-            self._memo_file.parent.mkdir(exist_ok=True)
-            write_state(
-                self._memo_file, {"files": {k: self._memo[k] for k in seen & {*self._memo}}}
-            )
+        self._memo.save(seen)
 
     def _compare(self, file: Found, known: str | None) -> Iterator[Change]:
         try:
             status = os.stat(file.path)  # noqa: PTH116 - Path objects would double an unchanged run
             stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-            memo = self._memo.get(file.item)
+            memo = self._memo.hints.get(file.item)
             if memo and memo[:-1] == stamp and known == f"{memo[-1]}:{self._options}":
                 return
             limit = self._settings.reading.max_file_mb
@@ -84,8 +78,8 @@ class FileSource:
             reason = f"It cannot be opened ({error.strerror}). Check its permissions."
             yield Reading(failed=(Problem(file.item, reason),))
             return
-        digest = _digest(data)
-        self._memo[file.item] = [*stamp, digest]
+        digest = short_digest(data)
+        self._memo.hints[file.item] = [*stamp, digest]
         if known != (fingerprint := f"{digest}:{self._options}"):
             job = FileJob(
                 source_name=self._name,
@@ -98,10 +92,6 @@ class FileSource:
             )
             modified_at = timestamp(datetime.fromtimestamp(status.st_mtime, UTC))
             yield Fetched(file.item, fingerprint, job, modified_at)
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:24]
 
 
 def _unsupported(file: Found) -> str:

@@ -4,6 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import ValidationError
 
 from caselore.core.errors import CaseloreError, UsageError
 from caselore.core.home import Home
@@ -15,7 +18,50 @@ from caselore.ingest.sources.files import FileSource
 
 
 def open_source(name: str, home: Home, settings: Settings) -> Source:
+    kind = settings.sources[name].type
+    if kind == "zendesk":
+        from caselore.ingest.sources.zendesk import ZendeskSource
+
+        return ZendeskSource(name, settings)
+    if kind == "sitemap":
+        from caselore.ingest.sources.sitemap import SitemapSource
+
+        return SitemapSource(name, home, settings)
     return FileSource(name, home, settings)
+
+
+def add_source(
+    home: Home, known: Mapping[str, SourceSettings], name: str, where: str, given: Mapping[str, Any]
+) -> None:
+    """Record a new source. Its type, unless given, is told from `where`."""
+    if check_name(name) in known:
+        raise UsageError(f"There is a source named {name}; remove it, or choose another name.")
+    options = {key: value for key, value in given.items() if value is not None}
+    host = re.match(r"https?://([^/:?#]*)", where, re.IGNORECASE)
+    is_zendesk = "auth" in options or (host and host[1].lower().endswith(".zendesk.com"))
+    options.setdefault("type", "zendesk" if is_zendesk else "sitemap" if host else "files")
+    if options["type"] != "files":
+        options["url"] = where
+    try:
+        source = SourceSettings(**options)
+    except ValidationError as error:
+        first = error.errors()[0]
+        what, why = first["loc"][:1] or ("url",), first["msg"].removeprefix("Value error, ")
+        raise UsageError(f"The source's {what[0]} is wrong: {why}.") from error
+    if source.type == "files":
+        remember_paths(home, known, [Path(where)], name, options)
+        return
+    for other_name, other in known.items():
+        if set(source.secrets) & set(other.secrets) and _host(other) != _host(source):
+            raise UsageError(
+                f"{source.secrets[-1]} belongs to {other_name}, and is not sent to another host. "
+                "Give this source its own variables with --env-prefix."
+            )
+    edit_settings(home, {("sources", name, key): value for key, value in options.items()})
+
+
+def _host(source: SourceSettings) -> str:
+    return urlsplit(source.url or "").netloc.lower()
 
 
 def check_name(name: str) -> str:
