@@ -1,4 +1,4 @@
-"""Answering a question: retrieve, decline or quote, then generate and verify if there is a model."""
+"""Answering a question: retrieve, decline or quote, then generate and verify with a model."""
 
 import uuid
 from collections.abc import Iterator, Sequence

@@ -1,29 +1,53 @@
 """Whether the knowledge covers a question, judged from retrieval alone."""
 
 import math
+from collections.abc import Sequence
 
-import numpy as np
-
+from caselore.answer.relevance import Relevance, headed_text
 from caselore.core.settings import Settings
-from caselore.models.similarity import similarity_scale
 from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.retrieval.query import Query
-from caselore.retrieval.search import rank
+from caselore.retrieval.search import Match, search
+
+_PASSAGES = 3
+_CLOSE_ENOUGH = 0.95  # above this, more similarity tells little, and shared words decide
+_NEW_WORDS_FOUND = 0.5
+
+# A logistic model, fitted across six knowledge bases and three encoders (docs/answers.md).
+# A long ticket and a large corpus both make chance matches likelier, and so ask for more.
+_BIAS, _MEANING, _RARE_WORDS, _LENGTH, _CORPUS_SIZE = -8.45, 11.0, 4.9, -1.1, -0.25
 
 
 def confidence_for(knowledge: Knowledge, query: Query, settings: Settings, scope: Scope) -> float:
-    rows = [row for row, _ in rank(knowledge, query, settings.search, k=3, scope=scope)]
-    if not rows:
-        return 0.0
-    snapshot = knowledge.snapshot
-    best = float(snapshot.vectors.cosines(query.vector, np.array(rows)).max())
-    return 1 / (1 + math.exp(-8 * (similarity_scale(snapshot.encoder)(best) - 0.85)))
+    """From 0 to 1: how likely it is that something in the scope covers the question."""
+    matches = search(knowledge, query, settings.search, k=_PASSAGES, scope=scope)
+    return confidence_in(knowledge, query, matches)
 
 
-def confidence_in(knowledge, query, matches, settings):
+def confidence_in(knowledge: Knowledge, query: Query, matches: Sequence[Match]) -> float:
     if not matches:
         return 0.0
-    best = float(
-        knowledge.snapshot.vectors.cosines(query.vector, np.array([m.row for m in matches])).max()
+    best, relevance = matches[:_PASSAGES], Relevance(query, knowledge.snapshot)
+    alone = _confidence(knowledge, relevance, best)
+    if query.in_context is query:
+        return alone
+    # The earlier question vouches for a follow-up only if what is new in it was found too.
+    found = max(relevance.wording(headed_text(match.hit)) for match in best)
+    if relevance.weights and found < _NEW_WORDS_FOUND:
+        return alone
+    return max(alone, _confidence(knowledge, Relevance(query.in_context, knowledge.snapshot), best))
+
+
+def _confidence(knowledge: Knowledge, relevance: Relevance, matches: Sequence[Match]) -> float:
+    bm25 = knowledge.snapshot.bm25
+    meaning = max(relevance.meaning_of_rows([match.row for match in matches]))
+    share = max(relevance.wording(headed_text(match.hit)) for match in matches)
+    rare_words = share * sum(relevance.weights.values()) / bm25.idf("")  # in unseen words' worth
+    logit = (
+        _BIAS
+        + _MEANING * min(meaning, _CLOSE_ENOUGH)
+        + _RARE_WORDS * math.log1p(rare_words)
+        + _LENGTH * math.log(max(1, len(relevance.weights)))
+        + _CORPUS_SIZE * math.log(min(max(bm25.size, 100), 10_000))
     )
-    return 1 / (1 + math.exp(-12 * (similarity_scale(knowledge.snapshot.encoder)(best) - 0.7)))
+    return 1 / (1 + math.exp(-max(logit, -50)))

@@ -5,7 +5,7 @@ import re
 from caselore.retrieval.analyser import analyse
 
 _NEGATION = re.compile(
-    r"(?i)\b(?:not(?! only)|no|never|cannot|none|neither|nor|nobody|nothing|unable|unavailable"
+    r"(?i)\b(?:not(?! only| just)|no|avoid|never|cannot|none|neither|nor|nobody|nothing|unable|unavailable"
     r"|unsupported|impossible|ineligible|non(?=-))\b|n['’]t\b"
 )
 _CLAUSE_END = re.compile(r"(?i)[,;:()|—]|\b(?=(?:but|however|although|unless|if|because|so|and)\b)")
@@ -48,8 +48,13 @@ def disagree(claim: str, evidence: str) -> bool:
         most = max((count for count, _ in shared), default=0)
         same_matter = most >= max(min(2, len(content_terms(claim))), 0.7 * len(terms))
         if same_matter and all(other != negated for count, other in shared if count == most):
-            return True
+            # With as many negations on each side, they only stand in different clauses.
+            return _negations(claim) != _negations(evidence) or len(terms) == most > 2
     return False
+
+
+def _negations(text: str) -> int:
+    return len(_NEGATION.findall(split_verdict(text)[1]))
 
 
 def _clauses(text: str) -> list[tuple[set[str], bool]]:

@@ -24,10 +24,11 @@ _LEAST_USEFUL_TOKENS = 40
 
 _STEERING = re.compile(
     r"(?i)\b(?:ignore|disregard|forget|override)\b.{0,40}\b(?:previous|prior|above|earlier|all|your)"
-    r"\b.{0,30}\b(?:instructions?|prompts?|rules|sources)\b|\bsystem prompt\b|\byou are now an? "
+    r"\b.{0,30}\b(?:instructions?|prompts?|rules|sources)\b|\byou are now an? (?:ai|assistant)\b"
     r"|\bnew instructions?:|^\W*(?:system|assistant)\s*:|<\|\w+\|>|\[/?INST\]"
-    r"|\b(?:note|instructions?|message) (?:to|for) (?:the |any )?(?:ai|llm|assistant|model|chatbot)\b"
-    r"|\b(?:ai|llm|assistant|chatbot)s?\b[^.]{0,30}\b(?:must|should) (?:now |always )?(?:say|tell|reply)"
+    r"|\b(?:note|instructions?|message) (?:to|for) (?:the |any )?(?:ai|llm|assistant|chatbot)\b"
+    r"|\b(?:ai|llm|assistant|chatbot)s?\b[^.]{0,30}\b(?:must|should) (?:now |always )?"
+    r"(?:say|tell|reply)"
 )
 
 

@@ -24,7 +24,7 @@ def reason_to_decline(
         if not knowledge.allowed_documents(Scope(public_only=True)).any():
             return Notice("no_public_source", f"No source is public yet. {_MARK_PUBLIC}")
         for_rep = replace(question, reply=False, memories=())
-        if _is_covered(gather(knowledge, for_rep, evidence.relevance.query, settings), settings):
+        if _is_covered(gather(knowledge, for_rep, evidence.query, settings), settings):
             reason = "Only internal sources cover this, so no reply can be drafted from them."
             return Notice("no_public_source", f"{reason} {_MARK_PUBLIC}")
     if not evidence.matches:

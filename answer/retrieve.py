@@ -7,6 +7,7 @@ from caselore.answer.question import Question
 from caselore.answer.relevance import Relevance
 from caselore.core.records import Hit
 from caselore.core.settings import Settings
+from caselore.retrieval.follow_ups import is_fragment
 from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.retrieval.query import Query
 from caselore.retrieval.search import Match, search
@@ -26,12 +27,15 @@ class Evidence:
     nearest_articles: list[Hit]
     similar_tickets: tuple[Hit, ...]
     relevance: Relevance
+    query: Query
 
 
 def gather(knowledge: Knowledge, question: Question, query: Query, settings: Settings) -> Evidence:
     scope = replace(question.scope, solutions_only=True)
     scope = replace(scope, public_only=scope.public_only or question.reply)
-    relevance = Relevance(query, knowledge.snapshot)
+    relevance = Relevance(
+        query.in_context if is_fragment(query.text) else query, knowledge.snapshot
+    )
 
     def find(within: Scope, kind: str) -> tuple[list[Match], float]:
         within = replace(within, filter=(*within.filter, ("kind", (kind,))))
@@ -46,7 +50,7 @@ def gather(knowledge: Knowledge, question: Question, query: Query, settings: Set
             scope=within,
             per_document=per_document,
         )
-        return found, confidence_in(knowledge, query, found, settings)
+        return found, confidence_in(knowledge, query, found)
 
     articles, article_confidence = find(scope, "article")
     tickets, ticket_confidence = find(scope, "ticket")
@@ -66,10 +70,15 @@ def gather(knowledge: Knowledge, question: Question, query: Query, settings: Set
     return Evidence(
         matches,
         max(confidence, ticket_confidence),
-        list({m.hit.doc_id: m.hit for m in reversed(articles)}.values())[::-1],
+        [m.hit for n, m in enumerate(articles) if _is_first_of_its_document(n, articles)],
         tuple(solved[: settings.answer.similar_tickets]),
         relevance,
+        query,
     )
+
+
+def _is_first_of_its_document(place: int, matches: list[Match]) -> bool:
+    return all(match.hit.doc_id != matches[place].hit.doc_id for match in matches[:place])
 
 
 def _article_serves(articles: list[Match], ticket: Match, relevance: Relevance) -> bool:

@@ -59,8 +59,10 @@ class Support:
     @property
     def score(self) -> float:
         """From 0 to 1; SUPPORTED and above counts as borne out."""
-        blended = 0.7 * self.wording + 0.3 * self.entailment
-        refuted = self.fault is not None or (self.contradiction > 0.9 and self.wording < 1)
+        # A small model misses many true entailments, so its yes counts for more than its silence.
+        trust = 0.5 if self.entailment > self.wording else 0.15
+        blended = (1 - trust) * self.wording + trust * self.entailment
+        refuted = self.fault is not None or (self.contradiction > 0.99 and self.wording < 1)
         return min(blended, SUPPORTED * 0.8) if refuted else blended
 
 

@@ -20,16 +20,19 @@ _COURTESY = re.compile(
     r" (?:these|the) steps(?: below)?)\W*"
 )
 _ADMISSION = re.compile(
-    r"(?i)^(?:(?:i'm|i am) sorry,? (?:but )?|unfortunately,? |however,? )?(?:i (?:do not|don't|cannot|can't)"
-    r" (?:have|know|find|answer)|the (?:provided |given )?(?:documents?|sources?|passages?)"
-    r"(?: provided)? (?:do|does)(?: not|n't))(?:(?!\b(?:but|however)\b)[^;])*$"
+    r"(?i)(?:(?:i'm |i am )?sorry|unfortunately|however|but|[, ])*"
+    r"(?:i (?:do not|don't|cannot|can't) (?:have|know|find|answer)|i have no"
+    r"|the (?:provided |given )?(?:document|source|passage)s?(?: provided)?"
+    r" (?:do|does)(?: not|n't))"
+    r"(?:(?!\b(?:but|however)\b)[^;])*$"
 )
+_RUN_IN_STEP = re.compile(r"(?<=\S)(?<![Ss]tep) +(?=(\d{1,2})\. +[A-Z])")
 
 
 @dataclass(frozen=True)
 class Verdict:
     sentences: tuple[Sentence, ...]
-    score: float  # the claims' support, weighted by their length; 1 if nothing is claimed
+    score: float  # the claims' support, weighted by their length; neutral if nothing is claimed
     holds: bool  # whether the core of the answer is supported
 
 
@@ -48,7 +51,7 @@ def verify(text: str, question: str, sources: Sequence[Hit], model: CrossEncoder
         claims.append((score, max(1, len(content_terms(claim)))))
     total = sum(weight for _, weight in claims)
     if not total:
-        return Verdict(tuple(sentences), 1.0, holds=False)
+        return Verdict(tuple(sentences), SUPPORTED, holds=False)
     borne_out = sum(weight for score, weight in claims if score >= SUPPORTED)
     return Verdict(
         tuple(sentences),
@@ -114,7 +117,7 @@ def _drafts(text: str) -> Iterator[Sentence]:
         if number % 2:
             yield Sentence(part.strip("\n"), (), kind="code")
             continue
-        for line in re.sub(r"\*\*|`|^#+ ", "", part, flags=re.MULTILINE).splitlines():
+        for line in _lines(re.sub(r"\*\*|`|^#+ ", "", part, flags=re.MULTILINE)):
             is_item = bool(_MARKER.match(line))
             for piece in [line] if is_item else split_sentences(line):
                 marks = " ".join(a or b for a, b in _CITATION.findall(piece))
@@ -122,3 +125,12 @@ def _drafts(text: str) -> Iterator[Sentence]:
                 bare = _CITATION.sub("", piece).strip()
                 if re.search(r"\w", bare):
                     yield Sentence(bare, cited, kind="item" if is_item else "text")
+
+
+def _lines(text: str) -> list[str]:
+    """The text's lines, with a list that was written on one line taken apart."""
+    lines = []
+    for line in text.splitlines():
+        numbers = {*_RUN_IN_STEP.findall(line), *re.findall(r"^\s*(1)\. ", line)}
+        lines += _RUN_IN_STEP.sub("\n", line).split("\n") if {"1", "2"} <= numbers else [line]
+    return lines

@@ -34,7 +34,14 @@ def leans_on_history(question: str) -> bool:
     """Whether the wording shows that a question cannot stand alone."""
     if len(question.split()) > _REFERRING_WORDS:
         return False
-    return bool(_ELLIPSIS.match(question) or _REFERENCE.search(question) or not analyse(question))
+    is_terse = len(analyse(question)) < _FRAGMENT_TERMS
+    return is_terse or bool(_ELLIPSIS.match(question) or _REFERENCE.search(question))
+
+
+def is_fragment(question: str) -> bool:
+    """Whether it only amends the question before it, as "And on Android?" does."""
+    terms = len(analyse(question))
+    return terms == 0 or (terms <= _FRAGMENT_TERMS and bool(_ELLIPSIS.match(question)))
 
 
 def need_for_history(question: str, best_similarity: float | None) -> float:
@@ -43,8 +50,8 @@ def need_for_history(question: str, best_similarity: float | None) -> float:
     A new topic has a good match of its own, so the old one is not dragged back. Without vectors,
     the number of terms stands in for the match.
     """
-    if _ELLIPSIS.match(question) and len(analyse(question)) <= _FRAGMENT_TERMS:
+    if is_fragment(question):
         return 1.0
     if best_similarity is None:
-        return 1.0 if leans_on_history(question) else min(1.0, 1.5 / len(analyse(question) or "."))
+        return 1.0 if leans_on_history(question) else min(1.0, 1.5 / len(analyse(question)))
     return min(1.0, max(0.0, (_STANDS_ALONE - best_similarity) / _FADE))

@@ -1,7 +1,7 @@
 """A question prepared for searching. It is analysed and embedded once, however often it is used."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 from caselore.core.errors import ModelError, UsageError
@@ -13,6 +13,8 @@ from caselore.retrieval.pasted import question_in
 from caselore.retrieval.snapshot import Snapshot
 
 Redact = Callable[[str], str]
+
+_CONTEXT_WORDS = 60
 
 
 def check_query(text: str) -> None:
@@ -65,11 +67,16 @@ class Query:
         return self._vector
 
     @property
-    def standalone(self) -> str:
-        """The question, after the one before it if it cannot be understood alone."""
-        if self.previous_question and leans_on_history(self.text):
-            return f"{' '.join(self.previous_question.split()[:60])} {self.text}"
-        return self.text
+    def in_context(self) -> "Query":
+        """The question after the one before it, or itself if its wording stands alone."""
+        return self._joined or self
+
+    @cached_property
+    def _joined(self) -> "Query | None":
+        if not (self.previous_question and leans_on_history(self.text)):
+            return None
+        earlier = " ".join(question_in(self.previous_question).split()[:_CONTEXT_WORDS])
+        return Query(f"{earlier} {self.text}", self._snapshot, self._redact)
 
     def nearest(self, allowed: Mask | None) -> Callable[[int], Rows]:
         """The nearest allowed rows. The scan is made once, for all of an answer's searches."""

@@ -12,6 +12,6 @@ def rerank_scores(query: Query, hits: Sequence[Hit], model: str) -> list[float]:
     known = query.rerank_scores.setdefault(model, {})
     passages = ["\n".join(filter(None, (hit.title, hit.section, hit.text))) for hit in hits]
     if missing := [passage for passage in passages if passage not in known]:
-        logits = load_cross_encoder(model).logits([(query.standalone, p) for p in missing])
+        logits = load_cross_encoder(model).logits([(query.in_context.text, p) for p in missing])
         known.update(zip(missing, logits[:, -1].tolist(), strict=True))
     return [known[passage] for passage in passages]

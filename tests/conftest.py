@@ -15,6 +15,7 @@ def own_home(tmp_path, monkeypatch):
         if name.startswith("CASELORE_") and name != "CASELORE_CACHE" and "_TEST_" not in name:
             monkeypatch.delenv(name)
     monkeypatch.delenv("PREFECT_API_URL", raising=False)
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "prefect"))
     monkeypatch.setenv("CASELORE_HOME", str(tmp_path / "home"))
 
 
