@@ -5,9 +5,8 @@ It holds redacted questions and the ids of documents, never the documents' text.
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 
 from caselore.core.clock import timestamp
 from caselore.core.database import Database
@@ -15,6 +14,9 @@ from caselore.core.errors import NotFoundError
 from caselore.core.home import Home
 from caselore.core.records import Answer
 from caselore.core.settings.serving import LogSettings
+from caselore.memory import references
+from caselore.memory.checks import days_ago
+from caselore.memory.conditions import Where
 from caselore.retrieval.query import valid_text
 
 _MIGRATIONS = [
@@ -106,9 +108,51 @@ class QueryLog:
         sql = "SELECT * FROM query_log WHERE asked_at >= ? ORDER BY asked_at, rowid"
         return [_entry(row) for row in self._database.query(sql, [self._oldest_kept()])]
 
+    def conversations(self, where: Where) -> dict[str, list[str]]:
+        """The ids of the matching entries that are part of a conversation, by its key."""
+        sql = f"SELECT id, user, conversation FROM query_log WHERE {where.sql}"
+        found: dict[str, list[str]] = {}
+        for row in self._database.query(f"{sql} AND conversation IS NOT NULL", where.values):
+            key = references.of_conversation(row["user"], row["conversation"])
+            found.setdefault(key, []).append(row["id"])
+        return found
+
+    def remove(self, where: Where) -> list[str]:
+        """Remove the matching entries, and return their ids."""
+        rows = self._database.query(f"SELECT id FROM query_log WHERE {where.sql}", where.values)
+        if ids := [row["id"] for row in rows]:
+            with self._database.transaction() as db:
+                db.executemany("DELETE FROM query_log WHERE id = ?", zip(ids))
+        return ids
+
+    def remove_expired(self) -> list[str]:
+        return self.remove(Where().add("asked_at < ?", self._oldest_kept()))
+
+    def unlink(self, gone: Collection[str]) -> None:
+        """Take documents out of every entry. The question and the feedback stay."""
+        where = Where().overlaps("json_insert(retrieved, '$[#]', right_doc_id)", gone)
+        with self._database.transaction() as db:
+            rows = db.execute(f"SELECT * FROM query_log WHERE {where.sql}", where.values)
+            for entry in map(_entry, rows.fetchall()):
+                db.execute(
+                    "UPDATE query_log SET retrieved = ?, cited = ?, right_doc_id = ? WHERE id = ?",
+                    [
+                        json.dumps([name for name in entry.retrieved if name not in gone]),
+                        json.dumps([name for name in entry.cited if name not in gone]),
+                        None if entry.right_doc_id in gone else entry.right_doc_id,
+                        entry.id,
+                    ],
+                )
+
+    def rewrite(self, redact: Callable[[str], str]) -> None:
+        """Redact every question again."""
+        rows = self._database.query("SELECT id, question FROM query_log")
+        changed = [(text, id) for id, old in rows if (text := redact(old)) != old]
+        with self._database.transaction() as db:
+            db.executemany("UPDATE query_log SET question = ? WHERE id = ?", changed)
+
     def _oldest_kept(self) -> str:
-        days = min(self._settings.retention_days, 36_500)
-        return timestamp(datetime.now(UTC) - timedelta(days=days))
+        return days_ago(self._settings.retention_days)
 
 
 def _entry(row: sqlite3.Row) -> LogEntry:

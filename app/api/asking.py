@@ -2,11 +2,13 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
-from caselore.api.base import Base, History, for_outsiders, turns_of
+from caselore.api.base import History, for_outsiders, turns_of
+from caselore.api.remembering import Remembering
 from caselore.core.records import Answer, Filter, Hit
+from caselore.memory.checks import check_names, checked_namespaces
+from caselore.memory.references import is_document, memory_keys
 from caselore.retrieval.knowledge import Scope
 from caselore.retrieval.query import check_query
 
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
     from caselore.memory.query_log import QueryLog
 
 
-class Asking(Base):
+class Asking(Remembering):
     def ask(
         self,
         question: str,
@@ -58,17 +60,34 @@ class Asking(Base):
         from caselore.answer.question import Question
 
         check_query(question)
+        check_names(conversation=conversation, user=user)
+        namespaces = checked_namespaces(namespaces)
+        if public_only:
+            conversation, namespaces = None, ()
         asked = Question(
             text=question,
             history=turns_of(history),
             scope=Scope.of(filter, public_only=public_only),
             reply=reply,
         )
-        for event in answer_events(self._live.current(), asked, self._settings, self._redact):
+        knowledge, redacted = self._live.current(), self._storage.redact(question)
+        exchange = None
+        if conversation or namespaces:
+            exchange = self._exchange(redacted, user, conversation, namespaces)
+            window, summary = exchange.window_and_summary()
+            memories = () if reply else exchange.memories()
+            asked = replace(
+                asked, history=window + asked.history, summary=summary, memories=memories
+            )
+        for event in answer_events(knowledge, asked, self._settings, self._redact):
             if isinstance(event, Answer):
+                if exchange or self._settings.log.enabled:
+                    self._storage.note_rules()
+                if exchange:
+                    exchange.keep(event)
                 self._log.record(
                     event,
-                    question=self._redact(question),
+                    question=redacted,
                     user=user,
                     conversation=conversation,
                     namespaces=namespaces,
@@ -80,16 +99,23 @@ class Asking(Base):
         self, answer_id: str, *, helpful: bool, doc_id: str | None = None, user: str | None = None
     ) -> None:
         """Say whether one of the user's answers helped, and which article was the right one."""
-        if doc_id is not None:
-            outsider = self._log.get(answer_id, user).outsider
-            self._live.current().document(doc_id, public_only=outsider)
-        self._log.set_feedback(answer_id, user, helpful=helpful, doc_id=doc_id)
+        entry = self._log.get(answer_id, user)
+        if doc_id is not None and not (doc_id in entry.retrieved and not is_document(doc_id)):
+            self._live.current().document(doc_id, public_only=entry.outsider)
+        article = doc_id if doc_id and is_document(doc_id) else None
+        self._log.set_feedback(answer_id, user, helpful=helpful, doc_id=article)
+        sources = [*entry.cited, *([doc_id] if helpful and doc_id else [])]
+        if entry.helpful != helpful and memory_keys(sources):
+            from caselore.memory.exchange import FEEDBACK, memories_among
 
-    @cached_property
+            used = memories_among(self._storage, sources, entry.namespaces, user)
+            # A changed verdict first takes back the earlier one.
+            change = FEEDBACK * (1 if entry.helpful is None else 2)
+            self.memory._long_term.reweigh(used, change if helpful else -change)
+
+    @property
     def _log(self) -> "QueryLog":
-        from caselore.memory.query_log import QueryLog
-
-        return QueryLog(self._home, self._settings.log)
+        return self._storage.log
 
 
 def _for_outsiders(event: tuple[Hit, ...] | str | Answer) -> tuple[Hit, ...] | str | Answer:

@@ -1,0 +1,87 @@
+"""Proposing facts: statements that come up again in separate conversations."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from caselore.core.vectors import Floats
+from caselore.memory.meaning import Meaning
+from caselore.memory.records import Memory, Proposal
+from caselore.memory.references import digest
+from caselore.memory.statements import is_question, statements_of
+from caselore.models.encoder import Encoder
+from caselore.models.similarity import similarity_scale
+from caselore.retrieval.analyser import analyse
+
+MAX_STATEMENTS = 3000  # the newest; every pair of them is compared
+_SAME_MEANING = 1.1  # on the similarity scale, where 1 is a question and its answer
+_SAME_WORDS = 0.6
+
+
+def propose(memories: Sequence[Memory], meaning: Meaning, least: int) -> list[Proposal]:
+    """What `least` conversations repeat and no fact says yet, the most repeated first.
+
+    `memories` are newest first. A proposal is the most typical of its episodes' own sentences.
+    """
+    facts = [memory.text for memory in memories if memory.kind == "semantic"]
+    told = [
+        (memory, text)
+        for memory in memories
+        if memory.kind == "episodic" and memory.metadata.get("role") not in ("assistant", "summary")
+        for text in statements_of(memory.text)
+        if not is_question(text)
+    ][:MAX_STATEMENTS]
+    if len(told) < least:
+        return []
+    closeness = _closeness([text for _, text in told], facts, meaning)
+    among_told = closeness[:, : len(told)]
+    free = ~(closeness[:, len(told) :] >= 1).any(axis=1)
+    settled = {memory.id for memory in memories if memory.kind == "semantic"}
+
+    proposals = []
+    for centre in np.argsort(-np.where(among_told >= 1, among_told, 0).sum(axis=1), kind="stable"):
+        if not free[centre]:
+            continue
+        rows = np.flatnonzero(free & (among_told[centre] >= 1))
+        episodes = {told[row][0].key: told[row][0] for row in rows}
+        occasions = {
+            (m.user, m.conversation) if m.conversation else m.key for m in episodes.values()
+        }
+        if len(occasions) >= least:
+            free[rows] = False
+            text = told[centre][1]
+            if (name := digest(text)[:16]) not in settled:  # accepted in other words
+                proposals.append(Proposal(id=name, text=text, episodes=tuple(episodes.values())))
+    return sorted(proposals, key=lambda proposal: -len(proposal.episodes))
+
+
+def _closeness(told: list[str], facts: list[str], meaning: Meaning) -> Floats:
+    """Each statement against every statement and fact; from 1 up, they say the same."""
+    texts = [*told, *facts]
+    terms = [set(analyse(text)) for text in texts]
+    holders: dict[str, list[int]] = {}
+    for column, own in enumerate(terms):
+        for term in own:
+            holders.setdefault(term, []).append(column)
+    sizes = np.array([len(own) for own in terms], np.float32)
+    closeness = np.zeros((len(told), len(texts)), np.float32)
+    for row in range(len(told)):
+        for term in terms[row]:
+            closeness[row, holders[term]] += 1
+        closeness[row] /= np.maximum(sizes[row] + sizes - closeness[row], 1) * _SAME_WORDS
+
+    def by_meaning(encoder: Encoder) -> Floats:
+        vectors = encoder.embed_documents(texts)
+        cosines: Floats = vectors[: len(told)] @ vectors.T
+        return similarity_scale(encoder)(cosines) / np.float32(_SAME_MEANING)
+
+    if (similarity := meaning.attempt(by_meaning)) is not None:
+        np.maximum(closeness, similarity, out=closeness)
+    # A sentence and its denial, or one with another number, are close but do not agree.
+    marks = [
+        frozenset(t for t in own if t in ("not", "no", "never") or t.isdigit()) for own in terms
+    ]
+    numbers: dict[frozenset[str], int] = {}
+    kinds = np.array([numbers.setdefault(mark, len(numbers)) for mark in marks])
+    closeness[kinds[: len(told), None] != kinds] = 0
+    return closeness

@@ -1,0 +1,114 @@
+"""Deleting memories, and following each deletion to every copy of their words."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+
+from caselore.memory import references
+from caselore.memory.conditions import Where
+from caselore.memory.records import Memory
+from caselore.memory.storage import Storage
+from caselore.memory.stores.protocol import Selection
+
+
+@dataclass(frozen=True)
+class Erased:
+    memories: int
+    answer_ids: list[str]  # of the log entries that went with them
+
+
+def erase(storage: Storage, selection: Selection) -> Erased:
+    """Delete a namespace's selected memories, and the conversations and log entries behind them.
+
+    The memories go last, so that running an interrupted deletion again finds its way.
+    """
+    assert selection.namespace is not None
+    if storage.is_blank:
+        return Erased(0, [])
+    memories = storage.store.find(selection)
+    if selection.conversation is not None and selection.users is not None:
+        # Ending a user's conversation stores shared records, which name it by digest.
+        origins = [references.of_conversation(u, selection.conversation) for u in selection.users]
+        memories += storage.store.find(replace(selection, users=(None,), drawn_from=(*origins,)))
+    keys = {memory.key for memory in memories}
+    gone = set(map(references.of_memory, keys))
+
+    conversations = _conversations_behind(storage, selection, memories)
+    answer_ids = _remove_logged(storage, conversations, selection.before)
+    if selection.ids is None:
+        asked = _owned(selection).overlaps("namespaces", [selection.namespace])
+        asked.add("conversation = ?", selection.conversation).add("asked_at < ?", selection.before)
+        answer_ids += storage.log.remove(asked)
+    turns = Where().among("conversation", conversations).add("said_at < ?", selection.before)
+    gone.update(storage.conversations.remove_turns(turns))
+    if selection == Selection(namespace=selection.namespace, users=None):
+        gone.add(references.of_namespace(selection.namespace))  # reaches copies of pruned ones
+
+    gone = remove_copies(storage, gone, spare=keys)
+    answer_ids += storage.log.remove(Where().overlaps("retrieved", gone))
+    storage.store.delete(Selection(namespace=selection.namespace, users=None, keys=tuple(keys)))
+    storage.scrub()
+    return Erased(len(keys), answer_ids)
+
+
+def erase_conversation(storage: Storage, key: str) -> Erased:
+    """Delete a conversation's turns and log entries. What an earlier ending stored stays."""
+    answer_ids = _remove_logged(storage, {key}, None)
+    storage.conversations.remove_turns(Where().add("conversation = ?", key))
+    storage.scrub()
+    return Erased(0, answer_ids)
+
+
+def remove_copies(storage: Storage, originals: Collection[str], spare: Collection[str]) -> set[str]:
+    """Remove the answers and memories drawn from the originals, and those drawn from them.
+
+    Returns the references of all that is gone. Memories with a `spare` key are the caller's.
+    """
+    gone, newest = set(originals), set(originals)
+    copies: set[str] = set()
+    while newest:
+        drawn = Selection(namespace=None, users=None, drawn_from=tuple(newest))
+        keys = {memory.key for memory in storage.store.find(drawn)}
+        turns = storage.conversations.remove_turns(Where().overlaps("drawn_from", newest))
+        copies |= keys.difference(spare)
+        newest = {*map(references.of_memory, keys), *turns} - gone
+        gone |= newest
+    storage.store.delete(Selection(namespace=None, users=None, keys=tuple(copies)))
+    return gone
+
+
+def _conversations_behind(
+    storage: Storage, selection: Selection, memories: Collection[Memory]
+) -> set[str]:
+    def keys(condition: Callable[[], Where], conversation: str | None = None) -> set[str]:
+        held = storage.conversations.find(condition().add("id = ?", conversation))
+        return {
+            *held,
+            *storage.log.conversations(condition().add("conversation = ?", conversation)),
+        }
+
+    tied = keys(lambda: Where().overlaps("namespaces", [selection.namespace or ""]))
+    # An id that recurs with other namespaces only is another customer's conversation.
+    foreign = keys(lambda: Where().add("namespaces != ?", "[]")) - tied
+    found = {key for memory in memories for key in _named_origins(memory)}
+    found |= {
+        references.of_conversation(memory.user, memory.conversation)
+        for memory in memories
+        if memory.conversation and not _named_origins(memory)
+    } - foreign
+    if selection.ids is None:
+        matching = keys(lambda: _owned(selection), selection.conversation)
+        found |= matching - foreign if selection.conversation else matching & tied
+    return found
+
+
+def _owned(selection: Selection) -> Where:
+    return Where().owned_by(selection.users)
+
+
+def _named_origins(memory: Memory) -> list[str]:
+    return [name for name in memory.drawn_from if name.startswith("conversation:")]
+
+
+def _remove_logged(storage: Storage, keys: Collection[str], before: str | None) -> list[str]:
+    logged = storage.log.conversations(Where().add("asked_at < ?", before))
+    return storage.log.remove(Where().among("id", (i for k in keys for i in logged.get(k, ()))))

@@ -1,0 +1,100 @@
+"""All that a home remembers, and the redaction that stands in front of it."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from caselore.core.database import Database
+from caselore.core.home import Home
+from caselore.core.records import Turn
+from caselore.core.settings import Settings
+from caselore.memory.conversations import Conversations
+from caselore.memory.query_log import QueryLog
+from caselore.memory.records import Memory
+from caselore.memory.stores import open_store
+from caselore.memory.stores.protocol import MemoryStore, Selection
+from caselore.retrieval.query import valid_text
+
+if TYPE_CHECKING:
+    from caselore.core.redaction import Redactor
+
+# Every set of rules that stored text was redacted with. A server may go on writing under old
+# rules after new ones were applied, so one fingerprint would not be enough.
+_MIGRATIONS = [["CREATE TABLE redaction_rules (fingerprint TEXT PRIMARY KEY)"]]
+
+
+class Storage:
+    def __init__(self, home: Home, settings: Settings) -> None:
+        self.home, self.settings = home, settings
+        self.conversations = Conversations(home)
+        self.log = QueryLog(home, settings.log)
+        self._database = Database(home.state_file, "redaction_rules", _MIGRATIONS)
+        self._numbering = threading.Lock()
+        self._next_position = 0
+
+    @cached_property
+    def store(self) -> MemoryStore:
+        return open_store(self.home, self.settings.memory)
+
+    @property
+    def is_blank(self) -> bool:
+        return self.settings.memory.store == "sqlite" and not self.home.state_file.exists()
+
+    def redact(self, text: str) -> str:
+        return self._redactor.redact(valid_text(text))
+
+    def note_rules(self) -> None:
+        """Call before storing any text, so that a later change of rules is noticed."""
+        if self._redactor.fingerprint not in self._rules_used():
+            with self._database.transaction() as db:
+                db.execute("REPLACE INTO redaction_rules VALUES (?)", [self._redactor.fingerprint])
+
+    def put(self, memories: Sequence[Memory]) -> list[Memory]:
+        """Redact records, and store them in the order given."""
+        with self._numbering:
+            first = max(time.time_ns() // 1000, self._next_position)
+            self._next_position = first + len(memories)
+        masked = [replace(self._masked(m), position=n) for n, m in enumerate(memories, first)]
+        if masked:
+            self.note_rules()
+            self.store.put(masked)
+        return masked
+
+    def redact_again(self) -> None:
+        """Apply the present rules to whatever was stored under others."""
+        if self.is_blank or self._rules_used() == {self._redactor.fingerprint}:
+            return
+        self.log.rewrite(self.redact)
+        self.conversations.rewrite(self.redact)
+        everything = self.store.find(Selection(namespace=None, users=None))
+        if changed := [masked for m in everything if (masked := self._masked(m)) != m]:
+            self.store.put(changed)
+        self.scrub()
+        with self._database.transaction() as db:
+            db.execute("DELETE FROM redaction_rules")
+            db.execute("INSERT INTO redaction_rules VALUES (?)", [self._redactor.fingerprint])
+
+    def scrub(self) -> None:
+        self._database.scrub()
+
+    @cached_property
+    def _redactor(self) -> "Redactor":
+        from caselore.core.redaction import Redactor
+
+        return Redactor(self.settings.redaction)
+
+    def _rules_used(self) -> set[str]:
+        return {row[0] for row in self._database.query("SELECT fingerprint FROM redaction_rules")}
+
+    def _masked(self, memory: Memory) -> Memory:
+        from caselore.core.documents import Document
+
+        metadata = memory.metadata
+        if metadata:  # as a ticket's fields are: with each name as the context of its value
+            ticket = Document(doc_id="", source="", title="", blocks=(), kind="ticket")
+            metadata = self._redactor.redact_document(replace(ticket, metadata=metadata)).metadata
+        said = tuple(Turn(turn.role, self.redact(turn.text)) for turn in memory.said)
+        return replace(memory, text=self.redact(memory.text), said=said, metadata=metadata)
