@@ -5,6 +5,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Literal
 
 from caselore.core.clock import timestamp
@@ -14,6 +15,7 @@ DateOrder = Literal["dmy", "mdy"]
 _NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[年년./-] ?(\d\d?) ?[月월./-] ?(\d\d?)[日일.]?")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_NO_YEAR = datetime(1904, 1, 1)
 _ZONE_HOURS = {
     "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
     "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11,
@@ -37,6 +39,7 @@ _ENGLISH = {name: month for month, names in _MONTHS.items() for name in names.sp
 _ENGLISH |= {"de": "", "um": "", "uhr": ""}
 
 
+@lru_cache(maxsize=65536)
 def parse_timestamp(written: str, order: DateOrder | None = None) -> str | None:
     """The stored form of a date. None if it is no date, or if it needs an `order` and has none."""
     written = written.strip().lstrip("'")
@@ -98,8 +101,5 @@ def _parse_loosely(written: str, order: DateOrder | None) -> datetime | None:
     zones = {name: hours * 3600 for name, hours in _ZONE_HOURS.items()}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # an unknown zone is taken as UTC
-        moment, again = (
-            parser.parse(written, default=datetime(year, 1, 1), tzinfos=zones)
-            for year in (2000, 2004)
-        )
-    return moment if moment == again else None  # else the text names no year
+        moment = parser.parse(written, default=_NO_YEAR, tzinfos=zones)
+    return None if moment.year == _NO_YEAR.year else moment

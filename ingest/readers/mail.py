@@ -31,6 +31,7 @@ _USUAL_HEADERS = ("from", "to", "subject", "date", "content-type", "message-id")
 class _Mail:
     document: Document  # with its writer's own words alone
     history: list[Block]
+    answers: str | None  # the key of the message that it replies to
     attached: list[Document]
     report: Report
 
@@ -44,7 +45,7 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
             message = message_from_bytes(raw)
             doc_id = job.doc_id
             if is_mailbox:
-                # A hash, because a Message-ID can hold an address and a position can change.
+                # Not its position, which changes when an earlier message is deleted.
                 doc_id += "#" + _digest(header_text(message, "message-id").encode() or raw.strip())
                 if doc_id in mails:  # a second copy, or a sender that repeats its ids
                     doc_id += "-" + _digest(raw.strip())
@@ -53,17 +54,28 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
     for mail in mails.values():
         seen.add(mail.document.text)
     for mail in mails.values():
-        blocks = (*mail.document.blocks, *seen.only_new(mail.history))
+        history = tuple(seen.only_new(mail.history))
+        blocks = mail.document.blocks + (() if mail.answers else history)
         if mail.document.title or any(block.text for block in blocks):
             yield replace(mail.document, blocks=blocks)
-        elif not mail.attached:
+        elif not (mail.attached or history):
             say = mail.report.skip if is_mailbox else mail.report.fail
             say("The message has no text of its own. Remove it.")
+        if mail.answers and history:
+            # The message that it quotes may be another file. Publishing then leaves this copy out.
+            doc_id, metadata = f"{mail.document.doc_id}#quoted", {"copy_of": mail.answers}
+            yield replace(mail.document, doc_id=doc_id, blocks=history, metadata=metadata)
         yield from mail.attached
 
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:12]
+
+
+def _message_key(message: Message, header: str) -> str | None:
+    """A Message-ID as a hash, because it can hold an address."""
+    found = re.search(r"[^<>\s]+@[^<>\s]+", header_text(message, header))
+    return f"m{_digest(found[0].encode())}" if found else None
 
 
 def _messages(data: bytes, *, is_mailbox: bool) -> Iterator[bytes]:
@@ -96,13 +108,14 @@ def _read_message(job: FileJob, report: Report, message: Message, doc_id: str) -
         kind=job.source.kind or "ticket",
         audience="internal",
         updated_at=_date(header_text(message, "date")),
+        metadata={"message": key} if (key := _message_key(message, "message-id")) else {},
     )
     attached = [
         found
         for position, attachment in enumerate(attachments, 1)
         for found in _read_attachment(job, report, document, position, attachment)
     ]
-    return _Mail(document, history, attached, report)
+    return _Mail(document, history, _message_key(message, "in-reply-to"), attached, report)
 
 
 def _date(written: str) -> str | None:

@@ -9,8 +9,9 @@ from caselore.core.documents import Block
 from caselore.ingest.readers.text import paragraphs
 
 _WROTE = (
-    r"[> -]*(?:On|Am|Le|El|Il|Em|Op) [^\n]{0,200}\d[^\n]{0,200}\n?[^\n]{0,200}"
-    r"(?:wrote|schrieb|écrit|escribió|scritto|escreveu|schreef)[^\n:]{0,200}: *"
+    r"[> -]*+(?:On|Am|Le|El|Il|Em|Op) (?=[^\n\d]{0,40}\d)"
+    r"(?=(?:[^\n]*+\n)??[^\n]*+(?:(?<=:)|(?<=: )))(?:[^\n]{0,200}+\n)??[^\n]{0,200}"
+    r"(?:wrote|schrieb|écrit|escribió|scritto|escreveu|schreef)[^\n:]{0,200}+: *"
 )
 _HEADER = (
     r"[> *]*(?:Sent|Date|To|Cc|Subject|Gesendet|An|Betreff|Envoyé|À|Objet|Enviado|Para|Asunto)"

@@ -1,10 +1,12 @@
 """CSV, TSV and XLSX files: each sheet is either an export of tickets or a table to search."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from caselore.core.documents import Block, Document
 from caselore.core.errors import UnreadableError
+from caselore.core.redaction.contacts import find_emails
 from caselore.core.tables import Row, Sheet, column_key, find_header, read_sheets
 from caselore.ingest.jobs import FileJob
 from caselore.ingest.readers.article import make_article, title_from_name
@@ -45,8 +47,8 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
             yield from read_tickets(job, here, columns, _ticket_rows(sheet, header, body, here))
         elif sheet.rows:
             tables.append(sheet)
-            if columns.has_text and "resolution" in columns and not job.source.kind:
-                here.note("Read as a table. If its rows are tickets, ingest it with --kind ticket.")
+            if not (job.source.kind or report.depth):
+                _doubt_the_kind(sheet, columns, here)
     if tables and not exports and job.source.kind == "ticket" and not report.depth:
         found = ", ".join(filter(None, max(tables[0].rows[:5], key=lambda r: r.filled).cells))
         raise UnreadableError(
@@ -55,7 +57,21 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
         )
     if tables:
         blocks = (block for sheet in tables for block in _sheet_blocks(sheet))
-        yield from make_article(job, blocks, title=title_from_name(job.relative_path))
+        for document in make_article(job, blocks, title=title_from_name(job.relative_path)):
+            # Sheets beside an export, such as its list of customers, are as private as it is.
+            yield replace(document, kind="ticket", url=None) if exports else document
+
+
+def _doubt_the_kind(sheet: Sheet, columns: ColumnMap, report: Report) -> None:
+    advice = "If its rows are tickets, ingest it with --kind ticket"
+    rows = sheet.rows[:_SAMPLE_ROWS]
+    if sum(any(find_emails(" ".join(row.cells))) for row in rows) >= len(rows) / 2:
+        report.warn(
+            f"It lists e-mail addresses, but was read as a table and not redacted. {advice}; "
+            "otherwise, --kind article ends this warning."
+        )
+    elif columns.has_text and "resolution" in columns:
+        report.note(f"Read as a table. {advice}.")
 
 
 def _ticket_rows(

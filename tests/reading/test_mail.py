@@ -60,6 +60,16 @@ def test_quoted_history_is_kept_when_it_is_the_only_copy(read_one, reply):
     assert " ".join(read_one("a.eml", bytes(reply)).text.split()).endswith(QUESTION)
 
 
+def test_history_names_the_message_that_it_copies_when_that_may_be_another_file(read):
+    first, reply = mail(QUESTION), mail(f"{ANSWER}\n\n{WROTE}\n{REWRAPPED}")
+    first["Message-ID"] = reply["In-Reply-To"] = "<1@example.com>"
+    (original,) = read("a.eml", bytes(first)).documents
+    answer, history = read("b.eml", bytes(reply)).documents
+    assert (answer.text, history.doc_id) == (ANSWER, "kb/b.eml#quoted")
+    assert " ".join(history.text.split()) == QUESTION
+    assert history.metadata == {"copy_of": original.metadata["message"]}
+
+
 def test_each_attachment_is_read_skipped_or_reported_on_its_own(read):
     files = [("a.md", b"Ask jo@example.com"), ("b.exe", b"MZ"), ("jo@example.com x.pdf", b"%PDF-1")]
     reading = read("a.eml", bytes(mail("See these.", "Files", *files)))

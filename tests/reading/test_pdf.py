@@ -56,6 +56,22 @@ def test_tables_are_read_row_by_row_with_wrapped_cells_joined(read_one):
     )
 
 
+def test_a_table_of_two_wordy_columns_is_not_read_as_columns_of_prose(read_one):
+    rows = [
+        (["Problem"], ["Solution"]),
+        (
+            ["The printer feeds blank labels", "after every job"],
+            ["Hold the feed key until the", "lamp blinks."],
+        ),
+        (["The print is pale on one side"], ["Clean the head with alcohol."]),
+    ]
+    page = [text(50, 730, "Faults")]
+    for top, (problem, solution) in zip((700, 680, 648), rows, strict=True):
+        page += column(50, top, problem) + column(300, top, solution)
+    table = read_one("a.pdf", pdf("".join(page))).blocks[-1]
+    assert table.text.split("\n") == [" | ".join(map(" ".join, row)) for row in rows]
+
+
 def test_line_end_hyphens_go_unless_they_belong_to_the_word(read_one):
     lines = [
         "The \\256rmware can recali-",

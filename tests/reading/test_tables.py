@@ -92,6 +92,15 @@ def test_a_workbook_of_tickets_is_read_as_tickets(read_one):
     assert (document.doc_id, document.updated_at) == ("kb:ticket:7", "2026-01-05T09:00:00Z")
 
 
+def test_customers_addresses_in_a_table_are_never_stored_unnoticed(read):
+    def change(sheet):
+        sheet.parent.create_sheet("People").append(["Jo", "jo@example.com"])
+
+    beside_tickets = read("a.xlsx", workbook([["Ticket ID", "Subject"], [7, "Jam"]], change))
+    assert beside_tickets.documents[1].text.endswith("Jo | [EMAIL]")
+    assert "not redacted" in read("a.csv", "Wer,Was\njo@example.com,Stau\n").warnings[0].reason
+
+
 def test_rows_of_a_hand_typed_sheet_are_found_by_column_name(tmp_path):
     path = tmp_path / "labels.csv"
     path.write_text("My labels\n\nQuestion ;Article;ARTICLE\nWhy?;a;b\n")

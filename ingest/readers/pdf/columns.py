@@ -6,35 +6,41 @@ on both sides; the rows above and below the run, and each side, are then ordered
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import pairwise
 from statistics import median
 
 from caselore.ingest.readers.pdf.spans import Span
 
 Line = list[Span]  # the spans at one height, from left to right
 
-_MAX_GUTTERS = 6
+_MAX_GUTTERS = 8
 _MAX_DEPTH = 12
 _PROSE_WIDTH = 8  # in multiples of the font size
+_OVERHANG = 5  # typesetters let a quotation mark stand this many points outside its column
 
 
 def reading_order(spans: Sequence[Span], depth: int = 0) -> list[Line]:
     lines = _lines(spans)
     edges = Counter(round(span.left) for span in spans)
     splits = [
-        split
+        (start, end, gutter)
         for edge, count in edges.most_common(_MAX_GUTTERS)
         if count > 1 and depth < _MAX_DEPTH
-        for split in _column_runs(lines, edge - 2)
+        for gutter in [edge - _OVERHANG]
+        for start, end in _uncrossed_runs(lines, gutter)
+        if _are_columns(lines[start:end], gutter)
     ]
     if not splits:
         return lines
     start, end, gutter = max(splits, key=lambda split: (split[1] - split[0], -split[2]))
-    parts = [_spans(lines[:start])]
-    for band in _bands(lines[start:end], gutter):
-        parts += _sides(band, gutter)
-    parts.append(_spans(lines[end:]))
+    parts = [_spans(lines[:start]), *_sides(lines[start:end], gutter), _spans(lines[end:])]
     return [line for part in parts for line in reading_order(part, depth + 1)]
+
+
+def gap_between(above: Line, below: Line) -> float:
+    """The space between two lines, in multiples of the font size."""
+    space = min(span.top for span in below) - max(span.bottom for span in above)
+    return space / max(below[0].size, 1)
 
 
 def _spans(lines: Sequence[Line]) -> list[Span]:
@@ -49,68 +55,76 @@ def _sides(lines: Sequence[Line], gutter: float) -> list[list[Span]]:
 def _lines(spans: Sequence[Span]) -> list[Line]:
     lines: list[Line] = []
     for span in sorted(spans, key=lambda span: span.top + span.bottom):
-        first = lines[-1][0] if lines else None
-        if first and span.top + span.bottom - first.top - first.bottom < min(
-            span.bottom - span.top, first.bottom - first.top
-        ):
+        if lines and _are_level(lines[-1][0], span):
             lines[-1].append(span)
         else:
             lines.append([span])
     return [sorted(line, key=lambda span: span.left) for line in lines]
 
 
-def _column_runs(lines: list[Line], gutter: float) -> Iterator[tuple[int, int, float]]:
-    def is_crossed(position: int) -> bool:
-        return any(span.left < gutter < span.right for span in lines[position])
-
-    for crossed, run in groupby(range(len(lines)), key=is_crossed):
-        positions = list(run)
-        on_the_right = [i for i in positions if lines[i][-1].right > gutter]
-        if crossed or len(on_the_right) < 2:
-            continue
-        start, end = positions[0], positions[-1] + 1
-        if end < len(lines) and end - 1 > on_the_right[-1] and _gap(lines[end - 2], lines[end - 1]):
-            end -= 1  # the heading of the full-width text below
-        left, right = (_lines(side) for side in _sides(lines[start:end], gutter))
-        beside = ([line[-1] for line in left], [line[0] for line in right])
-        if all(map(_is_prose, beside)) and not _are_rows(left, right):
-            yield start, end, gutter
+def _are_level(one: Span, other: Span) -> bool:
+    offset = abs(one.top + one.bottom - other.top - other.bottom)
+    return offset < min(one.bottom - one.top, other.bottom - other.top)
 
 
-def _gap(above: Line, below: Line) -> bool:
-    return below[0].top - above[0].bottom > 0.6 * (below[0].bottom - below[0].top)
+def _uncrossed_runs(lines: list[Line], gutter: float) -> Iterator[tuple[int, int]]:
+    start = 0
+    for position, line in enumerate(lines):
+        crosses = any(span.left < gutter < span.right for span in line)
+        if crosses or _opens_a_section(lines, position):
+            yield start, position
+            start = position + 1
+    yield start, len(lines)
 
 
-def _is_prose(beside_gutter: list[Span]) -> bool:
-    if len(beside_gutter) < 2:
+def _opens_a_section(lines: list[Line], position: int) -> bool:
+    """A short heading crosses no gutter, but has the page's whole width to itself."""
+    line = lines[position]
+    if not 0 < position < len(lines) - 1 or len(line) > 1:
         return False
-    return median((s.right - s.left) / max(s.size, 1) for s in beside_gutter) >= _PROSE_WIDTH
+    above, below = lines[position - 1], lines[position + 1]
+    stands_out = line[0].size > 1.12 * below[0].size
+    return stands_out and gap_between(above, line) > 0.9 and gap_between(line, below) > 0.2
 
 
-def _are_rows(left: list[Line], right: list[Line]) -> bool:
+def _are_columns(lines: list[Line], gutter: float) -> bool:
+    left, right = (_lines(side) for side in _sides(lines, gutter))
+    if len(left) < 2 or len(right) < 2:
+        return False
+    left = [k for k in left if k[0].bottom > right[0][0].top and k[0].top < right[-1][0].bottom]
+    return (
+        _is_prose([line[-1] for line in left])
+        and _is_prose([line[0] for line in right])
+        and not _are_short_rows(left, right)
+        and not _are_wrapped_rows(left, right)
+    )
+
+
+def _is_prose(spans: list[Span]) -> bool:
+    widths = [(span.right - span.left) / max(span.size, 1) for span in spans]
+    return len(widths) > 1 and median(widths) >= _PROSE_WIDTH
+
+
+def _are_short_rows(left: list[Line], right: list[Line]) -> bool:
     """In a table of one-line cells, the lines pair up and none runs on from the one above."""
-    if len(left) != len(right) or any(
-        abs(a[0].top - b[0].top) > 2 for a, b in zip(left, right, strict=True)
+    if len(left) != len(right) or not all(
+        map(_are_level, (a[0] for a in left), (b[0] for b in right))
     ):
         return False
-    starts = [line[-1].text[0] for line in left[1:]]
-    ends = [line[-1].text[-1] for line in left]
-    return (
-        all(char.isupper() or char.isdigit() for char in starts) and ends.count(".") < len(ends) / 2
-    )
+    run_on = any(line[-1].text[0].islower() for line in left[1:])
+    return not run_on and sum(line[-1].text.endswith(".") for line in left) < len(left) / 2
 
 
-def _bands(lines: list[Line], gutter: float) -> Iterator[list[Line]]:
-    """Cut at each row of a table with wrapped cells: there, paragraphs start side by side."""
-    left, right = (
-        {round(b[0].top / 3) for a, b in pairwise(_lines(side)) if _gap(a, b)}
-        for side in _sides(lines, gutter)
-    )
-    level = left & right
-    start = 0
-    if len(level) >= 2 and len(level) >= 0.8 * max(len(left), len(right)):
-        for position, line in enumerate(lines):
-            if round(line[0].top / 3) in level:
-                yield lines[start:position]
-                start = position
-    yield lines[start:]
+def _are_wrapped_rows(left: list[Line], right: list[Line]) -> bool:
+    """In a table with wrapped cells, the paragraphs of both sides start side by side."""
+    gaps = [gap_between(*pair) for side in (left, right) for pair in pairwise(side)]
+    starts = [
+        [
+            below[0]
+            for above, below in pairwise(side)
+            if gap_between(above, below) > min(gaps) + 0.25
+        ]
+        for side in (left, right)
+    ]
+    level = sum(any(_are_level(one, other) for other in starts[1]) for one in starts[0])
+    return level >= max(2, 0.8 * max(map(len, starts)))

@@ -16,9 +16,11 @@ from caselore.ingest.readers.pdf.ligatures import restore_ligatures
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom; y grows downwards
 
-_WIDE_GAP = 0.8  # of a line's height
+_WIDE_GAP = 0.6  # of a line's height
 _LINE_END_HYPHENS = (0x02, 0xAD, 0xFFFE)
 _SYMBOL_BULLET = re.compile("^[\uf0a7\uf0b7\uf0d8\uf0fc\uf076\uf06e\uf06c]")
+_BOLD = re.compile(rb"bold|black|medi\b|bx\d", re.IGNORECASE)
+_MONOSPACED = re.compile(rb"mono(?!type)|courier|consol|menlo", re.IGNORECASE)
 MARKER = re.compile(r"[•◦▪■●○‣·*–-]|\(?(?:\d{1,3}|[a-z])[.)]")
 
 
@@ -31,6 +33,7 @@ class Span:
     bottom: float
     size: float
     bold: bool = False
+    mono: bool = False
     in_margin: bool = False  # near the top or the bottom edge of the page
     links: tuple[Link, ...] = ()
 
@@ -48,7 +51,7 @@ def page_spans(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> list[Span]:
     spans: list[Span] = []
     for number, (text, box, turn, indexes) in enumerate(runs):
         left, top, right, bottom = box
-        sizes, weights = zip(*(_font(text_page.raw, index) for index in indexes), strict=True)
+        sizes, fonts = zip(*(_font(text_page.raw, index) for index in indexes), strict=True)
         if turn != upright:  # a label that runs sideways is read after the page
             top = page_bottom + 30 * (number + 1)
             left, right, bottom = 0, right - left, top + sizes[1]
@@ -57,7 +60,8 @@ def page_spans(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> list[Span]:
         span = Span(
             text, left, top, right, bottom,
             size=sorted(sizes)[1] if turn == upright else 0,
-            bold=all(weights),
+            bold=all(map(_BOLD.search, fonts)),
+            mono=all(map(_MONOSPACED.search, fonts)),
             in_margin=not page_top + margin < middle < page_bottom - margin,
             links=tuple(over),
         )  # fmt: skip
@@ -138,13 +142,13 @@ def _clean(text: str) -> str:
     return _SYMBOL_BULLET.sub("•", restore_ligatures(clean_text(paired))).strip()
 
 
-def _font(text_page: object, index: int) -> tuple[float, bool]:
-    """The size of a character as it is drawn, and whether it is bold."""
+def _font(text_page: object, index: int) -> tuple[float, bytes]:
+    """The size of a character as it is drawn, and the name of its font."""
     matrix, name = raw.FS_MATRIX(), ctypes.create_string_buffer(128)
     raw.FPDFText_GetMatrix(text_page, index, matrix)
     raw.FPDFText_GetFontInfo(text_page, index, name, len(name), None)
     size = raw.FPDFText_GetFontSize(text_page, index) * math.hypot(matrix.c, matrix.d)
-    return round(abs(size) * 2) / 2, bool(re.search(rb"(?i)bold|black|medi\b|bx\d", name.value))
+    return round(abs(size) * 2) / 2, name.value
 
 
 def _links(
