@@ -1,6 +1,7 @@
 """Searching, asking, reading and feedback. A public key may call these."""
 
 from collections.abc import Generator
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -29,6 +30,7 @@ _PUBLIC_FILTERS = (
     *("audience", "doc_id", "kind", "locale", "solved", "tag", "tags", "title"),
     *("updated_after", "updated_before", "url"),
 )
+_FELL_BACK = "This answer is quoted from the sources."
 _STREAMED = {
     "description": "The answer. With `stream`, the events `sources`, `text` and `answer`.",
     "content": {"text/event-stream": {}},
@@ -73,6 +75,9 @@ async def ask(body: AskBody, request: Request) -> Response:
         ):
             if isinstance(event, Answer):
                 service.metrics.count_answer(event)
+                if caller.public_only and event.answered and event.notice:
+                    # The reason for falling back can name the team's model endpoint.
+                    event = replace(event, notice=replace(event.notice, message=_FELL_BACK))
             yield event
 
     if body.stream:

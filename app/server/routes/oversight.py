@@ -1,22 +1,60 @@
-"""The state of the knowledge: its freshness for everyone, and the details for admins."""
+"""The state of the knowledge: its freshness for every rep, and the details for admins."""
 
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import HTMLResponse
 
+from caselore.core.errors import NotFoundError
 from caselore.server.service import context
-from caselore.server.wire import reply
+from caselore.server.wire import K, reply
 
 router = APIRouter(prefix="/v1", tags=["Oversight"])
 
-_FOR_REPS = ("snapshot", "documents", "chunks", "stale")
+_FOR_REPS = ("snapshot", "documents", "chunks", "published_at", "stale")
 
 
 @router.get("/status", response_model=dict[str, Any])
 async def status(request: Request) -> Response:
-    """What is live. An admin gets all of `caselore status --json`."""
+    """What is live, and which sources are stale. An admin gets all of `caselore status --json`."""
     service, caller = context(request)
     found = await service.records.run(service.lore.status)
     if caller.role != "admin":
-        found = {name: found.get(name) for name in _FOR_REPS}
+        sources = [{"name": each["name"], "stale": each["stale"]} for each in found["sources"]]
+        found = {name: found[name] for name in _FOR_REPS} | {"sources": sources}
     return reply(found)
+
+
+@router.get("/gaps", response_model=dict[str, Any])
+async def gaps(request: Request, limit: Annotated[K, Query()] = 20) -> Response:
+    """Topics that no article covers, as `caselore gaps --json`. Admins only."""
+    service, caller = context(request)
+    caller.require_admin()
+    return reply((await service.analyses.run(service.lore.gaps, limit=limit)).to_dict())
+
+
+@router.get("/reports", response_model=dict[str, Any])
+async def list_reports(request: Request) -> Response:
+    """The quality reports' scores, newest first. Admins only."""
+    service, caller = context(request)
+    caller.require_admin()
+    summaries = [summary.to_dict() for summary in await service.records.run(service.lore.reports)]
+    for summary in summaries:
+        summary["available"] = summary.pop("report") is not None
+    return reply({"reports": summaries})
+
+
+@router.get("/reports/{report_id}", response_class=HTMLResponse)
+async def read_report(report_id: str, request: Request) -> Response:
+    """One report as a self-contained page. Admins only."""
+    service, caller = context(request)
+    caller.require_admin()
+
+    def page() -> bytes:
+        for summary in service.lore.reports():
+            if summary.id == report_id and summary.report:
+                return Path(summary.report).read_bytes()
+        raise NotFoundError("No such report is kept. Run `caselore eval` for a new one.")
+
+    return HTMLResponse(await service.records.run(page))
