@@ -24,6 +24,8 @@ def read_delimited(text: str, *, tabs_first: bool = False) -> Sheet:
     shapes = {separator: _shape(lines, separator) for separator in separators}
     separator = max(shapes, key=lambda candidate: shapes[candidate][0])
     width = shapes[separator][1]
+    if width == 1:  # the commas in a single column belong to its text
+        separator = "\x1f"
     rows, flaws = [], []
     for number, cells in enumerate(_records(lines, separator, width), 1):
         if cells is None:
@@ -64,7 +66,8 @@ def _shape(lines: list[str], separator: str) -> tuple[float, int]:
     """How well a separator explains the file, and the number of columns that it gives."""
     records = [cells for cells, _ in islice(_parse(lines, 0, separator), _SAMPLE_ROWS) if cells]
     widths = Counter(len(cells) for cells in records if len(cells) > 1)
-    if not widths:
+    is_a_list = len(records) > 2 and len(records[0]) == len(records[-1]) == 1
+    if not widths or (is_a_list and widths.total() < len(records) / 3):
         return 0, 1
     width = max(widths, key=lambda count: (widths[count], count))
     return widths[width] / len(records) + min(width, 20) / 100, width

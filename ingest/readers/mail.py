@@ -55,13 +55,14 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
         seen.add(mail.document.text)
     for mail in mails.values():
         history = tuple(seen.only_new(mail.history))
-        blocks = mail.document.blocks + (() if mail.answers else history)
+        stands_apart = bool(mail.answers and history) and not is_mailbox
+        blocks = mail.document.blocks + (() if stands_apart else history)
         if mail.document.title or any(block.text for block in blocks):
             yield replace(mail.document, blocks=blocks)
         elif not (mail.attached or history):
             say = mail.report.skip if is_mailbox else mail.report.fail
             say("The message has no text of its own. Remove it.")
-        if mail.answers and history:
+        if stands_apart:
             # The message that it quotes may be another file. Publishing then leaves this copy out.
             doc_id, metadata = f"{mail.document.doc_id}#quoted", {"copy_of": mail.answers}
             yield replace(mail.document, doc_id=doc_id, blocks=history, metadata=metadata)

@@ -56,10 +56,10 @@ _FILLER = frozenset(
     required resolution resolve resolved resolving respond response see seems self set setting shall
     should simply since so solution solve solved solving soon sorted spam status still successfully
     support sure system tbd team thank thanks that that's the their them then there therefore these
-    they this thread ticket tickets time to today todo too trick unresolved up update us user very
+    they this thread ticket tickets time to today todo too trick unresolved up us user very
     via want was we we'd we'll we're we've week weeks welcome well were what when which will with
     within won't wont wontfix work workaround worked working works would yes you you're your
-    inactive inactivity lack activity replied responded unresponsive
+    mate reminder reminders requester test inactive inactivity lack activity replied responded unresponsive
     danke dank vielen erledigt gelöst geschlossen wird wurde wir ich das dieses schließen schließe
     merci résolu fermé nous ce le je fermons clôturons gracias resuelto cerrado cerramos este el""",
     )
@@ -71,6 +71,7 @@ _FAILED = re.compile(
     r"(?:did ?n[o']t|does ?n[o']t|not) (?:work|help|fix|solve)|no luck|same (?:error|problem|issue)"
     r"|still (?:not|no|does|can|fail|broken|happen|get|see|the same|crash)"
 )
+_CLOSING = re.compile(r"\bclos(?:ing|ed)\b|\b(?:close|mark\w*) (?:this|the ticket|it|as)\b")
 _SELF_HELP = re.compile(r"\b(?:fixed|solved|resolved|sorted) (?:it |this )?by\b|turn(?:s|ed) out")
 
 
@@ -87,7 +88,9 @@ def substance(text: str) -> int:
             re.sub(r"\b(thanks|thank you|welcome),? \w+(?=[.!,]|$)", "", clause)
         )
     )
-    return sum(word not in _FILLER for word in words)
+    count = sum(word not in _FILLER and word.removesuffix("'s") not in _FILLER for word in words)
+    # "Refunded" is an answer, but one stray word does not make a closing note into one.
+    return 0 if count == 1 and _CLOSING.search(text) else count
 
 
 def says_it_failed(text: str) -> bool:

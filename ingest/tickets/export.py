@@ -51,11 +51,15 @@ def are_tickets(job: FileJob, columns: ColumnMap, sample: Sequence[Fields]) -> b
 def read_tickets(
     job: FileJob, report: Report, columns: ColumnMap, rows: Iterable[tuple[str, Fields]]
 ) -> Iterator[Document]:
-    report.note(f"Read as tickets, with {columns.describe()}.")
+    has_answers = "resolution" in columns or "comments" in columns
+    advice = (
+        "" if has_answers else " No column holds a resolution; if one does, map it in `columns`."
+    )
+    report.note(f"Read as tickets, with {columns.describe()}.{advice}")
     for field, name in job.source.columns.items():
         if name and field not in columns:
             report.warn(f"There is no column {name!r} for {field}. Correct the column mapping.")
-    if not any(field in columns for field in ("problem", "resolution", "comments")):
+    if not has_answers and "problem" not in columns:
         report.warn(
             "The export has subjects but no descriptions or comments, so it holds no answers. "
             "Zendesk's JSON export and its API have them; elsewhere, add those columns."

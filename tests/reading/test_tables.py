@@ -57,6 +57,12 @@ def test_cells_read_as_they_are_shown(read_one, value, number_format, shown):
     assert read_one("a.xlsx", data).text == f"A | B\nx | {shown}"
 
 
+def test_commas_in_a_single_column_are_text(read_one):
+    assert (
+        read_one("a.csv", "Tips\nWait, then pull\nDust\nOil\n").blocks[1].text == "Wait, then pull"
+    )
+
+
 def test_titles_merged_cells_links_and_a_second_table_are_kept(read_one):
     def change(sheet):
         sheet.title = "Fees"

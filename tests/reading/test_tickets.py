@@ -99,6 +99,8 @@ def test_an_export_that_was_cut_short_is_reported(read, ending):
         "Escalated to the hardware team.",
         "Could you send us a screenshot of the error?",
         "Thanks, Maria!",
+        "Hi John, closing this one out since there's been no update. Thanks, Sam",
+        "Closing as per customer's request",
     ],
 )
 def test_a_label_or_a_closing_reply_is_searchable_but_no_solution(read_one, resolution):
@@ -111,6 +113,7 @@ def test_a_label_or_a_closing_reply_is_searchable_but_no_solution(read_one, reso
     "resolution",
     [
         "Refunded.",
+        "Update the client",
         "Update to 3.10.2",
         "Won't fix: the old driver is retired, so install the universal one.",
         "Closing this ticket, as replacing the roller fixed it.",
