@@ -8,13 +8,13 @@ from caselore.core.vectors import Floats
 from caselore.memory.meaning import Meaning
 from caselore.memory.records import Memory, Proposal
 from caselore.memory.references import digest
-from caselore.memory.statements import is_question, statements_of
+from caselore.memory.statements import is_question, names_in, statements_of
 from caselore.models.encoder import Encoder
 from caselore.models.similarity import similarity_scale
 from caselore.retrieval.analyser import analyse
 
 MAX_STATEMENTS = 3000  # the newest; every pair of them is compared
-_SAME_MEANING = 1.1  # on the similarity scale, where 1 is a question and its answer
+_SAME_MEANING = 0.45  # of the way from a question and its answer to identical texts
 _SAME_WORDS = 0.6
 
 
@@ -23,7 +23,7 @@ def propose(memories: Sequence[Memory], meaning: Meaning, least: int) -> list[Pr
 
     `memories` are newest first. A proposal is the most typical of its episodes' own sentences.
     """
-    facts = [memory.text for memory in memories if memory.kind == "semantic"]
+    facts = [memory.text for memory in memories if memory.kind == "semantic"][:MAX_STATEMENTS]
     told = [
         (memory, text)
         for memory in memories
@@ -73,7 +73,8 @@ def _closeness(told: list[str], facts: list[str], meaning: Meaning) -> Floats:
     def by_meaning(encoder: Encoder) -> Floats:
         vectors = encoder.embed_documents(texts)
         cosines: Floats = vectors[: len(told)] @ vectors.T
-        return similarity_scale(encoder)(cosines) / np.float32(_SAME_MEANING)
+        scale = similarity_scale(encoder)
+        return scale(cosines) / np.float32(1 + _SAME_MEANING * (scale(1.0) - 1))
 
     if (similarity := meaning.attempt(by_meaning)) is not None:
         np.maximum(closeness, similarity, out=closeness)
@@ -84,4 +85,10 @@ def _closeness(told: list[str], facts: list[str], meaning: Meaning) -> Floats:
     numbers: dict[frozenset[str], int] = {}
     kinds = np.array([numbers.setdefault(mark, len(numbers)) for mark in marks])
     closeness[kinds[: len(told), None] != kinds] = 0
+    # Nor do two that each name something that the other does not: Sunday, and Monday.
+    lacks = np.zeros((len(texts), len(texts)), bool)
+    for row, text in enumerate(texts):
+        for term in analyse(" ".join(names_in(text))):
+            lacks[row] |= ~np.isin(np.arange(len(texts)), holders.get(term, []))
+    closeness[(lacks & lacks.T)[: len(told)]] = 0
     return closeness

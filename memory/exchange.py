@@ -16,6 +16,7 @@ from caselore.retrieval.withdrawals import Withdrawals
 
 CITED = 0.5  # what a citation adds to a memory's weight
 FEEDBACK = 1.0  # what "helpful" adds, and "not helpful" takes away
+_SHARE_OF_BEST = 0.6  # beside a clear match, a faint one is noise
 _CITATION = re.compile(r" (?:\[\d+(?:, ?\d+)*\])+")
 
 
@@ -49,17 +50,23 @@ class Exchange:
         hits = self._thread.recall(self._cue) if self._thread else []
         for namespace in self._namespaces:
             hits += map(_as_source, self._long_term.recall(namespace, self._cue, self._user))
+        asked = self._cue.terms
+        # The user's earlier words, said again, tell nobody anything.
+        hits = [
+            hit
+            for hit in hits
+            if hit.metadata.get("kind") == "semantic" or not asked.issuperset(analyse(hit.text))
+        ]
+        least = _SHARE_OF_BEST * max((hit.score for hit in hits), default=0)
         chosen: list[Hit] = []
-        seen = [self._cue.terms]
+        covered: list[set[str]] = []
         # A summary says what its parts say, at greater length, so they come first.
-        for hit in sorted(hits, key=lambda h: (h.metadata.get("role") == "summary", -h.score)):
-            terms = frozenset(analyse(hit.text))
-            repeats = hit.metadata.get("role") == "summary" and any(s <= terms for s in seen[1:])
-            # Only the user's own earlier words can be an echo of the question.
-            echoes = terms <= seen[0] and hit.metadata.get("kind") != "semantic"
-            if len(chosen) < wanted and not (repeats or echoes or terms in seen[1:]):
+        for hit in sorted(hits, key=lambda hit: (_is_summary(hit), -hit.score)):
+            terms = set(analyse(hit.text))
+            repeats = any(seen <= terms if _is_summary(hit) else seen == terms for seen in covered)
+            if len(chosen) < wanted and hit.score >= least and not repeats:
                 chosen.append(hit)
-                seen.append(terms)
+                covered.append(terms)
         return tuple(sorted(chosen, key=lambda hit: -hit.score))
 
     def keep(self, answer: Answer) -> None:
@@ -100,6 +107,10 @@ def memories_among(
     keys = references.memory_keys(sources)
     selections = [Selection(namespace=n, users=visible_to(user), keys=keys) for n in namespaces]
     return [memory for s in selections if keys for memory in storage.store.find(s)]
+
+
+def _is_summary(hit: Hit) -> bool:
+    return hit.metadata.get("role") == "summary"
 
 
 def _as_source(memory: Memory) -> Hit:

@@ -13,11 +13,10 @@ from caselore.core.vectors import Floats, top_rows
 from caselore.memory.index import Index, changed_weight
 from caselore.memory.meaning import Cue, Meaning
 from caselore.memory.records import Memory
-from caselore.memory.statements import statements_of
+from caselore.memory.statements import is_question, sentences_of, statements_of
 from caselore.memory.storage import Storage
 from caselore.memory.stores.protocol import Selection, visible_to
 from caselore.models.encoder import Encoder
-from caselore.models.similarity import similarity_scale
 
 _DEPTH = 1000  # how many neighbours a store is asked for
 _BATCH = 256
@@ -47,7 +46,10 @@ class LongTerm:
         cue = Cue(self._storage.redact(query), mode or self._meaning.mode)
         scores = index.keywords.scores(cue.terms)
         scores /= max(float(scores.max()), 1e-9)
-        if near := self._meaning.attempt(lambda e: self._nearest(e, selection, index, cue), mode):
+        near = self._meaning.attempt(
+            lambda encoder: self._nearest(encoder, selection, index, cue.vector(encoder)), mode
+        )
+        if near:
             best = max(near.values())
             floor = min(*near.values(), best - _LEAST_SPREAD) - 1e-3
             weight = 1.0 if cue.mode == "vector" else self._settings.vector_weight
@@ -64,8 +66,9 @@ class LongTerm:
             return []
 
         def similarity(encoder: Encoder) -> Floats:
-            cosines = index.by_row(self._nearest(encoder, selection, index, cue), -1)
-            return similarity_scale(encoder)(cosines)
+            probe = cue.probe(encoder)
+            near = self._nearest(encoder, selection, index, probe.vector)
+            return probe.similarity(index.by_row(near, -1))
 
         relevance = cue.relevance(index.own_terms, self._meaning.attempt(similarity))
         relevant = (relevance >= self._settings.min_score) & (relevance > 0)
@@ -90,11 +93,11 @@ class LongTerm:
             return index
 
     def _nearest(
-        self, encoder: Encoder, selection: Selection, index: Index, cue: Cue
+        self, encoder: Encoder, selection: Selection, index: Index, vector: Floats
     ) -> dict[str, float]:
         if index.encoders != {encoder.identity}:
             self._embed(encoder, [m for m in index.memories if m.encoder != encoder.identity], None)
-        return self._storage.store.nearest(selection, encoder.identity, cue.vector(encoder), _DEPTH)
+        return self._storage.store.nearest(selection, encoder.identity, vector, _DEPTH)
 
     def _embed(
         self, encoder: Encoder, memories: Sequence[Memory], progress: Progress | None
@@ -118,4 +121,7 @@ def _worth_recalling(memory: Memory) -> bool:
     """An old question answers nothing, and an old answer would rival the article that it quoted."""
     if memory.kind == "semantic":
         return True
-    return memory.metadata.get("role") != "assistant" and bool(statements_of(memory.text))
+    role = memory.metadata.get("role")
+    if role == "summary" and any(map(is_question, sentences_of(memory.text))):
+        return False  # its statements are records of their own
+    return role != "assistant" and bool(statements_of(memory.text))

@@ -12,6 +12,7 @@ from caselore.core.errors import ModelError
 from caselore.core.records import Mode
 from caselore.core.settings import Settings
 from caselore.core.vectors import Floats
+from caselore.memory.background import Probe, probe_for
 from caselore.models.encoder import Encoder, load_encoder
 from caselore.retrieval.analyser import analyse
 from caselore.retrieval.pasted import question_in
@@ -63,6 +64,9 @@ class Cue:
         if self._vector is None:
             self._vector = encoder.embed_queries([self.text])[0]
         return self._vector
+
+    def probe(self, encoder: Encoder) -> Probe:
+        return probe_for(encoder, self.vector(encoder))
 
     def relevance(self, texts: Sequence[Set[str]], similarity: Floats | None) -> Floats:
         """From 0 to 1 for each text's terms, whatever else is stored. Either sign can suffice."""

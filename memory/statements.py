@@ -20,11 +20,17 @@ _QUESTION = re.compile(
 )
 _COURTESY = re.compile(r"(?i)^\W*(?:(?:many )?thanks?|ok(?:ay)?|cheers|great|got it|sorry)\b")
 _LEANS_BACK = re.compile(r"(?i)^(?:it|its|this|that|these|those|all of them|both|but|so)\b")
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w-]+(?: [A-Z0-9][\w-]*)*|\b[A-Z]{1,6}-?\d{2,}\b")
 _OURS = re.compile(r"(?i)\bour\b")
 
 
 def is_question(sentence: str) -> bool:
     return bool(_QUESTION.search(sentence))
+
+
+def names_in(text: str) -> list[str]:
+    """Capitalised words inside a sentence, and codes such as FW-4021."""
+    return _NAME.findall(text)
 
 
 def sentences_of(text: str) -> list[str]:

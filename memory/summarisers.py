@@ -1,17 +1,15 @@
 """Turning a conversation into what is worth keeping of it."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Protocol
 
 from caselore.core.records import Turn
 from caselore.memory.records import Summary
-from caselore.memory.statements import CountTokens, clip, sentences_of, statements_of
+from caselore.memory.statements import CountTokens, clip, names_in, sentences_of, statements_of
 from caselore.retrieval.analyser import analyse
 
 _MAX_QUOTES = 100
-_NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w-]+(?: [A-Z0-9][\w-]*)*|\b[A-Z]{1,6}-?\d{2,}\b")
 
 
 class Summariser(Protocol):
@@ -34,7 +32,7 @@ class Extractive:
         said = [turn.text for turn in turns if turn.role == "user"]
         statements = list(dict.fromkeys(s for text in said for s in statements_of(text)))
         kept = set(_most_telling(statements)[:_MAX_QUOTES])
-        names = Counter(name for text in said for name in _NAME.findall(text))
+        names = Counter(name for text in said for name in names_in(text))
         return Summary(
             text=self.text(turns),
             quotes=tuple(Turn("user", s) for s in statements if s in kept),

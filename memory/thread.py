@@ -17,7 +17,6 @@ from caselore.memory.summarisers import Extractive
 from caselore.models.encoder import Encoder
 from caselore.models.endpoint_encoder import estimate_tokens
 from caselore.models.llm import load_llm
-from caselore.models.similarity import similarity_scale
 from caselore.retrieval.analyser import analyse
 
 
@@ -87,7 +86,8 @@ class Thread:
     def _similarity(
         self, encoder: Encoder, told: Sequence[tuple[StoredTurn, list[str]]], cue: Cue
     ) -> Floats:
-        vector = cue.vector(encoder)
+        probe = cue.probe(encoder)
+        vector = probe.vector
         blobs = {item.number: item.vectors or b"" for item, _ in told}
         stale = {
             item.number: statements
@@ -104,7 +104,7 @@ class Thread:
             blobs |= made
         joined = b"".join(blobs[item.number] for item, statements in told if statements)
         cosines: Floats = np.frombuffer(joined, "<f4").reshape(-1, len(vector)) @ vector
-        return similarity_scale(encoder)(cosines)
+        return probe.similarity(cosines)
 
 
 def _is_users(item: StoredTurn) -> bool:
