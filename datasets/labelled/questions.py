@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 from caselore.core.errors import CaseloreError
 from caselore.core.records import Turn
 
 Origin = Literal["given", "ticket", "feedback", "generated"]
+FEEDBACK_PREFIX = "feedback:"  # before an answer's id, in the id of a question mined from it
 
 
 class NoLabelsError(CaseloreError):
@@ -33,6 +34,18 @@ class LabelledQuestion:
         """A question that came from a ticket would otherwise find that very ticket."""
         return self.origin != "given"
 
+    def to_dict(self) -> dict[str, Any]:
+        """A line of a file of questions."""
+        return {
+            "_id": self.id,
+            "text": self.text,
+            "relevant": list(self.relevant),
+            "answer": self.answer,
+            "tags": list(self.tags),
+            "origin": self.origin,
+            "history": [asdict(turn) for turn in self.history],
+        }
+
 
 @dataclass(frozen=True)
 class Unmatched:
@@ -42,6 +55,7 @@ class Unmatched:
     question: str
     name: str
     reason: str
+    near: tuple[str, ...] = ()  # the ids of the documents that it may mean
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +69,14 @@ class LabelledSet:
     @property
     def answerable(self) -> list[LabelledQuestion]:
         return [question for question in self.questions if question.relevant]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "questions": [question.to_dict() for question in self.questions],
+            "unmatched": [{**asdict(label), "near": list(label.near)} for label in self.unmatched],
+            "left_out": self.left_out,
+            "notes": list(self.notes),
+        }
 
 
 def sample(questions: Sequence[LabelledQuestion], limit: int | None) -> list[LabelledQuestion]:

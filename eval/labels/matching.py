@@ -8,9 +8,8 @@ from dataclasses import replace
 
 from caselore.core.tables import column_key
 from caselore.datasets.labelled.questions import LabelledQuestion, LabelledSet, Unmatched
-from caselore.eval.catalogue import Catalogue
+from caselore.eval.catalogue import Catalogue, Entry
 from caselore.eval.labels.addresses import page_of, parameters_of, plain_path, tails
-from caselore.eval.wording import counted, excerpt
 
 _SEPARATORS = (r"[\n;|]", r",", r"\s+(?:and|or|&|\+)\s+|\s+(?=https?://)")
 _SUGGESTIONS = 50  # each compares the name with every title
@@ -74,13 +73,12 @@ class Matcher:
         names = [name for part in parts for name in self.split(part, separators[1:])]
         return names if any(map(self.candidates, names)) else [cell]
 
-    def nearest_title(self, name: str) -> str | None:
+    def nearest(self, name: str) -> list[str]:
         for known in (self._titles, self._tails):
             key = _title_key(name) if known is self._titles else plain_path(name)
             if close := difflib.get_close_matches(key, known, n=1, cutoff=0.75):
-                entry = self._catalogue[known[close[0]][0]]
-                return f"“{entry.title}” ({entry.doc_id})"
-        return None
+                return known[close[0]][:1]
+        return []
 
 
 def match_labels(
@@ -99,9 +97,11 @@ def match_labels(
                 if len(found) == 1:
                     relevant[found[0]] = gain
                     continue
-                reason = _reason(matcher, typed, found, suggest=len(unmatched) < _SUGGESTIONS)
-                shown = excerpt(question.text, 120)
-                unmatched.append(Unmatched(question.place, shown, typed, reason))
+                near = found[:3] or (
+                    matcher.nearest(typed) if len(unmatched) < _SUGGESTIONS else []
+                )
+                reason = _reason(len(found), [catalogue[doc_id] for doc_id in near])
+                unmatched.append(Unmatched(question.place, question.text, typed, reason, (*near,)))
         if relevant or not question.relevant:
             kept.append(replace(question, relevant=relevant))
         else:
@@ -111,12 +111,13 @@ def match_labels(
     )
 
 
-def _reason(matcher: Matcher, name: str, found: list[str], *, suggest: bool) -> str:
-    if found:
-        listed = ", ".join(found[:3])
-        return f"fits {counted(len(found), 'document')} ({listed}); give one's id or link."
-    close = matcher.nearest_title(name) if suggest else None
-    return "matches no document" + (f"; did you mean {close}?" if close else ".")
+def _reason(fits: int, near: list[Entry]) -> str:
+    if fits:
+        listed = ", ".join(entry.doc_id for entry in near)
+        return f"fits {fits:,} documents ({listed}); give the id or the link of one."
+    if near:
+        return f"matches no document; did you mean “{near[0].title}” ({near[0].doc_id})?"
+    return "matches no document."
 
 
 def _title_key(title: str) -> str:

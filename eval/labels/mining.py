@@ -7,7 +7,7 @@ from dataclasses import replace
 from caselore.core.home import Home
 from caselore.core.records import Turn
 from caselore.core.settings import Settings
-from caselore.datasets.labelled.questions import LabelledQuestion, LabelledSet
+from caselore.datasets.labelled.questions import FEEDBACK_PREFIX, LabelledQuestion, LabelledSet
 from caselore.eval.catalogue import Catalogue, is_article
 from caselore.eval.labels.generated import load_generated
 from caselore.eval.labels.tickets import PastTicket, past_tickets
@@ -65,7 +65,7 @@ def _from_feedback(entries: Sequence[LogEntry], catalogue: Catalogue) -> Iterato
         right = [entry.right_doc_id] if entry.right_doc_id else approved
         if not entry.outsider and right and is_article(catalogue, right[0]):
             yield LabelledQuestion(
-                id=f"feedback:{entry.id}",
+                id=FEEDBACK_PREFIX + entry.id,
                 text=entry.question,
                 relevant={right[0]: 1},
                 history=history,

@@ -39,7 +39,7 @@ class ReportSummary:
 class Contents:
     """What a report's text was drawn from, so that it can be erased with its sources."""
 
-    documents: list[str]
+    sources: list[str]  # the ids of documents and of questions
     redaction: str
 
 

@@ -1,0 +1,1 @@
+"""RAGAS's scores of answers, from a judge model."""

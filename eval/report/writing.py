@@ -1,0 +1,110 @@
+"""Storing an evaluation: the page, and the files beside it."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from caselore.core.files import STATE_FORMAT
+from caselore.core.home import Home
+from caselore.core.settings import Settings
+from caselore.datasets.labelled.questions import LabelledQuestion, LabelledSet
+from caselore.eval.bench import Bench
+from caselore.eval.comparison import Runs
+from caselore.eval.evaluating import main_questions
+from caselore.eval.metrics import NDCG, RECALL, REPORTED, first_right
+from caselore.eval.report import store, tables
+from caselore.eval.report.page import render_page
+from caselore.eval.report.store import ReportSummary
+from caselore.eval.results import Evaluation, TrendPoint
+from caselore.eval.upkeep import redaction_digest
+
+_TREND_SNAPSHOTS = 30
+
+
+def write_report(
+    home: Home,
+    settings: Settings,
+    evaluation: Evaluation,
+    *,
+    series: str,
+    bench: Bench,
+    labels: LabelledSet,
+    runs: Runs,
+) -> Evaluation:
+    """Return the evaluation with its trend and the path of its page."""
+    folder, questions = home.reports / evaluation.id, labels.answerable
+    summary = _summary(evaluation, series)
+    earlier = [report for report in store.list_reports(home) if report.series == series]
+    evaluation = replace(
+        evaluation,
+        trend=_trend([summary, *earlier]),
+        report=str(folder / store.PAGE_FILE),
+        unmatched=[replace(u, question=bench.redact(u.question)) for u in evaluation.unmatched],
+    )
+    home.create()
+    folder.mkdir(parents=True)
+    sources = {name for q in labels.questions for name in (q.id, *q.relevant)}
+    sources |= {doc_id for run in runs.values() for found in run.rankings for doc_id in found}
+    sources |= {doc_id for label in labels.unmatched for doc_id in label.near}
+    store.write_contents(folder, store.Contents(sorted(sources), redaction_digest(settings)))
+    (folder / store.PAGE_FILE).write_text(render_page(evaluation), encoding="utf-8")
+    stored = {"format": STATE_FORMAT, **evaluation.to_dict()}
+    (folder / "report.json").write_text(json.dumps(stored, indent=1), encoding="utf-8")
+    tables.write_csv(folder / "questions.csv", _rows(bench, questions, runs))
+    main = main_questions(questions)
+    tables.write_qrels(folder / "qrels.txt", list(main.values()))
+    for mode, run in runs.items():
+        rankings = [run.rankings[place] for place in main]
+        tables.write_run(folder / f"{mode}.trec", list(main.values()), rankings)
+    store.write_summary(folder, summary)
+    store.prune_reports(home, settings)
+    return evaluation
+
+
+def _summary(evaluation: Evaluation, series: str) -> ReportSummary:
+    return ReportSummary(
+        id=evaluation.id,
+        created_at=evaluation.created_at,
+        dataset=evaluation.dataset,
+        series=series,
+        snapshot=evaluation.snapshot,
+        questions=evaluation.questions,
+        current=evaluation.current,
+        headline=evaluation.verdict[0],
+        modes=evaluation.to_dict()["modes"],
+    )
+
+
+def _trend(newest_first: Sequence[ReportSummary]) -> list[TrendPoint]:
+    """The latest scores of each snapshot, oldest first."""
+    latest: dict[str, ReportSummary] = {}
+    for report in newest_first:
+        latest.setdefault(report.snapshot, report)
+    return [
+        TrendPoint(
+            snapshot=report.snapshot,
+            created_at=report.created_at,
+            questions=report.questions,
+            ndcg={mode: scores[NDCG]["mean"] for mode, scores in report.modes.items()},
+            recall=report.modes[report.current][RECALL]["mean"],
+        )
+        for report in reversed(list(latest.values())[:_TREND_SNAPSHOTS])
+    ]
+
+
+def _rows(
+    bench: Bench, questions: Sequence[LabelledQuestion], runs: Runs
+) -> Iterator[list[object]]:
+    yield ["id", "question", "origin", "tags", "mode", "wanted", "returned", "rank", *REPORTED]
+    for place, question in enumerate(questions):
+        text, tags = bench.redact(question.text), bench.redact(", ".join(question.tags))
+        for mode, run in runs.items():
+            ranking = run.rankings[place]
+            scores = [float(run.scores[metric][place]) for metric in REPORTED]
+            yield [
+                *(question.id, text, question.origin, tags, mode),
+                *("\n".join(question.relevant), "\n".join(ranking)),
+                first_right(question.relevant, ranking) or "",
+                *("" if math.isnan(score) else round(score, 4) for score in scores),
+            ]
