@@ -15,6 +15,13 @@ from caselore.eval.wording import counted
 Table = dict[str, dict[str, Interval]]  # by mode, then by metric
 
 
+@dataclass(frozen=True)
+class Record:
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON holds it."""
+        return dict(json.loads(json.dumps(asdict(self))))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Difference:
     """nDCG@10 of `mode` less that of `against`, question by question."""
@@ -109,7 +116,7 @@ class Floor:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evaluation:
+class Evaluation(Record):
     id: str
     created_at: str
     dataset: str
@@ -137,9 +144,6 @@ class Evaluation:
     notes: list[str]
     trend: list[TrendPoint] = field(default_factory=list)
     report: str = ""  # the path of the HTML page
-
-    def to_dict(self) -> dict[str, Any]:
-        return dict(json.loads(json.dumps(asdict(self))))
 
     def to_markdown(self) -> str:
         """The verdict and the scores, with none of the team's text."""

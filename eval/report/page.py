@@ -58,7 +58,6 @@ def _template() -> jinja2.Template:
         counted=wording.counted,
         excerpt=wording.excerpt,
         origins=wording.origins_in_words,
-        sentence=wording.sentence_case,
         score="{:.3f}".format,
         rough="{:.2f}".format,
         signed="{:+.3f}".format,

@@ -50,5 +50,5 @@ def _comparison(current: str, modes: Table, differences: Sequence[Difference]) -
             "few questions to tell that from chance."
         )
     else:
-        sentences.append("No other mode does better, so keep this one.")
+        sentences.append("No other mode is clearly better, so keep this one.")
     return sentences
