@@ -1,0 +1,27 @@
+"""Requests generated from the OpenAPI description, sent to the test's own server."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from support.serving import serving
+
+EXAMPLES = os.environ.get("CASELORE_TEST_EXAMPLES", "8")
+PHASES = os.environ.get("CASELORE_TEST_PHASES", "examples,fuzzing")
+CHECKS = "not_a_server_error,content_type_conformance,response_schema_conformance"
+
+
+def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(demo_home, tmp_path):
+    with serving(demo_home, requests_per_minute=0) as server:
+        command = [
+            *(Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"),
+            *("--header", f"Authorization: Bearer {server.key('ada', role='admin')}"),
+            *("--checks", CHECKS, "--phases", PHASES, "--max-examples", EXAMPLES),
+            *("--seed", "1", "--request-timeout", "120", "--suppress-health-check", "all"),
+        ]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=900)
+    print(done.stdout, done.stderr)
+    assert done.returncode == 0
+    assert int(re.search(r"(\d+) generated", done.stdout)[1]) > 100
