@@ -6,12 +6,14 @@ from dataclasses import replace
 
 from caselore.answer.generate import generate, load_verifier
 from caselore.answer.question import Question
-from caselore.answer.quote import Quotation, quote
+from caselore.answer.quote import quote
 from caselore.answer.refusal import reason_to_decline
 from caselore.answer.retrieve import Evidence, gather
+from caselore.answer.sections import Quotation
 from caselore.answer.wording import text_for_customer, text_for_rep
 from caselore.core.records import Answer, Hit, Notice, Sentence
 from caselore.core.settings import Settings
+from caselore.models.cross_encoder import load_cross_encoder
 from caselore.models.llm import is_configured, load_llm
 from caselore.retrieval.knowledge import Knowledge
 from caselore.retrieval.query import Query, Redact
@@ -74,6 +76,8 @@ def load_models(knowledge: Knowledge, settings: Settings) -> None:
     quoting = settings.llm.model_copy(update={"model": "none"})
     warm = Question(text="How do I sign in?")
     answer_question(knowledge, warm, settings.model_copy(update={"llm": quoting}), str)
+    if settings.answer.second_look or settings.search.rerank:
+        load_cross_encoder(settings.search.reranker).logits([("ready", "ready")])
     if is_configured(settings.llm):
         load_llm(settings.llm)
         if verifier := load_verifier(settings):

@@ -1,8 +1,10 @@
 """Whether the knowledge covers a question, judged from retrieval alone."""
 
 import math
+import re
 from collections.abc import Sequence
 
+from caselore.answer.literals import codes_in
 from caselore.answer.relevance import Relevance, headed_text
 from caselore.core.settings import Settings
 from caselore.retrieval.knowledge import Knowledge, Scope
@@ -12,6 +14,8 @@ from caselore.retrieval.search import Match, search
 _PASSAGES = 3
 _CLOSE_ENOUGH = 0.95  # above this, more similarity tells little, and shared words decide
 _NEW_WORDS_FOUND = 0.5
+_SHORT_QUESTION_TERMS = 10
+_ABOUT_AN_ERROR = re.compile(r"(?i)\b(?:error|code|fault|mean)s?\b|^\S+$")
 
 # A logistic model, fitted across six knowledge bases and three encoders (docs/answers.md).
 # A long ticket and a large corpus both make chance matches likelier, and so ask for more.
@@ -29,13 +33,31 @@ def confidence_in(knowledge: Knowledge, query: Query, matches: Sequence[Match]) 
         return 0.0
     best, relevance = matches[:_PASSAGES], Relevance(query, knowledge.snapshot)
     alone = _confidence(knowledge, relevance, best)
+    if unknown_code(knowledge, query):
+        return alone / 4
     if query.in_context is query:
         return alone
     # The earlier question vouches for a follow-up only if what is new in it was found too.
     found = max(relevance.wording(headed_text(match.hit)) for match in best)
-    if relevance.weights and found < _NEW_WORDS_FOUND:
+    if relevance.weights and found < _NEW_WORDS_FOUND and _names_something(knowledge, relevance):
         return alone
     return max(alone, _confidence(knowledge, Relevance(query.in_context, knowledge.snapshot), best))
+
+
+def _names_something(knowledge: Knowledge, relevance: Relevance) -> bool:
+    """Whether it brings in words that the knowledge has never seen, as a new topic does."""
+    unseen = [term for term in relevance.weights if not knowledge.snapshot.bm25.frequency(term)]
+    return 2 * len(unseen) >= len(relevance.weights)
+
+
+def unknown_code(knowledge: Knowledge, query: Query) -> bool:
+    """Whether a short question asks about an error code that appears nowhere.
+
+    Its neighbours match well in every other way, and their remedies are wrong.
+    """
+    codes = codes_in(query.text) if _ABOUT_AN_ERROR.search(query.text) else set()
+    is_short = len(query.terms) <= _SHORT_QUESTION_TERMS
+    return is_short and bool(codes) and not any(map(knowledge.snapshot.bm25.frequency, codes))
 
 
 def _confidence(knowledge: Knowledge, relevance: Relevance, matches: Sequence[Match]) -> float:

@@ -9,6 +9,7 @@ _ADDRESS = re.compile(
     r"|\b(?:[a-z0-9-]{2,63}\.){1,5}(?:com|org|net|io|gov|edu|app|co|example)\b(?:/[^\s<>\"')\]]*)?"
 )
 _CODE = re.compile(r"(?i)\b(?:[a-z]+[-_]?\d\w*(?:[-_.]\d\w*)*|\d+(?:\.\d+){2,}|0x[\da-f]+)\b")
+_ERROR_CODE = re.compile(r"\b(?:[A-Za-z]{1,8}[-_]?\d{3,8}[A-Za-z]?|0x[\dA-Fa-f]{4,})\b")
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
 _WORDS = {w: n for n, w in enumerate(f"{_SMALL} fifteen sixteen seventeen eighteen".split())}
 _WORDS |= {"nineteen": 19, "hundred": 100, "thousand": 1000}
@@ -63,6 +64,15 @@ def literals_in(text: str) -> Literals:
         for found in _NUMBER.finditer(text)
     }
     return Literals(frozenset(addresses | codes), frozenset(numbers))
+
+
+def codes_in(text: str) -> set[str]:
+    """Error codes and part numbers, such as E-4012: names for exactly one thing."""
+    return {re.sub(r"[-_]", "", code).lower() for code in _ERROR_CODE.findall(text)}
+
+
+def without_addresses(text: str) -> str:
+    return _ADDRESS.sub(" ", text)
 
 
 def _as_digits(found: re.Match[str]) -> str:

@@ -5,8 +5,8 @@ import re
 from caselore.retrieval.analyser import analyse
 
 _NEGATION = re.compile(
-    r"(?i)\b(?:not(?! only| just)|no|avoid|never|cannot|none|neither|nor|nobody|nothing|unable|unavailable"
-    r"|unsupported|impossible|ineligible|non(?=-))\b|n['’]t\b"
+    r"(?i)\b(?:not(?! only| just)|no|avoid|never|cannot|none|neither|nor|nobody|nothing|unable"
+    r"|unavailable|unsupported|impossible|ineligible|non(?=-))\b|n['’]t\b"
 )
 _CLAUSE_END = re.compile(r"(?i)[,;:()|—]|\b(?=(?:but|however|although|unless|if|because|so|and)\b)")
 _VERDICT = re.compile(r"(?i)^\W*(yes|no)\s*(?:[,.!:;–—-]\s*|$)")

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from caselore.answer.literals import Literals, literals_in
+from caselore.answer.literals import Literals, literals_in, without_addresses
 from caselore.answer.polarity import content_terms, disagree
 from caselore.core.errors import ModelError
 from caselore.core.records import Hit
@@ -67,13 +67,15 @@ class Support:
 
 
 def measure_support(claim: str, passages: Sequence[Passage], model: CrossEncoder | None) -> Support:
+    fault = _missing_literal(claim, passages)
+    claim = without_addresses(claim) if content_terms(without_addresses(claim)) else claim
     terms, pairs = content_terms(claim), set(pairwise(analyse(claim)))
     known_terms = set().union(*(passage.terms for passage in passages))
     known_pairs = set().union(*(passage.pairs for passage in passages))
     term_share = len(terms & known_terms) / len(terms) if terms else 0.0
     pair_share = len(pairs & known_pairs) / len(pairs) if pairs else term_share
     wording = (2 * term_share + pair_share) / 3
-    fault = _missing_literal(claim, passages) or _twisted(claim, passages)
+    fault = fault or _twisted(claim, passages)
     if model is None:
         return Support(wording, wording, 0.0, fault)
     return Support(wording, *infer(evidence_for(claim, passages), claim, model), fault)

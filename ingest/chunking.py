@@ -98,8 +98,10 @@ def _pack(blocks: Sequence[Block], room: int, count: Count) -> Iterator[list[Blo
         # "Follow these steps:" stays with its steps whenever there is room at all.
         introduced = bool(group) and group[-1].text.endswith(":")
         if group and used + size > (room if introduced or used < room // 8 else target):
-            yield from _checked(group, room, count)
-            group, used = [], 0
+            lead_in = count(group[-1].text) + _GAP_TOKENS
+            moves = introduced and len(group) > 1 and lead_in + size <= room
+            yield from _checked(group[:-1] if moves else group, room, count)
+            group, used = (group[-1:], lead_in) if moves else ([], 0)
         group.append(block)
         used += size + _GAP_TOKENS
     yield from _checked(group, room, count)

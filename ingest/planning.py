@@ -11,7 +11,15 @@ _CHOOSE = """
     CREATE TABLE claims AS
     WITH dated AS (
         SELECT * EXCLUDE (document), max(updated_at) OVER (PARTITION BY source_name, item) AS reach
-        FROM next_records
+        FROM next_records r
+        -- A reply's quoted history is indexed only while the message that it quotes is absent.
+        WHERE doc_id NOT LIKE '%#quoted' OR NOT EXISTS (
+            SELECT 1 FROM (
+                SELECT source_name, document ->> '$.metadata.message' AS message FROM next_records
+                WHERE doc_id ILIKE '%.eml' OR doc_id ILIKE '%.mbox#%'
+            ) m
+            WHERE m.source_name = r.source_name AND m.message = (r.document ->> '$.metadata.copy_of')
+        )
     )
     SELECT r.source_name, r.item, r.doc_id, r.kind, r.text_digest, r.modified_at, s.tags,
         CASE WHEN r.kind = 'ticket' OR 'internal' IN (r.audience, s.source_audience) THEN 'internal'

@@ -9,6 +9,7 @@ class AnswerSettings(Section):
     min_confidence: float = Field(default=0.5, ge=0, le=1)
     passages: int = Field(default=4, ge=1, le=20)
     similar_tickets: int = Field(default=3, ge=0, le=20)
+    second_look: bool = True  # let the reranker weigh in on which passage leads
     verifier: str = "cross-encoder/nli-deberta-v3-xsmall"  # "none": compare wording only
     greeting: str = "Hello,"  # of a reply to a customer
     sign_off: str = "If that does not solve it, just reply and we will take another look."

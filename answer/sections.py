@@ -1,0 +1,88 @@
+"""Widening a passage to the whole of its section or procedure."""
+
+import re
+from dataclasses import dataclass, replace
+
+from caselore.answer.units import Unit, units_of
+from caselore.retrieval.knowledge import Knowledge
+from caselore.retrieval.search import Match
+
+_CAUSE = re.compile(r"(?i)\b(?:cause|why)\b")
+_DIAGNOSIS = re.compile(r"(?i)\b(?:cause|why|symptom|problem|issue|overview)s?\b")
+_FIX = re.compile(r"(?i)\b(?:fix|solution|resolution|resolving|workaround|what to do)\b")
+_REMEDY_WORDS = 500
+SHORT_PASSAGE_WORDS = 60
+
+
+@dataclass(frozen=True)
+class Quotation:
+    match: Match
+    units: tuple[Unit, ...]
+
+
+def whole_section(knowledge: Knowledge, passage: Quotation) -> list[Quotation]:
+    """All of a short section; of a long one, its procedure or its opening."""
+    section = _section_of(knowledge, passage)
+    if sum(unit.words for part in section for unit in part.units) <= _REMEDY_WORDS:
+        return section
+    start = next((n for n, unit in enumerate(passage.units) if unit.steps > 1), None)
+    units = passage.units if start is None else passage.units[max(0, start - 1) : start + 2]
+    return with_all_steps(knowledge, replace(passage, units=units))
+
+
+def fix_after(knowledge: Knowledge, lead: Match) -> Quotation | None:
+    """A symptom or its cause matches the question best, but the rep needs what comes next."""
+    snapshot = knowledge.snapshot
+    if lead.hit.section and not _DIAGNOSIS.search(lead.hit.section.rpartition(" > ")[2]):
+        return None
+    for row in range(
+        lead.row + 1, min(lead.row + 4, snapshot.rows_of(snapshot.owners[lead.row]).stop)
+    ):
+        if _FIX.search(knowledge.hit(row).section.rpartition(" > ")[2]):
+            return _passage_at(knowledge, row, lead.hit.score)
+    return None
+
+
+def with_its_cause(knowledge: Knowledge, remedy: list[Quotation]) -> list[Quotation]:
+    """Open with the short section that explains the fault, if one comes just before the steps."""
+    first, snapshot = remedy[0].match, knowledge.snapshot
+    if first.row - 1 in snapshot.rows_of(snapshot.owners[first.row]):
+        before = _passage_at(knowledge, first.row - 1, first.hit.score)
+        is_short = sum(unit.words for unit in before.units) <= SHORT_PASSAGE_WORDS
+        if is_short and _CAUSE.search(before.match.hit.section.rpartition(" > ")[2]):
+            return [before, *remedy]
+    return remedy
+
+
+def with_all_steps(knowledge: Knowledge, quotation: Quotation) -> list[Quotation]:
+    """Add the rest of a procedure that was too long for one chunk."""
+    if not any(unit.steps for unit in quotation.units):
+        return [quotation]
+    runs: list[list[tuple[Quotation, Unit]]] = []
+    for part in _section_of(knowledge, _passage_at(knowledge, quotation.match.row, 0)):
+        for unit in (unit for unit in part.units if unit.steps):
+            carries_on = runs and runs[-1][-1][0] is not part and unit.first_step > 1
+            runs += [] if carries_on else [[]]
+            runs[-1].append((part, unit))
+    parts = {quotation.match.row: quotation}
+    for run in (run for run in runs if any(unit in quotation.units for _, unit in run)):
+        for part, unit in run:
+            parts.setdefault(part.match.row, replace(part, units=(unit,)))
+    return [parts[row] for row in sorted(parts)]
+
+
+def _section_of(knowledge: Knowledge, passage: Quotation, reach: int = 8) -> list[Quotation]:
+    """The passage with its neighbours under the same heading."""
+    snapshot, row = knowledge.snapshot, passage.match.row
+    document, found = snapshot.rows_of(snapshot.owners[row]), {row: passage}
+    for direction in (-1, 1):
+        for other in range(row + direction, row + direction * reach, direction):
+            if other not in document or knowledge.hit(other).section != passage.match.hit.section:
+                break
+            found[other] = _passage_at(knowledge, other, passage.match.hit.score)
+    return [found[number] for number in sorted(found)]
+
+
+def _passage_at(knowledge: Knowledge, row: int, score: float) -> Quotation:
+    units = units_of(knowledge.snapshot.blocks(row))
+    return Quotation(Match(knowledge.hit(row, score), row), tuple(units))
