@@ -1,0 +1,76 @@
+"""Articles that need work: those that reps vote down, and those that say the same thing."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from caselore.core.vectors import unit_length
+from caselore.eval.catalogue import Catalogue, Entry, is_article
+from caselore.eval.gaps.needs import changed_since
+from caselore.eval.gaps.records import Duplicate, VotedDown
+from caselore.memory.query_log import LogEntry
+from caselore.retrieval.analyser import analyse
+from caselore.retrieval.knowledge import Knowledge
+
+_LEAST_VOTES = 2
+_LEAST_OVERLAP = 0.5
+_LEAST_WORD_PAIRS = 5
+_NEIGHBOURS = 3
+_BLOCK = 512
+
+
+def voted_down(entries: Sequence[LogEntry], catalogue: Catalogue) -> list[VotedDown]:
+    """A vote counts for the articles that the answer cited, until the article changes."""
+    retrieved: Counter[str] = Counter()
+    votes: Counter[tuple[str, bool]] = Counter()
+    for entry in entries:
+        for doc_id in entry.retrieved:
+            if is_article(catalogue, doc_id) and not changed_since(catalogue, doc_id, entry):
+                retrieved[doc_id] += 1
+                if entry.helpful is not None and doc_id in entry.cited:
+                    votes[doc_id, entry.helpful] += 1
+    found = [
+        VotedDown(
+            **asdict(catalogue[doc_id].reference),
+            retrieved=count,
+            down=votes[doc_id, False],
+            up=votes[doc_id, True],
+        )
+        for doc_id, count in retrieved.items()
+        if votes[doc_id, False] >= max(_LEAST_VOTES, votes[doc_id, True] / 2)
+    ]
+    return sorted(found, key=lambda article: (-article.down, -article.retrieved))
+
+
+def near_duplicates(knowledge: Knowledge, catalogue: Catalogue) -> list[Duplicate]:
+    """Vectors propose each article's neighbours, and shared pairs of words decide."""
+
+    @lru_cache(maxsize=2048)
+    def word_pairs(entry: Entry) -> set[tuple[str, str]]:
+        passages = map(knowledge.hit, knowledge.snapshot.rows_of(entry.number))
+        return set(pairwise(analyse(" ".join(hit.text for hit in passages))))
+
+    articles, found = [entry for entry in catalogue.values() if entry.kind == "article"], []
+    for one, other in sorted(set(_neighbours(knowledge, articles))):
+        first, second = word_pairs(articles[one]), word_pairs(articles[other])
+        overlap = len(first & second) / max(min(len(first), len(second)), _LEAST_WORD_PAIRS)
+        if overlap >= _LEAST_OVERLAP:
+            references = articles[one].reference, articles[other].reference
+            found.append(Duplicate(*references, round(overlap, 3)))
+    return sorted(found, key=lambda pair: -pair.overlap)
+
+
+def _neighbours(knowledge: Knowledge, articles: Sequence[Entry]) -> Iterator[tuple[int, int]]:
+    snapshot, count = knowledge.snapshot, min(_NEIGHBOURS + 1, len(articles))
+    if count < 2:
+        return
+    means = [snapshot.vectors.read(snapshot.rows_of(e.number)).mean(axis=0) for e in articles]
+    vectors = unit_length(means)
+    for start in range(0, len(vectors), _BLOCK):
+        cosines = vectors[start : start + _BLOCK] @ vectors.T
+        for one, nearest in enumerate(np.argpartition(cosines, -count)[:, -count:].tolist(), start):
+            yield from ((min(one, other), max(one, other)) for other in nearest if other != one)
