@@ -22,8 +22,8 @@ def shown_value(value: Any, number_format: str | None) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime):
-        value = (value + timedelta(microseconds=500_000)).replace(microsecond=0)
-        return value.isoformat(" ").removesuffix(" 00:00:00")
+        moment = (value + timedelta(microseconds=500_000)).replace(microsecond=0)
+        return moment.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, time):
         return value.isoformat("minutes" if not value.second else "seconds")
     if isinstance(value, timedelta):

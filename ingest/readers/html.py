@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from html import escape
+from typing import TypeAlias
 
 from lxml import etree, html
 
@@ -14,7 +15,7 @@ from caselore.core.records import Link
 from caselore.ingest.readers.layout import links_of, ordinal, table_block
 from caselore.ingest.readers.links import resolve_links
 
-Element = html.HtmlElement
+Element: TypeAlias = html.HtmlElement
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 STRUCTURES = ("ol", "ul", "dl", "table", "pre")
@@ -85,9 +86,12 @@ def escape_placeholders(markup: str, closed: frozenset[str]) -> str:
     """Turn `<queue-name>` and the like into text. `closed` names the tags that have an end tag."""
 
     def keep_or_escape(tag: re.Match[str]) -> str:
-        name, has_attributes = tag[2].lower(), "=" in tag[3]
+        name = tag[2].lower()
+        # An unseen element that is never closed would hide all the text after it.
+        may_stay_open = name not in UNSEEN or name in ("input", "link", "meta")
         is_markup = name in _VOID or (
-            name in KNOWN_TAGS and (name in closed or name in _OPTIONAL_END or has_attributes)
+            name in KNOWN_TAGS
+            and (name in closed or name in _OPTIONAL_END or ("=" in tag[3] and may_stay_open))
         )
         return tag[0] if is_markup else escape(tag[0], quote=False)
 

@@ -18,7 +18,7 @@ _FURNITURE = re.compile(
     r"|material-(?:icons|symbols)[\w-]*|copyright",
     re.IGNORECASE,
 )
-_NOTICES = ("banner", "sidebar", "menu")  # inside an article, these name its own boxes and words
+_NOTICES = ("banner", "sidebar", "menu")  # articles give these to their own boxes and words too
 _QUESTION = re.compile(r"(?:accordion|faq|collaps\w+)[\w-]*?(?:button|title|question|toggle)", re.I)
 _PERMALINKS = ("#", "¶", "§", "🔗", "")
 
@@ -68,6 +68,12 @@ def _is_furniture(element: Element, total: int, *, in_article: bool) -> bool:
     if tag in ("aside", "header") or (tag == "footer" and in_article):
         if element.find(".//h1") is not None and (in_article or element.find(".//nav") is None):
             return False
+        if (
+            tag == "header"
+            and len(element.findall(".//a")) == 1
+            and element.getparent().tag != "body"
+        ):
+            return False  # an accordion's question
         if tag == "header" and not in_article and element.getparent().tag == "body":
             return _prose_length(element) < total / 2
         return 2 * _prose_length(element) < _length(element)
@@ -79,7 +85,11 @@ def _is_furniture(element: Element, total: int, *, in_article: bool) -> bool:
     named = [name.lower() for name in names if _FURNITURE.fullmatch(name)]
     if not named or tag in HEADINGS or tag in ("body", "section", "code", "b", "strong", "kbd"):
         return False
-    if in_article and named[0] in _NOTICES:
+    in_sentence = tag in ("span", "a") and (element.tail or "").strip()
+    if named[0] in _NOTICES and in_sentence:
+        return False
+    is_a_topic = element.get("id") and len(element) and element[0].tag in HEADINGS
+    if named[0] in _NOTICES or (is_a_topic and "footer" not in named[0]):
         return 2 * _prose_length(element) < _length(element)
     # A wrapper named after the menu beside it can hold the article too.
     return _prose_length(element) <= total / 2

@@ -26,7 +26,7 @@ def _blank_pipeline() -> Any:
 
 # unstructured would download a spaCy model into site-packages, to tell kinds of paragraph apart
 # that we treat alike. This is a private seam, and a test guards it.
-tokenize._get_nlp = _blank_pipeline  # type: ignore[assignment]
+tokenize._get_nlp = _blank_pipeline
 
 
 class SetAside:

@@ -116,8 +116,9 @@ def _lift_boxes(body: Any) -> None:
     """Move text boxes, and tables that only frame their text, into the flow of the page."""
     for box in reversed(_find(body, ".//w:txbxContent")):
         host = next(box.iterancestors(qn("w:p")), None)
-        for child in reversed(box) if host is not None else ():
-            host.addnext(child)
+        if host is not None:
+            for child in list(reversed(box)):
+                host.addnext(child)
     for table in _find(body, ".//w:tbl[not(w:tr/w:tc[2])]"):
         for child in _find(table, "w:tr/w:tc/w:p|w:tr/w:tc/w:tbl"):
             table.addprevious(child)

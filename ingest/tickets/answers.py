@@ -59,7 +59,8 @@ _FILLER = frozenset(
     they this thread ticket tickets time to today todo too trick unresolved up us user very
     via want was we we'd we'll we're we've week weeks welcome well were what when which will with
     within won't wont wontfix work workaround worked working works would yes you you're your
-    mate reminder reminders requester test inactive inactivity lack activity replied responded unresponsive
+    mate reminder reminders requester test inactive inactivity
+    lack activity replied responded unresponsive
     danke dank vielen erledigt gelöst geschlossen wird wurde wir ich das dieses schließen schließe
     merci résolu fermé nous ce le je fermons clôturons gracias resuelto cerrado cerramos este el""",
     )

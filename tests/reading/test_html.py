@@ -57,6 +57,17 @@ def test_content_is_kept_and_furniture_dropped(read_one, page):
     assert document.blocks[9].links == (Link("go on", "https://h.example/a/next.html"),)
 
 
+def test_content_that_is_named_like_furniture_is_kept(read_one):
+    page = (
+        '<p>Choose <span class="menu">Tools</span> first.</p><div class="banner">Shut today.</div>'
+        '<div id="navigation"><h2>Navigation</h2><p>Use the arrow keys.</p></div>'
+        '<div><header><a href="#q1">Why?</a></header><p>Because it is the quickest way.</p></div>'
+    )
+    assert read_one("a.html", f"<title>T</title><body>{page}").text.split("\n\n")[:5] == [
+        "Choose Tools first.", "Shut today.", "Navigation", "Use the arrow keys.", "Why?",
+    ]  # fmt: skip
+
+
 def test_a_fragment_reads_like_a_page():
     assert [block.text for block in html_blocks(BODY)][1:] == TEXTS
     assert html_blocks(

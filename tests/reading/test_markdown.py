@@ -48,6 +48,10 @@ def test_code_and_placeholders_stay_while_html_becomes_text(read_one):
     ]
 
 
+def test_a_tag_that_is_never_closed_hides_nothing(read_one):
+    assert read_one("a.md", 'Add <script src="w.js"> there.\n\nThen save.').text.endswith("save.")
+
+
 def test_steps_keep_their_numbers_and_tables_their_rows(read_one):
     page = "3. Open\n1. Run:\n   ```\n   go\n   ```\n   - twice\n\n| A | B |\n|-|-|\n| 1 | x\\|y |"
     assert read_one("a.md", page).blocks == (
