@@ -59,7 +59,8 @@ def stage_source(
             elif isinstance(change, Gone):
                 draft.remove(name, change.item)
             elif isinstance(change, Reading):
-                visit.problems += [(k, p) for k in PROBLEM_KINDS for p in getattr(change, k)]
+                kinds = (*PROBLEM_KINDS, "notes")
+                visit.problems += [(k, p) for k in kinds for p in getattr(change, k)]
             elif isinstance(change.content, Reading):
                 stage(change, change.content)
             else:

@@ -50,8 +50,8 @@ def run_ingest(
     """Read, chunk, embed, write the next snapshot, check it, and publish it."""
     names = sources_to_visit(settings, request)
     with ingest_lock(home, settings.ingest.lock_wait_seconds), _workers(settings) as workers:
-        record_start(home)
         step("apply-erasures", lambda: apply_erasures(home, settings))
+        record_start(home)
         recipe = step("load-model", lambda: recipe_for(settings))
         pointer, withdrawals = Pointer.load(home), Withdrawals.load(home)
         with Draft(home, pointer.live) as draft:
@@ -73,9 +73,10 @@ def run_ingest(
                 folder = step("write", lambda: write_snapshot(draft, recipe, safeguards))
                 step("quality-gate", lambda: _check_quality(home, settings, folder, request))
                 step("publish", lambda: publish(home, folder, keep=settings.ingest.keep_snapshots))
-                clear_embedding_cache(home)
                 result = replace(result, snapshot=folder.name, published=True, embedded=embedded)
             lift_restrictions(draft, visits)
+            if result.published or not (request.sources or result.unreachable):
+                clear_embedding_cache(home)
             return result
 
 

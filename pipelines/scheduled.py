@@ -9,7 +9,13 @@ from prefect import flow
 from prefect.runtime import flow_run
 
 from caselore.core.clock import timestamp
-from caselore.core.errors import BusyError, CaseloreError, ModelError, UnreachableError
+from caselore.core.errors import (
+    BusyError,
+    CaseloreError,
+    ModelError,
+    NoSnapshotError,
+    UnreachableError,
+)
 from caselore.core.home import Home
 from caselore.core.settings import Settings, load_settings
 from caselore.pipelines.cluster import ClusterError
@@ -92,7 +98,17 @@ def _prune(home: Home, settings: Settings) -> Figures:
 
 
 def _report(home: Home, settings: Settings) -> Figures:
-    return {}
+    from caselore.datasets.labelled.questions import NoLabelsError
+    from caselore.pipelines.evaluation import EvaluationRequest, run_evaluation
+
+    work = partial(run_evaluation, home, settings, EvaluationRequest(), step=run_as_task)
+    try:
+        scores = _retrying("evaluate", settings, work).to_dict()
+    except (NoLabelsError, NoSnapshotError):
+        return {"skipped": "there are no labelled questions to score yet"}
+    modes = scores["modes"].items()
+    means = {f"{mode} nDCG@10": f"{found['ndcg@10']['mean']:.3f}" for mode, found in modes}
+    return {**means, "report": scores["report"]}
 
 
 def _run(name: str, work: Callable[[Home, Settings], Figures]) -> None:

@@ -1,0 +1,124 @@
+import json
+import threading
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from caselore import Caselore, CaseloreError
+from caselore.core.home import Home
+from caselore.server.keys import Keys
+
+from support.homes import files_holding, run, run_json, write_files
+from support.operations import SECRET, edit, kept_snapshots, make_internal, passages, stored_text
+
+
+def test_backup_restores_the_whole_home_elsewhere(small, home, tmp_path):
+    small.memory.add("acme", "They pay by invoice.")
+    write_files(home, {"labels/ours.csv": "question,article\n"})
+    file, elsewhere = tmp_path / "b.zip", tmp_path / "elsewhere"
+    run("backup", file)
+    assert file.stat().st_mode & 0o077 == 0
+    assert run_json("restore", file, "--home", elsewhere) == small.status()
+    restored = Caselore(elsewhere)
+    assert restored.search("money back")[0].doc_id == "help/refunds.md"
+    assert [memory.text for memory in restored.memory.list("acme")] == ["They pay by invoice."]
+    assert (elsewhere / "labels/ours.csv").exists()
+    assert not restored.ingest().published
+
+
+def test_backup_and_restore_work_while_the_home_is_in_use(small, articles, home, tmp_path):
+    small.memory.add("acme", "Before.")
+    done, file = threading.Event(), tmp_path / "b.zip"
+
+    def serve():
+        requests = 0
+        while not done.wait(0.02):
+            assert small.search("refund", mode="bm25")
+            small.memory.add("busy", f"Note {requests}.")
+            requests += 1
+        return requests
+
+    with ThreadPoolExecutor(1) as pool:
+        serving = pool.submit(serve)
+        try:
+            run("backup", file)
+            small.memory.add("acme", "After.")
+            edit(articles / "rota.md", "wombat")
+            Caselore(home).ingest()
+            assert "--yes" in run("restore", file, code=2).stderr
+            run("restore", file, "--yes")
+        finally:
+            done.set()
+        assert serving.result() > 1
+    assert small.search("wombat", mode="bm25") == []
+    assert [memory.text for memory in small.memory.list("acme")] == ["Before."]
+
+
+def test_restore_does_not_undo_what_was_withdrawn_since(small, articles, home, tmp_path):
+    small.ask("How is the vault opened?", conversation="c", user="al")
+    small.memory.add("acme", "Their account is ACC-73914.")
+    keys = Keys(Home(home))
+    keys.create("leaver")
+    file = small.backup(tmp_path / "b.zip")
+    with zipfile.ZipFile(file) as archive:
+        assert SECRET.encode() in archive.read("state.sqlite")
+
+    (articles / "vault.md").rename(articles / "safe.md")
+    make_internal(articles / "rota.md")
+    edit(home / "caselore.toml", "[redaction.patterns]\naccount = 'ACC-\\d+'")
+    lore = Caselore(home, settings={"ingest": {"keep_snapshots": 2}})
+    lore.ingest()
+    edit(articles / "kiosk.md", "wombat")
+    lore.ingest()  # no snapshot knows the vault's first name any more
+    lore.forget("help/safe.md")
+    keys.revoke("leaver")
+
+    lore.restore(file)
+    audiences = {doc_id: hit.audience for doc_id, hit in passages(home).items()}
+    assert audiences == {
+        "help/kiosk.md": "public",
+        "help/refunds.md": "public",
+        "help/rota.md": "internal",
+    }
+    assert files_holding(home, SECRET) + files_holding(home, "73914") == []
+    assert SECRET not in stored_text(home)
+    assert keys.all()[0].revoked_at
+
+
+def test_restore_mends_a_damaged_home(small, home, tmp_path):
+    Caselore(home).memory.add("acme", "They pay by invoice.")
+    file, copy = small.backup(tmp_path / "b.zip"), tmp_path / "copy"
+    Caselore(copy).restore(file)
+    database = f"snapshots/{kept_snapshots(home)[0]}/knowledge.duckdb"
+    write_files(copy, dict.fromkeys(["current.json", "state.sqlite", database], "noise " * 999))
+    Caselore(copy).restore(file)
+    assert (len(passages(copy)), Caselore(copy).memory.count("acme")) == (4, 1)
+
+
+@pytest.mark.parametrize("fault", ["missing", "cut short", "altered", "other zip", "newer"])
+def test_bad_backup_is_refused_and_changes_nothing(small, home, tmp_path, fault):
+    data, file = small.backup(tmp_path / "good.zip").read_bytes(), tmp_path / "bad.zip"
+    middle = len(data) // 2
+    if fault in ("cut short", "altered"):
+        rest = b"\xff" * 400 + data[middle + 400 :] if fault == "altered" else b""
+        file.write_bytes(data[:middle] + rest)
+    elif fault != "missing":
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr("backup.json" if fault == "newer" else "a", json.dumps({"format": 9}))
+    before = small.status()
+    with pytest.raises(CaseloreError, match="nothing was changed"):
+        small.restore(file)
+    assert small.status() == before
+
+
+def test_backup_never_overwrites_or_lands_in_the_home(small, home, tmp_path):
+    write_files(tmp_path, {"taken.zip": "precious"})
+    for file, reason in (
+        (tmp_path / "taken.zip", "exists already"),
+        (home / "b.zip", "outside the home"),
+        (tmp_path / "no/folder/b.zip", "could not be made"),
+    ):
+        with pytest.raises(CaseloreError, match=reason):
+            small.backup(file)
+    assert (tmp_path / "taken.zip").read_text() == "precious"

@@ -1,0 +1,75 @@
+import pytest
+
+from caselore import CaseloreError, RefusedError
+
+from support.homes import run, run_json
+from support.operations import edit, kept_snapshots, make_internal, passages
+
+
+def test_rollback_holds_scheduled_publishing_until_it_is_resumed(small, articles, home):
+    first = small.status()["snapshot"]
+    edit(articles / "rota.md", "Printing needs a wombat.")
+    small.ingest()
+    assert run_json("rollback") == {"snapshot": first, "held": True}
+    assert small.search("wombat", mode="bm25") == []
+    assert "--resume" in run("ingest", "--scheduled").stdout
+    assert (small.status()["snapshot"], small.status()["last_run"]["outcome"]) == (first, "held")
+    assert small.resume()
+    assert small.ingest(scheduled=True).published
+
+
+def test_ingest_by_hand_publishes_during_a_hold_and_leaves_it_on(small, articles):
+    edit(articles / "rota.md", "wombat")
+    small.ingest()
+    small.rollback()
+    assert small.ingest().published
+    assert small.status()["held"]
+
+
+def test_rollback_without_an_earlier_snapshot_changes_nothing(small):
+    with pytest.raises(CaseloreError, match="no earlier snapshot"):
+        small.rollback()
+    assert (small.status()["documents"], small.status()["held"]) == (4, False)
+
+
+@pytest.mark.parametrize("damaged", [0, 1])
+def test_one_damaged_snapshot_does_not_block_the_home(small, articles, home, damaged):
+    edit(articles / "rota.md", "wombat")
+    small.ingest()
+    kept = kept_snapshots(home)
+    (home / "snapshots" / kept.pop(damaged) / "knowledge.duckdb").write_bytes(b"noise")
+    if damaged == 0:
+        with pytest.raises(CaseloreError, match="caselore rollback"):
+            small.ingest()
+    small.rollback() if damaged == 0 else small.ingest()
+    assert (kept_snapshots(home), len(passages(home))) == (kept, 4)
+
+
+@pytest.mark.parametrize("new_name", ["vault.md", "staff-vault.md"])
+def test_document_made_internal_stays_so_through_a_rollback(small, articles, home, new_name):
+    make_internal((articles / "vault.md").rename(articles / new_name))
+    small.ingest()
+    small.rollback()
+    audiences = {doc_id: hit.audience for doc_id, hit in passages(home).items()}
+    assert (audiences["help/vault.md"], audiences["help/rota.md"]) == ("internal", "public")
+
+
+def test_document_made_internal_in_a_refused_run_stays_so_until_its_source_says(
+    small, articles, home
+):
+    saved = {file: file.read_text() for file in articles.iterdir()}
+    for file in saved:
+        make_internal(file) if file.name == "vault.md" else file.unlink()
+    with pytest.raises(RefusedError):
+        small.ingest()
+    assert passages(home)["help/vault.md"].audience == "internal"
+    assert passages(home)["help/rota.md"].audience == "public"
+
+    for file, text in saved.items():  # the last good version of the vault is the public one
+        file.write_text("" if file.name == "vault.md" else text)
+    assert small.ingest().failed
+    assert passages(home)["help/vault.md"].audience == "internal"
+
+    (articles / "vault.md").write_text(saved[articles / "vault.md"])
+    small.ingest()
+    assert passages(home)["help/vault.md"].audience == "public"
