@@ -5,10 +5,11 @@ import re
 from collections.abc import Sequence
 
 from caselore.answer.literals import codes_in
-from caselore.answer.relevance import Relevance, headed_text
+from caselore.answer.relevance import Relevance
 from caselore.core.settings import Settings
 from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.retrieval.query import Query
+from caselore.retrieval.rerank import headed_text
 from caselore.retrieval.search import Match, search
 
 _PASSAGES = 3

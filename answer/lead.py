@@ -1,12 +1,11 @@
 """Choosing the passage to answer from. Search may be a little off; the first source may not."""
 
 from caselore.answer.literals import codes_in
-from caselore.answer.relevance import headed_text
 from caselore.core.settings import Settings
 from caselore.retrieval.analyser import analyse
 from caselore.retrieval.knowledge import Knowledge
 from caselore.retrieval.query import Query
-from caselore.retrieval.rerank import rerank_scores
+from caselore.retrieval.rerank import headed_text, rerank_scores
 from caselore.retrieval.search import Match
 
 _LOOKED_AT = 5

@@ -8,6 +8,7 @@ from caselore.core.records import Hit
 from caselore.models.similarity import similarity_scale
 from caselore.retrieval.analyser import analyse
 from caselore.retrieval.query import Query
+from caselore.retrieval.rerank import headed_text
 from caselore.retrieval.snapshot import Snapshot
 
 _WORDING_WEIGHT = 0.5
@@ -38,7 +39,3 @@ class Relevance:
     def of_texts(self, texts: Sequence[str]) -> list[float]:
         meanings = zip(texts, self.meaning_of_texts(texts), strict=True)
         return [meaning + _WORDING_WEIGHT * self.wording(text) for text, meaning in meanings]
-
-
-def headed_text(hit: Hit) -> str:
-    return "\n".join(filter(None, (hit.title, hit.section, hit.text)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from caselore.core.documents import Block, Document
 from caselore.core.records import Link
@@ -39,6 +40,7 @@ class Chunk:
 
 def chunk_document(document: Document, limit: int, count: Count) -> list[Chunk]:
     """Chunks that hold all of the document's text, none over `limit` tokens with its headings."""
+    count = lru_cache(maxsize=256)(count)
     title = _shorten(document.title, limit // 4, count)
     blocks = [block for block in document.blocks if block.text.strip()]
     if title != document.title or not blocks:
@@ -85,6 +87,11 @@ def _carries_on(heading: Block, following: Block | None, room: int, count: Count
 
 
 def _pack(blocks: Sequence[Block], room: int, count: Count) -> Iterator[list[Block]]:
+    whole = "\n\n".join(block.text for block in blocks)
+    # No tokenizer makes more than a token of each ASCII character, so short text needs no count.
+    if (whole.isascii() and len(whole) < room) or (len(whole) < 3 * room and count(whole) <= room):
+        yield list(blocks)
+        return
     sized: list[tuple[Block, int]] = []
     for block in blocks:
         size = count(block.text)
@@ -116,4 +123,6 @@ def _checked(group: list[Block], room: int, count: Count) -> Iterator[list[Block
 
 
 def _shorten(text: str, room: int, count: Count) -> str:
-    return text if count(text) <= room else next(iter(fit(text, room, count)), "").strip()
+    return (
+        text if not text or count(text) <= room else next(iter(fit(text, room, count)), "").strip()
+    )

@@ -18,7 +18,8 @@ _CHOOSE = """
                 SELECT source_name, document ->> '$.metadata.message' AS message FROM next_records
                 WHERE doc_id ILIKE '%.eml' OR doc_id ILIKE '%.mbox#%'
             ) m
-            WHERE m.source_name = r.source_name AND m.message = (r.document ->> '$.metadata.copy_of')
+            WHERE m.source_name = r.source_name
+              AND m.message = (r.document ->> '$.metadata.copy_of')
         )
     )
     SELECT r.source_name, r.item, r.doc_id, r.kind, r.text_digest, r.modified_at, s.tags,

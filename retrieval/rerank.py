@@ -7,10 +7,14 @@ from caselore.models.cross_encoder import load_cross_encoder
 from caselore.retrieval.query import Query
 
 
+def headed_text(hit: Hit) -> str:
+    return "\n".join(filter(None, (hit.title, hit.section, hit.text)))
+
+
 def rerank_scores(query: Query, hits: Sequence[Hit], model: str) -> list[float]:
     """The model's score for each hit. A query remembers them, so tuning pays for each once."""
     known = query.rerank_scores.setdefault(model, {})
-    passages = ["\n".join(filter(None, (hit.title, hit.section, hit.text))) for hit in hits]
+    passages = [headed_text(hit) for hit in hits]
     if missing := [passage for passage in passages if passage not in known]:
         logits = load_cross_encoder(model).logits([(query.in_context.text, p) for p in missing])
         known.update(zip(missing, logits[:, -1].tolist(), strict=True))

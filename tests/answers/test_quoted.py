@@ -107,7 +107,7 @@ def test_a_solved_ticket_answers_what_no_article_covers_and_an_open_one_never_do
 def test_a_reply_uses_public_articles_only_and_says_how_to_mark_one(home, kb):
     articles = {
         "refunds.md": "# Refunds\n\nA refund reaches your card within ten days.",
-        "vip.md": "---\naudience: internal\n---\n# Escalation\n\nPage the duty engineer in outages.",
+        "vip.md": "---\naudience: internal\n---\n# Outages\n\nPage the duty engineer in outages.",
     }
     lore = Caselore(home)
     lore.ingest(write_files(kb, articles))

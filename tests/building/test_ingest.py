@@ -13,7 +13,7 @@ from support.endpoints import free_port
 from support.homes import write_files, write_lines
 
 ARTICLES = {
-    "refunds.md": "# Refunds\n\n## Cards\n\nA refund takes ten days.\n\n## Cash\n\nAsk at the till.",
+    "refunds.md": "# Refunds\n\n## Cards\n\nA refund takes ten days.\n\n## Cash\n\nAt the till.",
     "delivery.txt": "Parcels leave the depot every weekday at noon.",
     "setup/wifi.html": "<h1>Wi-Fi</h1><p>Hold the blue button until the lamp blinks.</p>",
 }

@@ -1,0 +1,94 @@
+"""Search time, recall and memory at 100,000 and 1,000,000 chunks."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import mean
+
+import duckdb
+
+from benchmarks.public_sets import write_lines
+from benchmarks.speed.everyday import real_home
+from benchmarks.speed.measuring import Figure, Setup, median_ms, run, serving
+from caselore import Caselore
+
+_PER_FILE = 5000
+_SHORT = 400  # characters; a million whole chunks would take an hour to tokenise
+_TIMED, _CHECKED = 100, 30
+_SCAN = """
+    SELECT doc_id FROM chunks {where}
+    ORDER BY array_inner_product(vector, ?::FLOAT[{dimensions}]) DESC LIMIT 10
+"""
+
+
+def measure(setup: Setup) -> Iterator[Figure]:
+    home, peak = _build(setup, 100_000, None)
+    yield Figure("Peak memory, ingest of 100,000 chunks", "MB", peak, target=2048)
+    yield from _search(setup, home, "100,000", ratio=2, server_mb=1024)
+    _, tenth = _build(setup, 100_000, _SHORT)
+    home, peak = _build(setup, 1_000_000, _SHORT)
+    yield Figure("Peak memory, ingest of 100,000 short chunks", "MB", tenth)
+    yield Figure("Peak memory, ingest of 1,000,000 short chunks", "MB", peak, target=4096)
+    yield from _search(setup, home, "1,000,000", ratio=5, server_mb=None)
+
+
+def _build(setup: Setup, size: int, characters: int | None) -> tuple[Path, float]:
+    """One chunk a document: real passages, repeated, each with a serial number and a shelf."""
+    place = setup.work / f"scale-{size}-{characters or 'whole'}"
+    shutil.rmtree(place, ignore_errors=True)
+    passages = [hit.text[:characters] for hit in Caselore(real_home(setup)).export()]
+    numbered = enumerate(cycle(passages))
+    for file in range(size // _PER_FILE):
+        rows = [
+            {"_id": f"d{n}", "text": f"{text[:-40]} Ref {n}", "shelf": n % 20}
+            for n, text in islice(numbered, _PER_FILE)
+        ]
+        write_lines(place / "corpus" / f"{file}.jsonl", rows)
+    module = (
+        "-m",
+        "benchmarks.speed.synthetic",
+        place / "corpus",
+        place / "home",
+        real_home(setup),
+    )
+    done = run(sys.executable, "-W", "ignore", *module, watch_memory=True)
+    print(f"  built {Caselore(place / 'home').status()['chunks']:,} chunks in {done.seconds:.0f} s")
+    return place / "home", done.peak_mb
+
+
+def _search(
+    setup: Setup, home: Path, size: str, *, ratio: float, server_mb: float | None
+) -> Iterator[Figure]:
+    questions = [query["text"] for query in setup.corpus.labelled_queries()[:_TIMED]]
+    with serving(home) as server:
+        plain = server.median_ms("/v1/search", [{"query": text} for text in questions])
+        narrowed = [{"query": text, "filter": {"shelf": "7"}} for text in questions]
+        filtered = server.median_ms("/v1/search", narrowed)
+        server.median_ms("/v1/ask", [{"question": text} for text in questions[:10]])
+        peak = server.peak_mb()
+
+    lore = Caselore(home)
+    snapshot = lore._live.current().snapshot
+    vectors = snapshot.encoder.embed_queries(questions[:_CHECKED]).tolist()
+    with duckdb.connect(
+        home / "snapshots" / snapshot.id / "knowledge.duckdb", read_only=True
+    ) as db:
+
+        def scan(vector: list[float], where: str = "") -> set[str]:
+            sql = _SCAN.format(where=where, dimensions=len(vector))
+            return {doc_id for (doc_id,) in db.execute(sql, [vector]).fetchall()}
+
+        scan(vectors[0])
+        baseline = median_ms(scan, vectors)
+        yield Figure(f"Hybrid search over HTTP, {size} chunks", "ms", plain, baseline, ratio)
+        yield Figure(f"The same with a filter, {size} chunks", "ms", filtered, baseline, ratio)
+        shelf = "SEMI JOIN (FROM documents WHERE (metadata ->> 'shelf') = '7') USING (doc_id)"
+        for label, wanted, where in (("", None, ""), (", filtered", {"shelf": "7"}, shelf)):
+            found = [lore.search(q, mode="vector", filter=wanted) for q in questions[:_CHECKED]]
+            pairs = zip(found, vectors, strict=True)
+            recall = mean(len({h.doc_id for h in hits} & scan(v, where)) / 10 for hits, v in pairs)
+            name = f"Share of the exact top 10, {size} chunks{label}"
+            yield Figure(name, "", recall, target=0.99, more_is_better=True)
+    yield Figure(f"Peak memory, server at {size} chunks", "MB", peak, target=server_mb)
