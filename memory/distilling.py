@@ -35,7 +35,7 @@ def propose(memories: Sequence[Memory], meaning: Meaning, least: int) -> list[Pr
         return []
     closeness = _closeness([text for _, text in told], facts, meaning)
     among_told = closeness[:, : len(told)]
-    free = ~(closeness[:, len(told) :] >= 1).any(axis=1)
+    free = np.asarray(closeness[:, len(told) :].max(axis=1, initial=0) < 1)
     settled = {memory.id for memory in memories if memory.kind == "semantic"}
 
     proposals = []

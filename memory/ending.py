@@ -25,7 +25,10 @@ def end_conversation(
     storage: Storage, key: str, conversation: Conversation, namespace: str, *, private: bool
 ) -> list[Memory]:
     """Store the conversation through the summariser, and only then drop its turns."""
-    stored = storage.conversations.turns(key)
+    every = storage.conversations.turns(key)
+    # Sharing a conversation must not share the user's own records, which an answer may quote.
+    own = references.of_owner(conversation.user)
+    stored = [item for item in every if private or own not in item.drawn_from]
     if not stored:
         return []
     summary = _summariser(storage.settings).summarise([item.turn for item in stored])
@@ -45,7 +48,7 @@ def end_conversation(
         drawn_from=(key,),
     )
     memories = storage.put(_records(summary, stored, blank))
-    ended = Where().add("conversation = ?", key).add("number <= ?", stored[-1].number)
+    ended = Where().add("conversation = ?", key).add("number <= ?", every[-1].number)
     storage.conversations.remove_turns(ended)
     return memories
 

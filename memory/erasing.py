@@ -44,7 +44,8 @@ def erase(storage: Storage, selection: Selection) -> Erased:
         gone.add(references.of_namespace(selection.namespace))  # reaches copies of pruned ones
 
     gone = remove_copies(storage, gone, spare=keys)
-    answer_ids += storage.log.remove(Where().overlaps("retrieved", gone))
+    answer_ids += storage.log.remove(Where().overlaps("cited", gone))
+    storage.log.unlink(gone)
     storage.store.delete(Selection(namespace=selection.namespace, users=None, keys=tuple(keys)))
     storage.scrub()
     return Erased(len(keys), answer_ids)

@@ -76,13 +76,13 @@ class Exchange:
         self._long_term.reweigh(self._still_stored(hit.doc_id for hit in cited), CITED)
         if not (self._conversation and self._thread):
             return
-        used = cited if answer.method == "quoted" else answer.sources
+        used = answer.sources if answer.method == "generated" else cited
         drawn_from = {hit.doc_id for hit in used}
-        drawn_from |= {
-            references.of_namespace(hit.metadata["namespace"])
-            for hit in used
-            if hit.kind == "memory" and "namespace" in hit.metadata
-        }
+        for hit in used:
+            if hit.kind == "memory" and "namespace" in hit.metadata:
+                drawn_from.add(references.of_namespace(hit.metadata["namespace"]))
+                if hit.metadata["user"]:
+                    drawn_from.add(references.of_owner(self._user))
         if answer.method == "generated":  # the model also read the earlier answers
             drawn_from |= {name for item in self._thread.turns for name in item.drawn_from}
         turns = [(Turn("user", self._question), set[str]())]

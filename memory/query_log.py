@@ -129,7 +129,7 @@ class QueryLog:
         return self.remove(Where().add("asked_at < ?", self._oldest_kept()))
 
     def unlink(self, gone: Collection[str]) -> None:
-        """Take documents out of every entry. The question and the feedback stay."""
+        """Take sources out of every entry. The question and the feedback stay."""
         where = Where().overlaps("json_insert(retrieved, '$[#]', right_doc_id)", gone)
         with self._database.transaction() as db:
             rows = db.execute(f"SELECT * FROM query_log WHERE {where.sql}", where.values)

@@ -17,10 +17,25 @@ _ABOUT_THEM = re.compile(
     r"(?i)\b(?:customer|client|they|their|he|his|she|her|we|our|my|i|was|were|did|said|told"
     r"|mentioned|reported|earlier|before|last|again)\b"
 )
+_ONLY_MEMORY_KNOWS = re.compile(
+    r"(?i)\b(?:(?:does|did|is|was|has) (?:this|that|the) (?:customer|client)\b"
+    r"|did (?:they|we|i|he|she) (?:say|tell|mention|promise|report)\b"
+    r"|do they (?:run|have|use)\b(?! to\b)"
+    r"|(?:i|we|they|he|she) (?:said|told|mentioned|promised)\b)"
+)
 _TROUBLE = re.compile(
     r"(?i)n['’]t\b|\b(?:not|cannot|unable|fail\w*|error|keeps?|broken?|stuck|crash\w*|stopped"
     r"|missing|wrong|problem|slow|down|lost|locked|no longer)\b"
 )
+
+
+def asks_for_memory(question: str) -> bool:
+    """Whether it asks about this customer or what was said, which no article can know."""
+    return any(
+        _ONLY_MEMORY_KNOWS.search(sentence) and not _SEEKS_HELP.search(sentence)
+        for sentence in sentences_of(question)[-1:]
+        if is_question(sentence)
+    )
 
 
 def may_answer(question: str, memory: Hit, *, covered: bool) -> bool:

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterable
 
-_NOT_A_DOCUMENT = re.compile(r"(?:memory|turn|conversation|namespace):[0-9a-f]{32}")
+_NOT_A_DOCUMENT = re.compile(r"(?:memory|turn|conversation|namespace|owner):[0-9a-f]{32}")
 
 
 def digest(*parts: str | int | None) -> str:
@@ -29,6 +29,11 @@ def of_conversation(user: str | None, conversation: str) -> str:
 
 def of_namespace(namespace: str) -> str:
     return f"namespace:{digest(namespace)}"
+
+
+def of_owner(user: str | None) -> str:
+    """Marks an answer that drew on a user's own records."""
+    return f"owner:{digest(user)}"
 
 
 def is_document(reference: str) -> bool:

@@ -221,9 +221,9 @@ class Memories:
     def _follow(self, erased: Erased) -> int:
         """Take erased questions out of the reports and labels that were made from the log."""
         if erased.answer_ids:
-            from caselore.eval.upkeep import forget_documents
+            from caselore.eval.upkeep import forget_questions
 
-            forget_documents(self._storage.home, (f"feedback:{id}" for id in erased.answer_ids))
+            forget_questions(self._storage.home, erased.answer_ids)
         return erased.memories
 
 

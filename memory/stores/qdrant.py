@@ -196,7 +196,7 @@ class QdrantStore:
     def _made_for(self, collection: str, dimensions: int | None) -> str:
         if not self._exists(collection):
             dot = models.Distance.DOT  # of unit vectors: the cosine
-            vectors = models.VectorParams(size=dimensions, distance=dot) if dimensions else {}
+            vectors: Any = models.VectorParams(size=dimensions, distance=dot) if dimensions else {}
             try:
                 self._client.create_collection(collection, vectors)
             except UnexpectedResponse:
