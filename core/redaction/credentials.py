@@ -49,6 +49,7 @@ _NOT_A_VALUE = re.compile(
     r"\[[A-Z_ -]+\].*|[<{$%].*[>}%]|\$[A-Z_]+|\W+|x{3,}|https?://.*|[~.]?/.*/.*|.*\(.*"
     r"|(?:E|ERR|ERROR|HTTP|[A-Z]{2,8}(?=[-_]))[-_]?\d{2,6}|0x[0-9A-Fa-f]{1,8}|v?\d+(?:\.\d+)+"
     r"|[A-Z]+(?:_[A-Z]+)+|(?:[a-z]\w*\.){2,}\w+|\d+[-–+]\d*|\d+-[a-z]+|\d{4}-\d\d-\d\d.*|\w+n['’]t"
+    r"|Resolution|Outcome"  # what follows a message that ends in "password="
 )
 _PLAIN_WORD = re.compile(r"[^\W\d_]+(?:[-/'’][^\W\d_]+)*!*")
 _STATE = re.compile(

@@ -52,6 +52,11 @@ def test_an_export_reads_the_same_however_it_is_saved(read, saved):
     assert second.ticket == Ticket("open", False, None)
 
 
+def test_masking_the_problem_leaves_the_resolution_its_label(read_one):
+    document = read_one("t.csv", HEADER + "1,Jam,It stops at token=,solved,Reinstall it.,\n")
+    assert document.blocks[1].text == "Resolution: Reinstall it."
+
+
 def test_a_date_that_reads_two_ways_is_left_empty_with_a_warning(read):
     export = HEADER + "1,Jam,Loud,open,,01/02/2026\n"
     reading = read("t.csv", export)
