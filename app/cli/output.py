@@ -10,7 +10,7 @@ from typing import Any
 
 import typer
 
-from caselore.core.progress import Progress
+from caselore.core.progress import Progress, no_progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _SECONDS_BETWEEN_LOG_LINES = 10
@@ -40,10 +40,10 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
 
 
 @contextmanager
-def showing_progress() -> Iterator[Progress]:
+def showing_progress(*, logged: bool = True) -> Iterator[Progress]:
     """A bar on a terminal; elsewhere a line now and then, which suits a log."""
     if not sys.stderr.isatty():
-        yield _log_lines()
+        yield _log_lines() if logged else no_progress
         return
     from rich import progress as bars
     from rich.console import Console

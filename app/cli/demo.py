@@ -1,0 +1,71 @@
+"""`demo`: the main job on invented data, in a home of its own."""
+
+import os
+import shutil
+from functools import partial
+from pathlib import Path
+
+import typer
+
+from caselore.cli.display import show_answer
+from caselore.cli.ingesting import show_counts
+from caselore.cli.options import HomeOption
+from caselore.cli.output import say, showing_progress
+from caselore.cli.quality_display import show_evaluation, show_gaps, show_labels
+from caselore.core.home import user_cache
+
+_HELP_CENTRE = "https://help.fernwick.example/"
+_QUESTION = "A customer cannot sign in since upgrading the app. What should they do?"
+_OFF_TOPIC = "Do we ship to Brazil?"
+
+commands = typer.Typer()
+
+
+@commands.command()
+def demo(home: HomeOption = None) -> None:
+    """Try Caselore on an invented help centre. Your own home is never touched."""
+    import caselore.datasets.labelled
+    from caselore.api import Caselore
+
+    # A team's settings could send the demo to their endpoints, their webhook or their Prefect.
+    for name in [name for name in os.environ if name.startswith("CASELORE_") and "__" in name]:
+        del os.environ[name]
+    data = Path(caselore.datasets.labelled.__file__).parent.with_name("demo")
+    place = user_cache() / "demo"
+    if place.exists():
+        shutil.rmtree(place)
+    shutil.copytree(data, place / "fernwick")
+    data, lore = place / "fernwick", Caselore(place / "home")
+
+    _step("1. Ingest the help centre and tickets of Fernwick, an invented product (a Prefect flow)")
+    with showing_progress(logged=False) as progress:
+        ingest = partial(lore.ingest, prefect=True, progress=progress)
+        results = [
+            ingest(data / "articles", name="help", audience="public", base_url=_HELP_CENTRE),
+            ingest(data / "tickets.csv"),
+        ]
+    for result in results:
+        show_counts(result)
+    for number, question in enumerate((_QUESTION, _OFF_TOPIC), 2):
+        _step(f'{number}. A rep asks: "{question}"')
+        show_answer(lore.ask(question))
+    _step("4. Compare BM25, vector and hybrid search (invented, model-labelled questions)")
+    with showing_progress(logged=False) as progress:
+        questions, articles = data / "questions.jsonl", {"kind": "article"}
+        evaluation = lore.evaluate(
+            questions, filter=articles, rerank=False, prefect=True, progress=progress
+        )
+    show_evaluation(evaluation)
+    _step("5. Find labels without labelling, in the replies to solved tickets")
+    show_labels(lore.labels(), examples=2)
+    _step("6. Find the missing articles")
+    show_gaps(lore.gaps(limit=3), examples=1)
+    _step("Now with your own folder")
+    say("  caselore ingest path/to/articles --audience public")
+    say('  caselore ask "Paste a question or a whole ticket"')
+    say("  caselore serve")
+    say(f"\nTo see the console on the demo's data: caselore serve --home {lore.home}")
+
+
+def _step(title: str) -> None:
+    say(f"\n== {title}\n", bold=True)
