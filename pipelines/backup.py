@@ -39,6 +39,11 @@ def back_up(home: Home, settings: Settings, file: Path) -> None:
                 f"The backup {file} could not be made ({error.strerror}: "
                 f"{error.filename or file}). Check the folder, its permissions and the free space."
             ) from error
+        except sqlite3.DatabaseError as error:
+            raise CaseloreError(
+                f"A database in {home.path} could not be copied ({error}), so no backup was made. "
+                "Check the free space; if it is damaged, restore an earlier backup."
+            ) from error
 
 
 def is_database(file: Path) -> bool:

@@ -6,7 +6,7 @@ import re
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
@@ -16,7 +16,7 @@ from caselore.core.home import Home
 from caselore.core.settings import Settings, load_settings
 from caselore.core.settings.operations import ScheduleSettings, parse_interval
 from caselore.ingest.sources.memo import short_digest
-from caselore.pipelines.alerts import alert_if_overdue
+from caselore.pipelines.alerts import alert, alert_if_overdue
 from caselore.pipelines.backup import PREFECT_FOLDER
 from caselore.pipelines.ingestion import IngestRequest, sources_to_visit
 from caselore.pipelines.prefect_client import connected_to
@@ -48,14 +48,22 @@ def serve_schedule(home: Home, settings: Settings, announce: Callable[[str], Non
         # Runs inherit these. The home is no parameter, so Prefect's users cannot choose another.
         os.environ["CASELORE_HOME"] = str(home.path)
         os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
+        os.environ["PYTHONSAFEPATH"] = "1"  # or a folder here could pass for a library
         deployments = list(_deployments(home, settings.schedule))
         for deployment in deployments:
             announce(f"{deployment.flow_name}: {deployment.description}")
         ui = address.removesuffix("/api") if configured_server(settings) is None else None
         announce(f"Prefect's UI is at {ui or get_current_settings().ui_url}. Ctrl-C stops.")
-        stack.enter_context(_watching_for_overdue(home))
+        stack.enter_context(_watching_for_overdue(home, settings))
         # One run at a time: the others wait, so a report never scores half of an ingest.
-        serve(*deployments, limit=1, print_starting_message=False)
+        try:
+            serve(*deployments, limit=1, print_starting_message=False)
+        except Exception as error:
+            lost = f"The schedule lost its Prefect server at {address} ({type(error).__name__})."
+            alert(home, settings, "failed", lost, list(settings.sources))
+            raise CaseloreError(
+                f"{lost} Check the server, and start the schedule again."
+            ) from error
 
 
 def _deployments(home: Home, plan: ScheduleSettings) -> Iterator["RunnerDeployment"]:
@@ -102,14 +110,16 @@ def _only_schedule(home: Home) -> Iterator[None]:
 
 
 @contextmanager
-def _watching_for_overdue(home: Home) -> Iterator[None]:
+def _watching_for_overdue(home: Home, settings: Settings) -> Iterator[None]:
     """Not a flow, because a run is overdue just when Prefect or another run is stuck."""
     stopped = threading.Event()
 
     def watch() -> None:
+        nonlocal settings
         while not stopped.wait(_WATCH_SECONDS):
-            try:
+            with suppress(CaseloreError):  # runs report a broken file, and go overdue on it
                 settings = load_settings(home.settings_file)
+            try:
                 alert_if_overdue(home, settings, status_of(home, settings, LiveKnowledge(home)))
             except (CaseloreError, OSError) as error:
                 _log.warning("Whether a run is overdue could not be checked: %s", error)

@@ -74,11 +74,8 @@ def sync_with_retries(home: Home, settings: Settings) -> IngestResult:
 
 
 def _ingest(home: Home, settings: Settings) -> Figures:
-    last = read_records(home)["last_run"]
-    if last and last["outcome"] in ("published", "unchanged"):
-        synced = {n for n, s in read_records(home)["sources"].items() if _began_since_due(s, last)}
-        if synced >= settings.sources.keys():  # runs that queued up behind a long one
-            return {"skipped": "a sync has started since this one was due"}
+    if _has_been_overtaken(home, settings):
+        return {"skipped": "a sync has started since this one was due"}
     result = sync_with_retries(home, settings)
     if result.unreachable:
         leave_summary("ingest", result.figures())
@@ -86,9 +83,12 @@ def _ingest(home: Home, settings: Settings) -> Figures:
     return result.figures()
 
 
-def _began_since_due(source: Mapping[str, str], last: Mapping[str, str]) -> bool:
-    due = timestamp(flow_run.scheduled_start_time)
-    return source.get("last_success", "") >= last["started_at"] > due
+def _has_been_overtaken(home: Home, settings: Settings) -> bool:
+    """Of the runs that queued up behind a long one, only the first has anything to do."""
+    records, due = read_records(home), timestamp(flow_run.scheduled_start_time)
+    started = records["last_run"]["started_at"] if records["last_run"] else ""
+    synced = (records["sources"].get(name, {}).get("last_success", "") for name in settings.sources)
+    return started > due and all(moment >= started for moment in synced)
 
 
 def _prune(home: Home, settings: Settings) -> Figures:

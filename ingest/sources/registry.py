@@ -80,6 +80,8 @@ def remember_paths(
     """Record each path as a source, or as part of one. Return the names of those sources."""
     roots = [path.expanduser().resolve() for path in paths]
     for given, root in zip(paths, roots, strict=True):
+        if given.parts[:1] in (("http:",), ("https:",)):
+            raise UsageError("Add a web address with `caselore sources add NAME URL`.")
         if not root.exists():
             raise CaseloreError(f"{given} does not exist; give a folder or a file to ingest.")
         if root.is_relative_to(home.path):
@@ -90,6 +92,8 @@ def remember_paths(
         chosen = check_name(name) if name else _name_for(root, places)
         if chosen in known and known[chosen].type != "files":
             raise UsageError(f"The source {chosen} is not a folder; choose another --name.")
+        if chosen in known and any(path in root.parents for path in places[chosen]):
+            _check_fits(root, chosen, known[chosen], options)
         places[chosen] = _with_root(places.get(chosen, []), root)
         names.append(chosen)
     changes: dict[tuple[str, ...], Any] = {}
@@ -98,6 +102,16 @@ def remember_paths(
         changes |= {("sources", chosen, k): v for k, v in options.items() if v is not None}
     edit_settings(home, changes)
     return list(dict.fromkeys(names))
+
+
+def _check_fits(part: Path, name: str, source: SourceSettings, options: Mapping[str, Any]) -> None:
+    """Options are a whole source's: `--audience public` on one subfolder would publish them all."""
+    stored = source.model_dump(mode="json")
+    if differing := [k for k, v in options.items() if v is not None and v != stored[k]]:
+        raise UsageError(
+            f"{part} is a part of the source {name}, and {differing[0]} would apply to all of it. "
+            "Give the source's own folder, or exclude this part there and give it another --name."
+        )
 
 
 def _with_root(paths: list[Path], root: Path) -> list[Path]:

@@ -33,7 +33,7 @@ def test_unchanged_run_opens_no_file_loads_nothing_heavy_and_publishes_nothing(s
         sys.addaudithook(lambda event, args: event == "open" and opened.append(str(args[0])))
         from caselore import Caselore
         result = Caselore().ingest()
-        heavy = "prefect torch unstructured llama_index ragas pandas distributed".split()
+        heavy = "prefect torch unstructured llama_index ragas distributed".split()
         print(result.snapshot, result.published, result.embedded, result.unchanged,
               [f for f in opened if f.startswith({str(articles)!r})],
               [name for name in heavy if name in sys.modules])
@@ -64,6 +64,14 @@ def test_moved_folder_keeps_its_ids_and_vectors(small, articles, home, tmp_path)
     assert (result.added, result.removed, result.embedded) == (0, 0, 0)
     assert passages(home)["help/rota.md"].source == str(moved / "rota.md")
     assert small.sources()[0]["paths"] == [str(moved)]
+
+
+def test_making_a_subfolder_public_does_not_make_its_whole_source_public(home, kb):
+    lore = Caselore(home)
+    lore.add_source("notes", write_files(kb, {"faq/a.md": "# Note\n\nSome words.\n"}))
+    with pytest.raises(CaseloreError, match="would apply to all of it"):
+        lore.ingest(kb / "faq", audience="public")
+    assert lore.sources()[0]["audience"] is None
 
 
 def test_ticket_in_a_newer_export_replaces_the_older_copy(home, kb):

@@ -6,6 +6,7 @@ import re
 import signal
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -57,8 +58,14 @@ def served(tmp_path_factory):
         process.wait()
 
 
+def post(served, path, **body):
+    while (reply := httpx.post(f"{served.api}/{path}", json=body, timeout=60)).status_code == 503:
+        time.sleep(0.2)  # its SQLite database is busy
+    return reply.raise_for_status().json()
+
+
 def listed(served, what, **filters):
-    return httpx.post(f"{served.api}/{what}/filter", json=filters).raise_for_status().json()
+    return post(served, f"{what}/filter", **filters)
 
 
 def newest_run(served):
@@ -83,7 +90,7 @@ def test_schedule_fires_and_publishes_an_edited_article(served):
     summary = wait_until(lambda: listed(served, "artifacts", sort="CREATED_DESC"))[-1]
     deployments = {d["entrypoint"].rpartition(".")[2]: d for d in listed(served, "deployments")}
     for deployment in deployments.values():  # or it would fire all through the other tests
-        httpx.post(f"{served.api}/deployments/{deployment['id']}/pause_deployment")
+        post(served, f"deployments/{deployment['id']}/pause_deployment")
     figures = {row["what"]: row["value"] for row in json.loads(summary["data"])}
     assert (figures["changed"], figures["published"]) == ("1", "True")
     assert set(deployments) == {"ingest", "prune", "report"}
@@ -101,7 +108,7 @@ def test_deployments_prune_and_report_one_after_the_other(served, tmp_path):
     settings = f'[quality]\ndataset = "{labels}"\ngate = false\n[memory]\nepisode_days = 30'
     edit(served.home / "caselore.toml", settings)
     started = [
-        httpx.post(f"{served.api}/deployments/{d['id']}/create_flow_run", json={}).json()["id"]
+        post(served, f"deployments/{d['id']}/create_flow_run", state={"type": "SCHEDULED"})["id"]
         for d in listed(served, "deployments")
         if not d["entrypoint"].endswith("ingest")
     ]
