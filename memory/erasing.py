@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
+from caselore.core.clock import timestamp
 from caselore.memory import references
 from caselore.memory.conditions import Where
 from caselore.memory.records import Memory
 from caselore.memory.storage import Storage
 from caselore.memory.stores.protocol import Selection
+
+_LOGGING_DELAY = timedelta(minutes=1)  # an exchange is logged a moment after it is stored
 
 
 @dataclass(frozen=True)
@@ -33,12 +37,14 @@ def erase(storage: Storage, selection: Selection) -> Erased:
     gone = set(map(references.of_memory, keys))
 
     conversations = _conversations_behind(storage, selection, memories)
-    answer_ids = _remove_logged(storage, conversations, selection.before)
+    # A conversation can be taken up again after it was stored, and the new part is no copy.
+    until = _just_after(memories) if selection.ids and memories else selection.before
+    answer_ids = _remove_logged(storage, conversations, until)
     if selection.ids is None:
         asked = _owned(selection).overlaps("namespaces", [selection.namespace])
         asked.add("conversation = ?", selection.conversation).add("asked_at < ?", selection.before)
         answer_ids += storage.log.remove(asked)
-    turns = Where().among("conversation", conversations).add("said_at < ?", selection.before)
+    turns = Where().among("conversation", conversations).add("said_at < ?", until)
     gone.update(storage.conversations.remove_turns(turns))
     if selection == Selection(namespace=selection.namespace, users=None):
         gone.add(references.of_namespace(selection.namespace))  # reaches copies of pruned ones
@@ -100,6 +106,11 @@ def _conversations_behind(
         matching = keys(lambda: _owned(selection), selection.conversation)
         found |= matching - foreign if selection.conversation else matching & tied
     return found
+
+
+def _just_after(memories: Collection[Memory]) -> str:
+    newest = datetime.fromisoformat(max(memory.created_at for memory in memories))
+    return timestamp(newest + _LOGGING_DELAY)
 
 
 def _owned(selection: Selection) -> Where:

@@ -99,6 +99,10 @@ def _memory(namespace: str, line: _Line, importer: str | None, now: str) -> Memo
     check_names(id=line.id, user=line.user, conversation=line.conversation)
     if importer is not None and line.user not in (None, importer):
         raise UsageError("It belongs to another user.")
+    drawn_from = line.drawn_from
+    if importer is not None:  # deleting the record would otherwise reach another user's turns
+        own = references.of_conversation(importer, line.conversation or "")
+        drawn_from = tuple(n for n in drawn_from if n == own or not n.startswith("conversation:"))
     return Memory(
         id=line.id or new_id(),
         namespace=namespace,
@@ -110,6 +114,6 @@ def _memory(namespace: str, line: _Line, importer: str | None, now: str) -> Memo
         weight=line.weight,
         used_at=None if line.used_at is None else checked_date(line.used_at),
         said=line.said,
-        drawn_from=line.drawn_from,
+        drawn_from=drawn_from,
         metadata={**(line.model_extra or {}), **line.metadata},
     )

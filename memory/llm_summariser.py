@@ -32,7 +32,8 @@ _END = (
 )
 _OVERHEAD_TOKENS = 200
 _REASONING_TOKENS = 2000
-_SUPPORTED_SHARE = 0.5
+_SUPPORTED_SHARE = 0.6
+_TRANSCRIPT = re.compile(r"(?im)^\W*(?:user|assistant|new turns|notes so far):.*$")
 _NARRATION = frozenset(analyse("customer user rep assistant asked said says stated uses advised"))
 
 
@@ -73,15 +74,14 @@ class LlmSummariser:
             plain,
             text=_supported_text(" ".join(gathered("summary")), turns) or plain.text,
             facts=tuple(fact for fact in gathered("facts") if _is_supported(fact, told)),
-            topics=tuple(gathered("topics")[:10]),
-            entities=tuple(e for e in gathered("entities") if heard.issuperset(analyse(e))),
+            topics=tuple(filter(analyse, gathered("topics")))[:10],
+            entities=tuple(e for e in gathered("entities") if set() < set(analyse(e)) <= heard),
         )
 
     def _ask(self, instruction: str, text: str, tokens: int) -> str:
         tokens += _REASONING_TOKENS if self._llm.reasoning else 0
-        return complete(
-            self._model, [Message("system", instruction), Message("user", text)], tokens
-        )
+        request = Message("user", f"{text}\n\nNow write the summary.")
+        return complete(self._model, [Message("system", instruction), request], tokens)
 
     def _parts(self, turns: Sequence[Turn], reserved: int) -> Iterator[str]:
         """The transcript, in pieces that fit the model's context."""
@@ -120,12 +120,13 @@ def _terms(turns: Sequence[Turn]) -> set[str]:
 
 def _supported_text(text: str, turns: Sequence[Turn]) -> str:
     heard = _terms(turns)
-    sentences = dict.fromkeys(sentence.strip() for sentence in split_sentences(text))
+    # A small model may carry the conversation on instead of summarising it.
+    sentences = dict.fromkeys(map(str.strip, split_sentences(_TRANSCRIPT.sub("", text))))
     return " ".join(sentence for sentence in sentences if _is_supported(sentence, heard))
 
 
 def _is_supported(sentence: str, heard: set[str]) -> bool:
-    """Whether half of its terms were said, among them every number and any "not"."""
+    """Whether most of its terms were said, among them every number and any "not"."""
     terms = set(analyse(sentence)) - _NARRATION
     new = terms - heard
     if not terms or any(term == "not" or re.search(r"\d", term) for term in new):

@@ -203,7 +203,14 @@ def test_the_model_writes_the_rolling_summary_once_for_the_turns_that_left(lore,
     assert CHROMEBOOKS in request.body.decode()
 
 
-@pytest.mark.parametrize("reply", [lambda: Reply("no", 400), lambda: chat_stream(['{"zzz'])])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        lambda: Reply("no", 400),
+        lambda: chat_stream(['{"zzz']),
+        lambda: chat_stream(["New turns:\nuser: We print everything."]),
+    ],
+)
 def test_summaries_are_extractive_when_the_model_fails(lore, demo_home, reply):
     for question in (CHROMEBOOKS, PRINTING):
         lore.ask(question, namespaces=["acme"], **ANA)

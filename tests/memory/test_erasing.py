@@ -90,6 +90,21 @@ def test_deleting_a_namespace_reaches_the_reports_that_quote_its_questions(lore,
     assert files_holding(demo_home, "Axolotls") == []
 
 
+def test_deleting_a_memory_spares_what_was_said_after_its_conversation_reopened(lore, demo_home):
+    lore.ask("We keep axolotls", conversation="1", user="ana", namespaces=["acme"])
+    age(demo_home, 5)
+    fact, _ = lore.end_conversation("1", user="ana")
+    lore.ask(PRINTING, conversation="1", user="ana", namespaces=["acme"])
+    lore.memory.import_records(
+        "acme", [fact.to_dict() | {"id": "x", "created_at": None}], user="ben"
+    )
+
+    assert lore.memory.delete("acme", user="ben", shared=True, ids=["x"]) == 1
+    assert lore.memory.delete("acme", ids=[fact.id]) == 1
+    assert files_holding(demo_home, "axolotls") == []
+    assert [lore.conversation("1", user="ana").turns[0].text] == logged(lore) == [PRINTING]
+
+
 def test_a_discarded_conversation_is_in_no_file(lore, demo_home):
     lore.ask("We keep axolotls", conversation="1", user="ana")
     with pytest.raises(CaseloreError):
