@@ -17,6 +17,7 @@ from caselore.ingest.workers import Workers
 from caselore.retrieval.schema import Recipe, stream
 
 BATCH = 64
+_BATCHES_PER_INSERT = 64
 _CACHE_FILE = "embeddings.sqlite"
 _CACHE_MIGRATIONS = [
     ["CREATE TABLE vectors (digest TEXT, space TEXT, vector BLOB, PRIMARY KEY (digest, space))"]
@@ -35,11 +36,14 @@ def embed_chunks(draft: Draft, recipe: Recipe, workers: Workers, progress: Progr
     """)
     total = draft.rows("SELECT count(*) FROM wanted")[0][0]
     waiting: deque[list[str]] = deque()
+    found: list[tuple[Sequence[str], Floats]] = []
     sent = done = 0
 
     def keep(digests: Sequence[str], vectors: Floats) -> None:
         nonlocal done
-        _insert(draft, digests, vectors)
+        found.append((digests, vectors))
+        if len(found) >= _BATCHES_PER_INSERT:
+            _insert(draft, found)
         done += len(digests)
         progress("Embedding", done, total)
 
@@ -66,6 +70,7 @@ def embed_chunks(draft: Draft, recipe: Recipe, workers: Workers, progress: Progr
                 db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
             keep(digests, vectors)
             sent += len(digests)
+    _insert(draft, found)
     from_base = """UNION ALL SELECT digest, any_value(vector)::FLOAT[] FROM base.chunks
                    SEMI JOIN new_chunks USING (digest) GROUP BY digest"""
     draft.db.execute(
@@ -99,8 +104,14 @@ def _look_up(cache: Database, space: str, digests: list[str]) -> dict[str, Float
     return {d: np.frombuffer(v, np.float32) for d, v in cache.query(sql, [space, *digests])}
 
 
-def _insert(draft: Draft, digests: Sequence[str], vectors: Floats) -> None:
+def _insert(draft: Draft, found: list[tuple[Sequence[str], Floats]]) -> None:
+    """Move the batches out of the list and into the table."""
+    if not found:
+        return
     import pyarrow
 
-    column = pyarrow.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
-    insert_columns(draft.db, "embedded", [digests, column])
+    digests = [digest for batch, _ in found for digest in batch]
+    values = np.concatenate([vectors.ravel() for _, vectors in found])
+    ends = np.cumsum([0, *(vectors.shape[1] for _, vectors in found for _ in vectors)])
+    insert_columns(draft.db, "embedded", [digests, pyarrow.ListArray.from_arrays(ends, values)])
+    found.clear()

@@ -63,8 +63,8 @@ class LocalLlm:
     def _next_token(self, unseen: list[int], cache: Any) -> tuple[int, Any]:
         with self._turn, torch.inference_mode():
             tokens = torch.tensor([unseen], device=self._model.device)
-            output = self._model(tokens, past_key_values=cache, use_cache=True, logits_to_keep=1)
-            return int(output.logits[0, -1].argmax()), output.past_key_values
+            output = self._model(tokens, cache=cache, use_cache=True, logits_to_keep=1)
+            return int(output.logits[0, -1].argmax()), output.cache
 
     def _as_plain_text(self, text: str) -> str:
         """Break up the chat template's own markers, so that a ticket cannot start a new turn."""

@@ -91,7 +91,7 @@ def test_the_installed_demo_runs_quietly_offline_and_apart(installed, tmp_path, 
 
 @pytest.mark.parametrize("inside_checkout", [True, False])
 def test_hugging_faces_datasets_is_not_shadowed(tmp_path, inside_checkout):
-    code = "import importlib.util as u, caselore.datasets.labelled; print(u.find_spec('datasets').origin)"
+    code = "import importlib.util as u, caselore.datasets; print(u.find_spec('datasets').origin)"
     place = CHECKOUT if inside_checkout else tmp_path
 
     origin = subprocess.check_output([sys.executable, "-c", code], cwd=place, text=True)

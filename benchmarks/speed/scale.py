@@ -10,12 +10,11 @@ from statistics import mean
 import duckdb
 
 from benchmarks.public_sets import write_lines
-from benchmarks.speed.everyday import real_home
 from benchmarks.speed.measuring import Figure, Setup, median_ms, run, serving
 from caselore import Caselore
 
 _PER_FILE = 5000
-_SHORT = 400  # characters; a million whole chunks would take an hour to tokenise
+_WHOLE, _SHORT = 1200, 400  # characters; a million long chunks take too long to tokenise
 _TIMED, _CHECKED = 100, 30
 _SCAN = """
     SELECT doc_id FROM chunks {where}
@@ -24,7 +23,7 @@ _SCAN = """
 
 
 def measure(setup: Setup) -> Iterator[Figure]:
-    home, peak = _build(setup, 100_000, None)
+    home, peak = _build(setup, 100_000, _WHOLE)
     yield Figure("Peak memory, ingest of 100,000 chunks", "MB", peak, target=2048)
     yield from _search(setup, home, "100,000", ratio=2, server_mb=1024)
     _, tenth = _build(setup, 100_000, _SHORT)
@@ -34,28 +33,29 @@ def measure(setup: Setup) -> Iterator[Figure]:
     yield from _search(setup, home, "1,000,000", ratio=5, server_mb=None)
 
 
-def _build(setup: Setup, size: int, characters: int | None) -> tuple[Path, float]:
-    """One chunk a document: real passages, repeated, each with a serial number and a shelf."""
-    place = setup.work / f"scale-{size}-{characters or 'whole'}"
-    shutil.rmtree(place, ignore_errors=True)
-    passages = [hit.text[:characters] for hit in Caselore(real_home(setup)).export()]
-    numbered = enumerate(cycle(passages))
-    for file in range(size // _PER_FILE):
-        rows = [
-            {"_id": f"d{n}", "text": f"{text[:-40]} Ref {n}", "shelf": n % 20}
-            for n, text in islice(numbered, _PER_FILE)
-        ]
-        write_lines(place / "corpus" / f"{file}.jsonl", rows)
-    module = (
-        "-m",
-        "benchmarks.speed.synthetic",
-        place / "corpus",
-        place / "home",
-        real_home(setup),
-    )
-    done = run(sys.executable, "-W", "ignore", *module, watch_memory=True)
-    print(f"  built {Caselore(place / 'home').status()['chunks']:,} chunks in {done.seconds:.0f} s")
-    return place / "home", done.peak_mb
+def _build(setup: Setup, size: int, characters: int) -> tuple[Path, float]:
+    """Real passages, repeated, each with a serial number. A finished home is used again."""
+    place = setup.work / f"scale-{size}-{characters}"
+    if not (place / "peak").exists():
+        shutil.rmtree(place, ignore_errors=True)
+        documents = [row for row in setup.corpus.corpus() if len(row["text"]) >= characters]
+        numbered = enumerate(cycle(row["text"][:characters] for row in documents))
+        for file in range(size // _PER_FILE):
+            rows = [
+                {"_id": f"d{n}", "text": f"{text} Ref {n}", "shelf": n % 20}
+                for n, text in islice(numbered, _PER_FILE)
+            ]
+            write_lines(place / "corpus" / f"{file}.jsonl", rows)
+        real = Caselore(setup.work / "real-vectors" / "home")
+        sample = [{**row, "text": row["text"][:_SHORT]} for row in setup.corpus.corpus()[::3]]
+        real.ingest(write_lines(real.home.with_name("corpus.jsonl"), sample))
+        arguments = (place / "corpus", place / "home", real.home)
+        done = run(
+            sys.executable, "-m", "benchmarks.speed.synthetic", *arguments, watch_memory=True
+        )
+        (place / "peak").write_text(str(done.peak_mb))
+    print(f"  {place.name} holds {Caselore(place / 'home').status()['chunks']:,} chunks")
+    return place / "home", float((place / "peak").read_text())
 
 
 def _search(
