@@ -1,7 +1,7 @@
 """Search, answers and memory as MCP tools. Private: the tools are the public interface.
 
-An assistant reads tickets that strangers wrote, so no tool deletes in bulk, and the user and the
-audience are fixed when the server starts.
+An assistant reads tickets that strangers wrote, so no tool changes shared memories in bulk, and
+the user and the audience are fixed when the server starts.
 """
 
 from collections.abc import Callable
@@ -52,6 +52,8 @@ def create_server(lore: Caselore, *, user: str | None, public_only: bool) -> MCP
     _add_knowledge_tools(tool, lore, user, public_only)
     if not public_only:
         _add_memory_tools(tool, lore, user)
+        if user is not None:
+            _add_bulk_tools(tool, lore, user)
     return server
 
 
@@ -157,3 +159,25 @@ def _add_memory_tools(tool: Register, lore: Caselore, user: str | None) -> None:
     def memory_distill(namespace: Namespace) -> Result:
         """Propose facts from what keeps coming up. Nothing is stored until a person accepts it."""
         return {"proposals": [p.to_dict() for p in lore.memory.distill(namespace, user=user)]}
+
+
+def _add_bulk_tools(tool: Register, lore: Caselore, user: str) -> None:
+    """Without a user, these would reach every user's records."""
+
+    @tool(_DELETES)
+    def memory_prune(
+        namespace: Namespace, keep: int | None = None, older_than_days: float | None = None
+    ) -> Result:
+        """Keep only the newest of the user's own memories, or erase the old ones, for good."""
+        pruned = lore.memory.prune(namespace, keep=keep, older_than_days=older_than_days, user=user)
+        return {"deleted": pruned}
+
+    @tool(_READS)
+    def memory_export(namespace: Namespace) -> Result:
+        """All of the user's own and the shared memories, in the form that memory_import takes."""
+        return {"memories": [m.to_dict() for m in lore.memory.export(namespace, user=user)]}
+
+    @tool(_DELETES)
+    def memory_import(namespace: Namespace, memories: list[dict[str, Any]]) -> Result:
+        """Store records of {"text", "id"?, "created_at"?} as the user's own, replacing by id."""
+        return {"imported": lore.memory.import_records(namespace, memories, user=user)}

@@ -96,6 +96,11 @@ class ErrorReply(BaseModel):
     error: Problem
 
 
+def served_as(media_type: str) -> dict[int | str, dict[str, Any]]:
+    """Describes a success. A response class would claim its type for the errors too."""
+    return {200: {"content": {media_type: {}}}}
+
+
 def encode(value: Any) -> bytes:
     return to_json(value, inf_nan_mode="null")
 

@@ -182,7 +182,7 @@ def test_page_of_another_site_cannot_use_a_server_without_keys(server, visit):
 
 def test_admin_sees_stale_sources_failed_files_gaps_and_reports(lore, kb, visit):
     lore.ingest(write_files(kb, {"fine.md": "# Fine\n\nAll is well.", "torn.pdf": "no"}))
-    lore.evaluate(DEMO / "questions.jsonl")
+    lore.evaluate(DEMO / "questions.jsonl", limit=10, rerank=False)
     with serving(lore.home, settings={"ingest": {"stale_after_hours": 1e-6}}) as server:
         key = server.key("ada", role="admin")
         page = visit(server, "/#admin", width=320)
@@ -197,4 +197,6 @@ def test_admin_sees_stale_sources_failed_files_gaps_and_reports(lore, kb, visit)
             page.get_by_role("link", name="Open the report").click()
         report = opened.value.frame_locator("iframe").locator("body")
         expect(report).to_contain_text(lore.reports()[0].headline)
+        report.locator("a[href$='#misses']").click()
+        expect(report.locator("#misses")).to_be_in_viewport()
         assert not overflows(page)

@@ -50,6 +50,10 @@ def test_assistant_searches_asks_reads_and_remembers_as_one_user(lore):
         assert "at least 1" in await call("memory_delete", namespace="acme", ids=[])
         deleted = await call("memory_delete", namespace="acme", ids=[added["id"], elis.id])
         assert deleted == {"deleted": 1}
+        await call("memory_import", namespace="acme", memories=[{"text": "Mine."}])
+        exported = (await call("memory_export", namespace="acme"))["memories"]
+        assert [(memory["text"], memory["user"]) for memory in exported] == [("Mine.", "dana")]
+        assert await call("memory_prune", namespace="acme", keep=0) == {"deleted": 1}
 
     with_mcp(lore.home, ["--user", "dana"], talk)
     assert lore.conversation("c", user="dana").turns[0].text == SIGN_IN

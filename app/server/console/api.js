@@ -29,7 +29,12 @@ export async function send(path, { body, method, signal, key = storedKey() } = {
   method ??= body ? "POST" : "GET";
   let response;
   try {
-    response = await fetch(new URL(path, ROOT), { method, headers, signal, body: JSON.stringify(body) });
+    response = await fetch(new URL(path, ROOT), {
+      method,
+      headers,
+      signal,
+      body: JSON.stringify(body),
+    });
   } catch (error) {
     throw lost(error);
   }
@@ -37,7 +42,10 @@ export async function send(path, { body, method, signal, key = storedKey() } = {
   // A proxy's own error page is not JSON.
   const { error } = await response.json().catch(() => ({}));
   if (response.status === 401 && path !== "me") session.dispatchEvent(new Event("refused"));
-  throw new Failure(error?.code ?? "error", error?.message ?? `The server answered ${response.status}.`);
+  throw new Failure(
+    error?.code ?? "error",
+    error?.message ?? `The server answered ${response.status}.`,
+  );
 }
 
 export const call = async (path, options) => (await send(path, options)).json();
@@ -46,7 +54,7 @@ export const call = async (path, options) => (await send(path, options)).json();
 export async function ask(body, signal, onEvent) {
   const response = await send("ask", { body: { ...body, stream: true }, signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let pending = ""; ; ) {
+  for (let pending = ""; ;) {
     const { value, done } = await reader.read().catch((error) => Promise.reject(lost(error)));
     if (done) throw new Failure("offline", "The connection closed before the answer was checked.");
     const frames = (pending + value).split("\n\n");

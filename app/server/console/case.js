@@ -16,7 +16,8 @@ let said = []; // its turns, as {role, text}
 let running = null; // the AbortController of the request in flight
 
 const pathOf = (conversation) => `conversations/${encodeURIComponent(conversation)}`;
-const newId = () => [...crypto.getRandomValues(new Uint32Array(2))].map((n) => n.toString(36)).join("");
+const newId = () =>
+  [...crypto.getRandomValues(new Uint32Array(2))].map((n) => n.toString(36)).join("");
 
 export const isBusy = () => running !== null;
 export const stop = () => running?.abort();
@@ -51,23 +52,28 @@ async function restore(conversation) {
     const { turns, namespaces } = await call(pathOf(conversation));
     if (id !== conversation) return;
     said = turns;
-    composer.customer.value ||= namespaces.find((name) => !composer.namespaces().includes(name)) ?? "";
+    composer.customer.value ||=
+      namespaces.find((name) => !composer.namespaces().includes(name)) ?? "";
     turns.forEach(({ role, text }, n) => {
       if (role !== "user") return;
       const turn = new Turn({ question: text });
-      turn.recall(turns[n + 1]?.role === "assistant" ? turns[n + 1].text : "", () => begin("ask", text));
+      turn.recall(turns[n + 1]?.role === "assistant" ? turns[n + 1].text : "", () =>
+        begin("ask", text),
+      );
       thread.append(turn.element);
     });
   } catch (error) {
     // A helpdesk names the conversation after its ticket before anything has been asked.
-    if (error.code !== "not_found") toast(`The earlier turns could not be loaded. ${error.message}`);
+    if (error.code !== "not_found")
+      toast(`The earlier turns could not be loaded. ${error.message}`);
   }
 }
 
 function submit(mode) {
   const question = composer.box.value.trim();
   if (running || !question) return composer.box.focus();
-  if (question.length > MAX_CHARACTERS) return toast("That is over 50,000 characters. Paste the part that matters.");
+  if (question.length > MAX_CHARACTERS)
+    return toast("That is over 50,000 characters. Paste the part that matters.");
   composer.write("");
   composer.showFilters(false);
   composer.box.focus({ preventScroll: true });
@@ -77,7 +83,9 @@ function submit(mode) {
 function begin(mode, question) {
   if (running) return;
   if (mode === "ask") id ??= newId();
-  const memory = session.me.public_only ? { history: said.slice(-6) } : { conversation: id, namespaces: composer.namespaces() };
+  const memory = session.me.public_only
+    ? { history: said.slice(-6) }
+    : { conversation: id, namespaces: composer.namespaces() };
   const turn = new Turn({ question, filter: composer.filter(), ...memory });
   thread.append(turn.element);
   arrange();
@@ -94,7 +102,8 @@ async function run(turn, mode) {
     const result = mode === "ask" ? turn.ask(said.slice(-6), signal) : turn.search(signal);
     turn.element.scrollIntoView({ block: "start" });
     const text = await result;
-    if (mode === "ask") said.push({ role: "user", text: turn.request.question }, { role: "assistant", text });
+    if (mode === "ask")
+      said.push({ role: "user", text: turn.request.question }, { role: "assistant", text });
   } catch (error) {
     turn.fail(error, () => run(turn, mode));
   }
@@ -108,7 +117,12 @@ function arrange() {
   const started = thread.childElementCount > 0;
   view.classList.toggle("started", started);
   composer.box.placeholder = started ? "Ask a follow-up" : "Paste a ticket, or ask a question";
-  if (!view.hidden) history.replaceState(null, "", id ? `#ask?${new URLSearchParams({ conversation: id })}` : "#ask");
+  if (!view.hidden)
+    history.replaceState(
+      null,
+      "",
+      id ? `#ask?${new URLSearchParams({ conversation: id })}` : "#ask",
+    );
   offerActions();
   if (!started && !session.me.public_only) listOpenCases();
 }
@@ -118,7 +132,13 @@ function offerActions() {
   fill(
     byId("case-actions"),
     button("", newCase, { title: "New case (N)" }, icon("plus"), "New case"),
-    isStored && button(".quiet", remember, { title: "Close the case, and keep it in the customer's memory" }, "Remember"),
+    isStored &&
+      button(
+        ".quiet",
+        remember,
+        { title: "Close the case, and keep it in the customer's memory" },
+        "Remember",
+      ),
     isStored && button(".quiet", erase, { title: "Erase this conversation" }, "Delete"),
   );
 }
@@ -135,7 +155,14 @@ const remember = action(async () => {
 });
 
 const erase = action(async () => {
-  if (!(await confirmed("Delete this case?", "Its questions, answers and log entries are erased.", "Delete"))) return;
+  if (
+    !(await confirmed(
+      "Delete this case?",
+      "Its questions, answers and log entries are erased.",
+      "Delete",
+    ))
+  )
+    return;
   await call(pathOf(id), { method: "DELETE" });
   newCase();
   toast("Case deleted.");
@@ -143,13 +170,20 @@ const erase = action(async () => {
 
 async function listOpenCases() {
   const row = ({ id: conversation, turns, namespaces, updated_at }) => {
-    const words = h("span.words", h("span.title", turns[0]?.text ?? conversation), facts(...namespaces, ago(updated_at)));
+    const words = h(
+      "span.words",
+      h("span.title", turns[0]?.text ?? conversation),
+      facts(...namespaces, ago(updated_at)),
+    );
     return h("li", h("a.hit", { href: `#ask?${new URLSearchParams({ conversation })}` }, words));
   };
   try {
     const { conversations } = await call("conversations");
     const cases = await Promise.all(conversations.slice(0, 5).map((each) => call(pathOf(each.id))));
-    fill(byId("open-cases"), cases.length && [h("h2.caption", "Your recent cases"), h("ul.hits", cases.map(row))]);
+    fill(
+      byId("open-cases"),
+      cases.length && [h("h2.caption", "Your recent cases"), h("ul.hits", cases.map(row))],
+    );
   } catch (error) {
     fill(byId("open-cases"), failure(error, listOpenCases));
   }

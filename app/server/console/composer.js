@@ -10,7 +10,8 @@ const fields = [...filters.querySelectorAll("[name]")];
 export const composer = {
   box,
   customer: byId("customer"),
-  filter: () => Object.fromEntries(fields.map((f) => [f.name, f.value.trim()]).filter(([, value]) => value)),
+  filter: () =>
+    Object.fromEntries(fields.map((f) => [f.name, f.value.trim()]).filter(([, value]) => value)),
   namespaces: () => [composer.customer.value.trim(), team.value.trim()].filter(Boolean),
 
   write(text) {
@@ -26,7 +27,11 @@ export const composer = {
   offerSources(names) {
     const select = filters.querySelector("[name=source]");
     const known = [...select.options].map((option) => option.value);
-    select.append(...names.filter((name) => !known.includes(name)).map((value) => h("option", { value }, value)));
+    select.append(
+      ...names
+        .filter((name) => !known.includes(name))
+        .map((value) => h("option", { value }, value)),
+    );
   },
 
   /** `submit(mode)` is called with "ask" or "search", and `press()` for the Ask or Stop button. */

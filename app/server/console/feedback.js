@@ -9,7 +9,13 @@ export function feedbackOn(answer, question, open) {
   let verdict = null;
   const panel = h("div.feedback");
   const thumb = (helpful, name, label) =>
-    button(".quiet", action(() => vote(helpful)), { "aria-pressed": "false", title: label }, icon(name), h("span.label", label));
+    button(
+      ".quiet",
+      action(() => vote(helpful)),
+      { "aria-pressed": "false", title: label },
+      icon(name),
+      h("span.label", label),
+    );
   const [up, down] = [thumb(true, "up", "Helpful"), thumb(false, "down", "Not helpful")];
 
   async function record(helpful, doc_id) {
@@ -28,35 +34,67 @@ export function feedbackOn(answer, question, open) {
 
   async function chooseRight(hit) {
     const cited = answer.sentences.flatMap((sentence) => sentence.citations);
-    await record(verdict ?? cited.some((n) => answer.sources[n - 1].doc_id === hit.doc_id), hit.doc_id);
-    fill(panel, h("p.thanks", icon("check"), h("span", "Marked ", h("b", titleOf(hit)), " as the right article.")));
+    await record(
+      verdict ?? cited.some((n) => answer.sources[n - 1].doc_id === hit.doc_id),
+      hit.doc_id,
+    );
+    fill(
+      panel,
+      h(
+        "p.thanks",
+        icon("check"),
+        h("span", "Marked ", h("b", titleOf(hit)), " as the right article."),
+      ),
+    );
     (verdict ? up : down).focus();
   }
 
   function picker() {
     const results = h("div");
-    const input = h("input", { type: "search", placeholder: "Search the articles", "aria-label": "Search the articles" });
+    const input = h("input", {
+      type: "search",
+      placeholder: "Search the articles",
+      "aria-label": "Search the articles",
+    });
     const candidate = (hit) => {
       const row = hitRow(hit, open);
-      row.append(button("", action(() => chooseRight(hit)), { "aria-label": `This is the right article: ${titleOf(hit)}` }, "This one"));
+      row.append(
+        button(
+          "",
+          action(() => chooseRight(hit)),
+          { "aria-label": `This is the right article: ${titleOf(hit)}` },
+          "This one",
+        ),
+      );
       return row;
     };
     const find = (event) => {
       event?.preventDefault();
       load(results, async () => {
         const query = input.value.trim() || question;
-        const { hits } = await call("search", { body: { query, k: 4, filter: { kind: "article" } } });
-        return hits.length ? h("ul.hits", hits.map(candidate)) : h("p.muted", "No article matches.");
+        const { hits } = await call("search", {
+          body: { query, k: 4, filter: { kind: "article" } },
+        });
+        return hits.length
+          ? h("ul.hits", hits.map(candidate))
+          : h("p.muted", "No article matches.");
       });
     };
     find();
     const skip = () => {
-      fill(panel, h("p.thanks", icon("check"), "Noted. It counts towards the gaps in the knowledge."));
+      fill(
+        panel,
+        h("p.thanks", icon("check"), "Noted. It counts towards the gaps in the knowledge."),
+      );
       down.focus();
     };
     return h(
       "div.picker",
-      h("div.row.spread", h("strong", "Which is the right article?"), button(".quiet", skip, "There is none")),
+      h(
+        "div.row.spread",
+        h("strong", "Which is the right article?"),
+        button(".quiet", skip, "There is none"),
+      ),
       h("form", { onsubmit: find }, input),
       results,
     );

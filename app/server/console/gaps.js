@@ -9,8 +9,12 @@ import { action, empty, note } from "./widgets.js";
 
 export async function gaps() {
   const { topics, voted_down, duplicates, notes } = await call("gaps");
-  const none = empty("No gaps found", "Declined questions, votes against answers and tickets that no article covers gather here.");
-  const section = (title, rows) => rows.length && h("section.card", h("h2", title), h("ul.records", rows));
+  const none = empty(
+    "No gaps found",
+    "Declined questions, votes against answers and tickets that no article covers gather here.",
+  );
+  const section = (title, rows) =>
+    rows.length && h("section.card", h("h2", title), h("ul.records", rows));
   return [
     notes.map((text) => note("plain", null, text)),
     section("Articles to write", topics.map(topicRow)) || h("div.card", none),
@@ -38,14 +42,32 @@ function topicRow(topic) {
     "div.words",
     h("span.title", { dir: "auto" }, topic.title),
     about,
-    h("details", h("summary", "Examples"), topic.examples.map(({ text }) => h("p.quoted", { dir: "auto" }, text))),
+    h(
+      "details",
+      h("summary", "Examples"),
+      topic.examples.map(({ text }) => h("p.quoted", { dir: "auto" }, text)),
+    ),
     topic.nearest && h("p.muted", "Nearest article: ", article(topic.nearest)),
   );
   return h("li", h("span.tally", { title: "Times it came up" }, `${topic.count}`), words);
 }
 
 const votedRow = (row) =>
-  h("li", h("div.words", h("p", article(row)), facts(`found ${count(row.retrieved, "time")}`, `${row.down} down`, `${row.up} up`)));
+  h(
+    "li",
+    h(
+      "div.words",
+      h("p", article(row)),
+      facts(`found ${count(row.retrieved, "time")}`, `${row.down} down`, `${row.up} up`),
+    ),
+  );
 
 const duplicateRow = ({ first, second, overlap }) =>
-  h("li", h("div.words", h("p", article(first), " and ", article(second)), facts(`${percent(overlap)} alike`, first.doc_id, second.doc_id)));
+  h(
+    "li",
+    h(
+      "div.words",
+      h("p", article(first), " and ", article(second)),
+      facts(`${percent(overlap)} alike`, first.doc_id, second.doc_id),
+    ),
+  );

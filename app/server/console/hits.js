@@ -8,7 +8,9 @@ export const titleOf = (hit) => hit.title || hit.doc_id;
 
 export function audienceBadge(hit) {
   if (hit.kind === "memory") return badge("memory", "Memory");
-  return hit.audience === "public" ? badge("good", "Public") : badge("caution", icon("lock"), "Internal");
+  return hit.audience === "public"
+    ? badge("good", "Public")
+    : badge("caution", icon("lock"), "Internal");
 }
 
 export function kindOf(hit) {
@@ -17,7 +19,11 @@ export function kindOf(hit) {
   return `${hit.ticket && !hit.ticket.solved ? "Unsolved ticket" : "Ticket"} ${number}`.trim();
 }
 
-export const facts = (...items) => h("span.facts", items.filter(Boolean).map((item) => h("span", item)));
+export const facts = (...items) =>
+  h(
+    "span.facts",
+    items.filter(Boolean).map((item) => h("span", item)),
+  );
 
 const place = (hit) => [hit.section.replaceAll(" > ", " › "), hit.page && `page ${hit.page}`];
 
@@ -29,7 +35,10 @@ export function hitRow(hit, open, { number, cited = true, excerpt = false } = {}
     (excerpt || hit.kind === "memory") && h("span.excerpt", { dir: "auto" }, hit.text),
   );
   const numbered = number && h(cited ? "span.number.cited" : "span.number", `${number}`);
-  return h("li", button(".hit", () => open(hit), numbered, words, audienceBadge(hit)));
+  return h(
+    "li",
+    button(".hit", () => open(hit), numbered, words, audienceBadge(hit)),
+  );
 }
 
 export function ticketCard(hit, open) {

@@ -67,13 +67,25 @@ function startAfresh() {
 function showAccount() {
   const signOut = () => (storeKey(null), startAfresh());
   const user = isSignedIn() && session.me.user;
-  const theme = button(".quiet.square", switchTheme, { "aria-label": "Switch between light and dark", title: "Light or dark" }, icon("theme"));
-  fill(byId("account"), user && h("span.user", user), theme, user && button(".quiet", signOut, "Sign out"));
+  const theme = button(
+    ".quiet.square",
+    switchTheme,
+    { "aria-label": "Switch between light and dark", title: "Light or dark" },
+    icon("theme"),
+  );
+  fill(
+    byId("account"),
+    user && h("span.user", user),
+    theme,
+    user && button(".quiet", signOut, "Sign out"),
+  );
 }
 
 function switchTheme() {
   const root = document.documentElement;
-  const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const isDark = root.dataset.theme
+    ? root.dataset.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   device.setItem(THEME, (root.dataset.theme = isDark ? "light" : "dark"));
 }
 
@@ -84,7 +96,11 @@ async function checkFreshness() {
     const stale = sources.filter((source) => source.stale).map((source) => source.name);
     const remedy = session.me.role === "admin" ? "Admin shows why." : "Tell your admin.";
     const late = `The knowledge may be out of date: ${stale.join(", ")} ${stale.length > 1 ? "have" : "has"} not synced lately. ${remedy}`;
-    warn(snapshot ? stale.length && late : "There is no knowledge yet. Run `caselore ingest FOLDER` on the server.");
+    warn(
+      snapshot
+        ? stale.length && late
+        : "There is no knowledge yet. Run `caselore ingest FOLDER` on the server.",
+    );
     composer.offerSources(sources.map((source) => source.name));
   } catch (error) {
     if (isSignedIn()) warn(`The freshness of the knowledge is unknown. ${error.message}`);
@@ -93,17 +109,20 @@ async function checkFreshness() {
 
 function warn(message) {
   // A screen reader would repeat the banner each time that it was replaced.
-  if (banner.dataset.message !== `${message}` || !banner.firstChild) fill(banner, message && note("caution", null, message));
+  if (banner.dataset.message !== `${message}` || !banner.firstChild)
+    fill(banner, message && note("caution", null, message));
   banner.dataset.message = message;
 }
 
 function onKey(event) {
-  if (byId("ask").hidden || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (byId("ask").hidden || event.ctrlKey || event.metaKey || event.altKey || event.isComposing)
+    return;
   if (document.querySelector("dialog[open]")) return;
   const turn = event.target.closest(".turn") ?? byId("thread").lastElementChild;
   if (event.key === "Escape") return isBusy() ? stop() : turn?.focus({ preventScroll: true });
   if (event.target.matches("input, textarea, select")) return;
-  const source = /^[1-9]$/.test(event.key) && turn?.querySelectorAll(".sources .hit")[event.key - 1];
+  const source =
+    /^[1-9]$/.test(event.key) && turn?.querySelectorAll(".sources .hit")[event.key - 1];
   if (event.key === "/") composer.box.focus();
   else if (event.key === "n") newCase();
   else if (event.key === "r") turn?.querySelector(".draft-reply")?.click();

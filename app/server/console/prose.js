@@ -26,20 +26,35 @@ export function linked(text, links = []) {
   const named = links.filter(({ url }) => isWebAddress(url));
   const spans = [
     ...named.map((each) => ({ ...each, start: wholeWordsAt(text, each.text) })),
-    ...[...text.matchAll(ADDRESS)].map((found) => ({ start: found.index, text: found[0], url: found[0] })),
+    ...[...text.matchAll(ADDRESS)].map((found) => ({
+      start: found.index,
+      text: found[0],
+      url: found[0],
+    })),
   ];
   return wrapSpans(text, spans, (span) => link(span.url, span.text), String);
 }
 
 function marked(text, links, quotes) {
   const spans = quotes.map((quote) => ({ text: quote, start: text.indexOf(quote) }));
-  return wrapSpans(text, spans, (span) => h("mark", linked(span.text, links)), (rest) => linked(rest, links));
+  return wrapSpans(
+    text,
+    spans,
+    (span) => h("mark", linked(span.text, links)),
+    (rest) => linked(rest, links),
+  );
 }
 
-function table(text, inline) {
+function table(text, inline, quotedLines = []) {
   const rows = text.split("\n").map((line) => line.split(" | "));
   const head = rows.length > 1 ? rows.shift() : [];
-  const row = (tag) => (cells) => h("tr", cells.map((cell) => h(tag, inline(cell))));
+  const row = (tag) => (cells) => {
+    const isQuoted = tag === "td" && quotedLines.includes(cells.join(" | "));
+    return h(
+      "tr",
+      cells.map((cell) => h(tag, isQuoted ? h("mark", inline(cell)) : inline(cell))),
+    );
+  };
   return h("div.scrolls", h("table", h("thead", row("th")(head)), h("tbody", rows.map(row("td")))));
 }
 
@@ -54,14 +69,18 @@ function addItem(blocks, text, inline) {
 
 /** A passage, with the quoted sentences marked in it. */
 export function passage(hit, quoted = []) {
-  const lines = quoted.flatMap((text) => text.split("\n")).map((line) => line.replace(MARKER, "").trim());
+  const lines = quoted
+    .flatMap((text) => text.split("\n"))
+    .map((line) => line.replace(MARKER, "").trim());
   const inline = (text) => marked(text, hit.links, lines);
   const blocks = [];
   for (const block of hit.text.split("\n\n")) {
     const own = block.split("\n");
-    if (own.length > 1 && own.every((line) => line.includes(" | "))) blocks.push(table(block, inline));
+    if (own.length > 1 && own.every((line) => line.includes(" | ")))
+      blocks.push(table(block, inline, lines));
     else if (!MARKER.test(block)) blocks.push(h("p", inline(block)));
-    else for (const item of block.split(/\n(?= *(?:\d+[.)]|[-*•])\s)/)) addItem(blocks, item, inline);
+    else
+      for (const item of block.split(/\n(?= *(?:\d+[.)]|[-*•])\s)/)) addItem(blocks, item, inline);
   }
   return h("div.prose", { dir: "auto" }, blocks);
 }
@@ -72,7 +91,8 @@ export function sentences(answer, cite) {
   const alike = (one, other) => other && `${one.citations}` === `${other.citations}`;
   answer.sentences.forEach((sentence, n, all) => {
     const links = sentence.citations.flatMap((number) => answer.sources[number - 1].links);
-    const inline = (text) => h(sentence.supported ? "span" : "span.unsupported", linked(text, links));
+    const inline = (text) =>
+      h(sentence.supported ? "span" : "span.unsupported", linked(text, links));
     const add = (block) => (blocks.push(block), block);
     let holder;
     if (sentence.kind === "item") holder = addItem(blocks, sentence.text, inline);
@@ -81,7 +101,8 @@ export function sentences(answer, cite) {
     else if (sentence.kind === "table") holder = add(h("div", table(sentence.text, inline)));
     else {
       const before = all[n - 1];
-      const runsOn = before?.kind === "text" && (answer.method === "generated" || alike(sentence, before));
+      const runsOn =
+        before?.kind === "text" && (answer.method === "generated" || alike(sentence, before));
       holder = runsOn ? blocks.at(-1) : add(h("p"));
       holder.append(runsOn ? " " : "", inline(sentence.text));
     }

@@ -9,11 +9,19 @@ export async function draftReply(panel, { question, filter }, history) {
     // The earlier turns go as history, so the conversation does not hold the question twice.
     const draft = await call("ask", { body: { question, filter, history, reply: true } });
     if (!draft.answered) return note("caution", "No reply can be drafted", draft.notice.message);
-    const text = h("textarea", { "aria-label": "Reply to the customer", dir: "auto", rows: 12 }, draft.answer);
+    const text = h(
+      "textarea",
+      { "aria-label": "Reply to the customer", dir: "auto", rows: 12 },
+      draft.answer,
+    );
     announce("The reply is drafted.");
     return h(
       "div.draft",
-      h("div.row.spread", h("strong", "Reply to the customer"), badge("good", "Public sources only")),
+      h(
+        "div.row.spread",
+        h("strong", "Reply to the customer"),
+        badge("good", "Public sources only"),
+      ),
       text,
       h(
         "div.row",

@@ -2,12 +2,21 @@
 
 import { call, storeKey } from "./api.js";
 import { fill, h } from "./dom.js";
-import { action, note, withCode } from "./widgets.js";
+import { action, note } from "./widgets.js";
 
 export function signInForm({ wasRefused, onSignedIn }) {
-  const key = h("input", { type: "password", required: true, autocomplete: "current-password", placeholder: "cl_…" });
+  const key = h("input", {
+    type: "password",
+    required: true,
+    autocomplete: "current-password",
+    placeholder: "cl_…",
+  });
   const remember = h("input", { type: "checkbox" });
-  const problem = h("div", { role: "alert" }, wasRefused && note("caution", null, "Your key no longer works. Enter another."));
+  const problem = h(
+    "div",
+    { role: "alert" },
+    wasRefused && note("caution", null, "Your key no longer works. Enter another."),
+  );
   const signIn = action(async () => {
     const secret = key.value.trim();
     try {
@@ -24,7 +33,12 @@ export function signInForm({ wasRefused, onSignedIn }) {
     "form.card",
     { onsubmit: signIn },
     h("h1", "Sign in"),
-    h("p.muted", withCode("Your admin makes your key with `caselore keys create NAME`.")),
+    h(
+      "p.muted",
+      "Ask your admin for a key. They make one with",
+      h("br"),
+      h("code", "caselore keys create NAME"),
+    ),
     problem,
     h("label", "Access key", key),
     h("label.choice", remember, "Stay signed in on this device"),

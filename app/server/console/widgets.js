@@ -38,7 +38,7 @@ export const skeleton = (label = "Loading") =>
 export const empty = (title, message) =>
   h("div.empty", h("strong", title), h("p", withCode(message)));
 
-const latest = new WeakMap();
+const latest = new WeakMap(); // so that a slow reply never replaces a newer one
 
 /** Show what `render` resolves to, its loading state before, and any failure with a way to retry. */
 export async function load(element, render) {
@@ -107,7 +107,13 @@ export function confirmed(title, message, verb) {
     button("", () => dialog.close(), { autofocus: true }, "Cancel"),
     button(".danger", () => dialog.close("yes"), verb),
   );
-  const dialog = h("dialog.confirm", { "aria-label": title }, h("h2", title), h("p", message), choices);
+  const dialog = h(
+    "dialog.confirm",
+    { "aria-label": title },
+    h("h2", title),
+    h("p", message),
+    choices,
+  );
   document.body.appendChild(dialog).showModal();
   return new Promise((resolve) =>
     dialog.addEventListener("close", () => {

@@ -1,11 +1,10 @@
 """What a supervisor, a load balancer and Prometheus ask."""
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import PlainTextResponse
 
 from caselore.server.errors import HttpError
 from caselore.server.service import context
-from caselore.server.wire import Done, reply
+from caselore.server.wire import Done, reply, served_as
 
 router = APIRouter(tags=["Health"])
 
@@ -30,7 +29,7 @@ async def ready(request: Request) -> Response:
     raise HttpError(503, "not_ready", "The models are not loaded yet. See the server's log.")
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", response_class=Response, responses=served_as("text/plain"))
 async def metrics(request: Request) -> Response:
     """Prometheus metrics. It needs a key that is not a public one."""
     exposition = context(request)[0].metrics.exposition()

@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 
 from caselore.core.errors import NotFoundError
 from caselore.server.service import context
-from caselore.server.wire import K, reply
+from caselore.server.wire import K, reply, served_as
 
 router = APIRouter(prefix="/v1", tags=["Oversight"])
 
@@ -45,7 +45,7 @@ async def list_reports(request: Request) -> Response:
     return reply({"reports": summaries})
 
 
-@router.get("/reports/{report_id}", response_class=HTMLResponse)
+@router.get("/reports/{report_id}", response_class=Response, responses=served_as("text/html"))
 async def read_report(report_id: str, request: Request) -> Response:
     """One report as a self-contained page. Admins only."""
     service, caller = context(request)
