@@ -22,7 +22,7 @@ _LINK = re.compile(r"https?://\S+")
 # An article on a nearby subject resembles the question, but does not say what the rep said.
 _TELLING_SHARE = 0.45  # of a resolution's wording; more speaks for the article, less against
 _LOG_ODDS_PER_SHARE = 12
-_LOG_ODDS_OF_A_DEAD_LINK = -1
+_LOG_ODDS_OF_A_DEAD_LINK = -2.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +37,7 @@ class Need:
     covered: bool
     nearest: str | None
     has_resolution: bool = False
-    has_dead_link: bool = False
+    dead_links: frozenset[str] = frozenset()
 
 
 class Checker:
@@ -72,7 +72,7 @@ class Checker:
 
     def ticket(self, ticket: PastTicket) -> Need:
         query, snapshot = self._prepare(ticket.question), self._knowledge.snapshot
-        odds = self._log_odds(query) + _LOG_ODDS_OF_A_DEAD_LINK * ticket.has_dead_link
+        odds = self._log_odds(query) + _LOG_ODDS_OF_A_DEAD_LINK * bool(ticket.dead_links)
         resolution = _LINK.sub("", ticket.resolution).strip()
         if resolution:
             odds += _LOG_ODDS_PER_SHARE * (self._share_in_articles(resolution) - _TELLING_SHARE)
@@ -88,7 +88,7 @@ class Checker:
             covered=odds >= 0,
             nearest=self._nearest(query),
             has_resolution=bool(resolution),
-            has_dead_link=ticket.has_dead_link,
+            dead_links=ticket.dead_links,
         )
 
     def _prepare(self, text: str, history: tuple[Turn, ...] = ()) -> Query:

@@ -21,6 +21,7 @@ from caselore.retrieval.snapshot import Snapshot
 _SAME_TOPIC = 0.8
 _WORDING_WEIGHT = 2
 _WITHOUT_RESOLUTION = 0.05  # a bare question has less to share with the others of its topic
+_SAME_DEAD_LINK = 0.3
 _EXAMPLES = 5
 _KEYWORDS = 4
 
@@ -39,7 +40,7 @@ def open_topics(needs: Sequence[Need], snapshot: Snapshot, catalogue: Catalogue)
             found.append([needs[missing[place]] for place in typical])
     # Between equals, first the topic whose replies still point to an article that has gone.
     found.sort(
-        key=lambda of: (len(of), sum(n.has_dead_link for n in of), max(n.date for n in of)),
+        key=lambda of: (len(of), sum(bool(n.dead_links) for n in of), max(n.date for n in of)),
         reverse=True,
     )
     return [_topic(members, snapshot, catalogue) for members in found]
@@ -52,6 +53,9 @@ def _likeness(needs: Sequence[Need], snapshot: Snapshot) -> Floats:
         weigher = TfidfVectorizer(analyzer=list, sublinear_tf=True)
         words = weigher.fit_transform([need.terms for need in needs])
         likeness = likeness + _WORDING_WEIGHT * (words @ words.T).toarray()
+    for page in {page for need in needs for page in need.dead_links}:
+        pointing = [place for place, need in enumerate(needs) if page in need.dead_links]
+        likeness[np.ix_(pointing, pointing)] += _SAME_DEAD_LINK
     bare = _WITHOUT_RESOLUTION * np.array([not need.has_resolution for need in needs])
     return np.asarray(likeness + bare + bare[:, None], np.float32)
 
@@ -98,7 +102,7 @@ def _keywords(members: Sequence[Need], snapshot: Snapshot) -> dict[str, str]:
     """The terms that the members share and others lack, each with a spelling of it."""
     spellings: dict[str, str] = {}
     for need in members:
-        for word in re.findall(r"(?<!\[)\b\w[\w-]{2,}", need.text):
+        for word in re.findall(r"(?<!\[)\b\w[\w-]{2,}", need.text if members[1:] else need.title):
             for term in analyse(word)[:1]:
                 spellings.setdefault(term, word.lower() if word.isalpha() else word)
     holders = Counter(term for need in members for term in set(need.terms) if term in spellings)

@@ -21,7 +21,7 @@ class PastTicket:
     question: str  # the subject and the opening message, without links to articles
     resolution: str
     articles: tuple[str, ...]  # the live articles that the replies link to
-    has_dead_link: bool  # a reply links to a page of the help centre that is no longer there
+    dead_links: frozenset[str]  # the pages of the help centre that they link to, and that are gone
     tags: tuple[str, ...]
     date: str
 
@@ -83,7 +83,7 @@ def _read(ticket: Document, links: _Links, signatures: set[str]) -> PastTicket:
         question=(message if repeats else f"{subject}\n\n{message}").strip(),
         resolution=replies[0].text.removeprefix(RESOLUTION_LABEL) if solved else "",
         articles=tuple(sorted({links.articles[url] for url in urls if url in links.articles})),
-        has_dead_link=any(map(links.is_dead, urls)),
+        dead_links=frozenset(page_of(url) or url for url in urls if links.is_dead(url)),
         tags=tuple(str(tag).lower() for tag in tags) if isinstance(tags, list) else (),
         date=str(ticket.metadata.get("created_at") or ticket.updated_at or ""),
     )
