@@ -16,6 +16,8 @@ from caselore.server.application import create_app
 from caselore.server.keys import Keys
 from caselore.server.service import Service
 
+_STOPS = (signal.SIGINT, signal.SIGTERM)
+
 
 def serve(lore: Caselore, settings: ServerSettings, on_listening: Callable[[str], None]) -> None:
     """Serve until SIGINT or SIGTERM, then finish the requests in flight."""
@@ -29,11 +31,14 @@ def serve(lore: Caselore, settings: ServerSettings, on_listening: Callable[[str]
     with listen(settings) as listener:
         server = make_server(lore, settings, keys, exposed=exposed)
         # uvicorn raises the signal again once it has stopped; being stopped is no failure.
-        for stop in (signal.SIGINT, signal.SIGTERM):
+        for stop in _STOPS:
             signal.signal(stop, server.handle_exit)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         on_listening(f"http://{host}:{listener.getsockname()[1]}")
         server.run([listener])
+    # Python now waits for any thread that a model still holds. Another signal ends that wait.
+    for stop in _STOPS:
+        signal.signal(stop, signal.SIG_DFL)
 
 
 def make_server(

@@ -103,7 +103,8 @@ async def memory_search(body: RecallBody, request: Request) -> Response:
 async def memory_list(body: ListBody, request: Request) -> Response:
     """A page of your own records and the shared ones, newest first."""
     service, caller = context(request)
-    fields = body.model_dump(exclude={"limit", "offset"}) | {"user": caller.user}
+    fields = body.model_dump(exclude={"limit", "offset"})
+    fields["user"] = caller.user
 
     def page() -> Result:
         found = service.lore.memory.list(**fields, limit=body.limit, offset=body.offset)
@@ -126,8 +127,8 @@ async def memory_count(body: CountBody, request: Request) -> Response:
 async def memory_delete(body: DeleteBody, request: Request) -> Response:
     """Erase your own records that match. Shared ones go only when named in `ids`."""
     service, caller = context(request)
-    fields = _change(body, caller) | {"shared": body.ids is not None}
-    deleted = await service.records.run(lambda: service.lore.memory.delete(**fields))
+    fields, shared = _change(body, caller), body.ids is not None
+    deleted = await service.records.run(lambda: service.lore.memory.delete(**fields, shared=shared))
     return reply({"deleted": deleted})
 
 
