@@ -17,9 +17,9 @@ from caselore.datasets.labelled.questions import LabelledQuestion
 _ARTICLE = ("article", "articles", "document", "documents", "doc", "doc id", "doc ids", "page")
 _COLUMNS = {
     "_id": ("question id", "query id", "qid", "no", "number"),
-    "text": ("question", "questions", "query", "customer question", "question text", "message"),
-    "relevant": (
-        *("link", "links", "url", "urls", "path", "file", "title", "expected"),
+    "question": ("text", "questions", "query", "customer question", "question text", "message"),
+    "article": (
+        *("relevant", "link", "links", "url", "urls", "path", "file", "title", "expected"),
         *(f"{word} {name}" for word in ("right", "correct", "expected") for name in _ARTICLE),
         *(f"{word} {name}" for word in ("", "relevant", "help", "kb") for name in _ARTICLE),
         *(f"article {word}" for word in ("id", "ids", "link", "url", "path", "title", *"12345")),
@@ -30,6 +30,7 @@ _COLUMNS = {
     "origin": (),
 }
 _FIELDS = {column_key(name): field for field, names in _COLUMNS.items() for name in (field, *names)}
+_DOCUMENTED = ("_id", "text", "relevant")  # in JSON, these outrank their other names
 _NO_ARTICLE = ("", "none", "na", "null", "noarticle", "noanswer", "unanswerable")
 _GUARDED = re.compile(r"^'(?=[=+\-@])")  # how a spreadsheet is told that a cell is no formula
 
@@ -39,7 +40,12 @@ def read_sheet(path: Path) -> list[LabelledQuestion]:
     is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json")
     by_key: dict[object, LabelledQuestion] = {}
     for place, fields in _records(path) if is_json else _rows(path):
-        question = question_from(fields, _names(fields["relevant"]), path=path, place=place)
+        question = question_from(
+            fields | {"text": fields.get("question")},
+            _names(fields["article"]),
+            path=path,
+            place=place,
+        )
         key = question.id or (question.text, question.history)
         if earlier := by_key.get(key):
             if earlier.text != question.text:
@@ -54,18 +60,18 @@ def read_sheet(path: Path) -> list[LabelledQuestion]:
 
 
 def _rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    for number, cells in read_rows(path, _COLUMNS, required=("text", "relevant")):
+    for number, cells in read_rows(path, _COLUMNS, required=("question", "article")):
         plain = {field: [_GUARDED.sub("", c) for c in filled] for field, filled in cells.items()}
-        if plain["text"] or plain["relevant"]:
+        if plain["question"] or plain["article"]:
             joined = {field: "\n".join(filled) for field, filled in plain.items()}
-            yield f"Row {number}", {**joined, "relevant": plain["relevant"]}
+            yield f"Row {number}", {**joined, "article": plain["article"]}
 
 
 def _records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     for place, record in _json_records(path):
         fields = {_FIELDS[column_key(k)]: v for k, v in record.items() if column_key(k) in _FIELDS}
-        fields |= {field: record[field] for field in _COLUMNS if field in record}
-        if "relevant" not in fields:
+        fields |= {_FIELDS[column_key(k)]: record[k] for k in _DOCUMENTED if k in record}
+        if "article" not in fields:
             raise UnreadableError(
                 f'{path}: {place} has no "relevant". List the right documents there, '
                 "or give [] if nothing answers the question."

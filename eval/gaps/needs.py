@@ -61,10 +61,10 @@ class Checker:
         return Need(
             id=entry.id,
             kind="voted_down" if entry.answered else "declined",
-            title=query.standalone,
+            title=query.in_context.text,
             text=entry.question,
             date=entry.asked_at,
-            terms=analyse(query.standalone),
+            terms=analyse(query.in_context.text),
             vector=query.vector,
             covered=covered,
             nearest=nearest,

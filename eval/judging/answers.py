@@ -62,7 +62,7 @@ def judge_answers(
 def _case(bench: Bench, question: LabelledQuestion, answer: Answer) -> Case:
     # The answer and its passages are redacted alike, so that a masked address is still supported.
     return Case(
-        user_input=bench.redact(bench.query(question).standalone),
+        user_input=bench.redact(bench.query(question).in_context.text),
         response=bench.redact(answer.answer),
         retrieved_contexts=[bench.redact(f"{hit.title}\n{hit.text}") for hit in answer.sources],
         reference=question.answer and bench.redact(question.answer),

@@ -6,18 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from caselore.core.vectors import Mask
-from caselore.eval.statistics import (
-    ALPHA,
-    ENOUGH_QUESTIONS,
-    Interval,
-    Scores,
-    interval,
-    paired_p_value,
-)
+from caselore.eval.statistics import ENOUGH_QUESTIONS, Interval, Scores, interval, paired_p_value
 
 FOLDS = 5
 REPEATS = 10  # of the split into folds, so that no lucky split decides
 _WORTHWHILE = 0.005
+# Strict, because the folds share their tuning questions, which makes a gain look surer than it is.
+_ALPHA = 0.01
 
 
 @dataclass(frozen=True)
@@ -43,7 +38,7 @@ def select(scores: Scores, prices: Scores) -> Selection:
     for held in held_out_folds(count):
         gains[held] += (scores[choose(~held), held] - scores[0, held]) / REPEATS
     best, gain, p_value = choose(slice(None)), interval(gains), paired_p_value(gains)
-    is_real = count >= ENOUGH_QUESTIONS and gain.low > 0 and p_value < ALPHA
+    is_real = count >= ENOUGH_QUESTIONS and gain.low > 0 and p_value < _ALPHA
     return Selection(best, gain, p_value, best != 0 and is_real and gain.mean >= _WORTHWHILE)
 
 
