@@ -6,11 +6,11 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
-from functools import partial
 
 from caselore import Caselore
 
-ROUNDS = 100
+ADDS = 150
+ROUNDS = 50
 _WHO = ("The kiosk", "Payroll", "Our manager", "The night shift", "The rota", "Their accountant")
 _WHAT = ("needs", "lost", "exports", "blocks", "approves", "prints", "rejects", "duplicates")
 _THINGS = ("overtime", "invoices", "holiday requests", "PIN codes", "timesheets", "open shifts")
@@ -21,9 +21,9 @@ def sentence(chance: random.Random) -> str:
     return f"{words} at site {chance.randrange(5000)}."
 
 
-def milliseconds(work: Callable[[], object]) -> float:
+def milliseconds(work: Callable[[str, str], object], text: str) -> float:
     start = time.perf_counter()
-    work()
+    work("customer", text)
     return (time.perf_counter() - start) * 1000
 
 
@@ -40,12 +40,15 @@ def main() -> None:
             lore.memory.import_records("customer", rows)
             stores[size], times[size] = lore.memory, {"add": [], "after a write": [], "search": []}
         # The sizes take turns, so that a busy moment on the machine falls on all of them.
+        for _ in range(ADDS):
+            for size, memory in chance.sample(list(stores.items()), len(stores)):
+                times[size]["add"].append(milliseconds(memory.add, sentence(chance)))
         for _ in range(ROUNDS):
             for size, memory in stores.items():
-                for name, taken in times[size].items():
-                    action = memory.add if name == "add" else memory.search
-                    taken.append(milliseconds(partial(action, "customer", sentence(chance))))
-    print(f"Median of {ROUNDS}, in ms\nmemories      add   search   first search after a write")
+                memory.add("customer", sentence(chance))
+                for name in ("after a write", "search"):
+                    times[size][name].append(milliseconds(memory.search, sentence(chance)))
+    print("Medians, in ms\nmemories      add   search   first search after a write")
     for size, taken in times.items():
         add, cold, warm = map(statistics.median, taken.values())
         print(f"{size:8,} {add:8.1f} {warm:8.1f} {cold:8.1f}")

@@ -1,5 +1,6 @@
 """The memories that one user sees in one namespace, prepared for ranking."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,6 +14,7 @@ from caselore.memory.keywords import Keywords
 from caselore.memory.records import Memory
 from caselore.retrieval.analyser import analyse
 
+_ASKS = re.compile("[?？؟]")
 _DAY = 86_400
 _MAX_WEIGHT = 10.0
 _WEIGHT_EFFECT = 0.2  # the most that a weight adds to a score, or takes from it
@@ -45,7 +47,7 @@ class Index:
         numbers = [threads.setdefault(_thread(m), len(threads)) for m in memories]
         self._order = np.argsort(np.array(numbers, np.intp), kind="stable")
         self._threads = np.array(numbers, np.intp)[self._order]
-        self._asks = np.array([any(c in memories[r].text for c in "?？؟") for r in self._order])
+        self._asks = np.array([bool(_ASKS.search(memories[row].text)) for row in self._order])
 
     def by_row(self, values: Mapping[str, float], missing: float) -> Floats:
         rows = np.full(len(self.memories), missing, np.float32)
@@ -106,6 +108,8 @@ def _thread(memory: Memory) -> object:
 
 
 def _searched_text(memory: Memory) -> str:
+    if not (memory.metadata or memory.said):
+        return memory.text
     labels = [memory.metadata.get(name) for name in ("topics", "entities")]
     words = [str(word) for label in labels if isinstance(label, list) for word in label]
     return "\n".join([memory.text, *words, *(turn.text for turn in memory.said)])

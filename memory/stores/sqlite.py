@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +39,8 @@ _FIELDS = (
 class SqliteStore:
     def __init__(self, path: Path | None) -> None:
         self._database = Database(path, "memories", _MIGRATIONS)
+        # After one write a search reads its namespace again, and nearly every row is as it was.
+        self._parsed = lru_cache(maxsize=30_000)(_memory)
         self._matrix = lru_cache(maxsize=8)(self._read_matrix)
 
     def put(self, memories: Sequence[Memory]) -> None:
@@ -70,7 +73,7 @@ class SqliteStore:
             "ORDER BY created_at DESC, position DESC LIMIT ? OFFSET ?",
             [*where.values, -1 if limit is None else limit, offset],
         )
-        return [_memory(row) for row in rows]
+        return [self._parsed(tuple(row)) for row in rows]
 
     def count(self, selection: Selection) -> dict[str, int]:
         where = _where(selection)
@@ -94,6 +97,7 @@ class SqliteStore:
                 db.execute(f"DELETE FROM memories WHERE {where.sql}", where.values)
                 _revise(db, namespaces)
             self._matrix.cache_clear()
+            self._parsed.cache_clear()
 
     def revision(self, namespace: str) -> str:
         sql = "SELECT revision FROM memory_revisions WHERE namespace_digest = ?"
@@ -136,7 +140,7 @@ def _row(memory: Memory) -> list[object]:
     return [memory.key, *(stored[name] for name in _FIELDS)]
 
 
-def _memory(row: sqlite3.Row) -> Memory:
+def _memory(row: tuple[Any, ...]) -> Memory:
     stored = dict(zip(_FIELDS, row, strict=False))
     stored |= {name: json.loads(stored[name]) for name in _LISTS}
-    return Memory.from_stored(stored, row["encoder"])
+    return Memory.from_stored(stored, row[-1])
