@@ -19,8 +19,7 @@ from caselore.pipelines.cluster_tasks import Parcel, carry_out, embed_batch, rea
 from caselore.pipelines.prefect_client import is_loopback, load_prefect
 
 if TYPE_CHECKING:
-    from distributed import Future
-    from prefect_dask import PrefectDaskClient
+    from distributed import Client, Future
 
 _FILES_A_BATCH = 16
 _BYTES_A_BATCH = 4 * 2**20
@@ -57,7 +56,7 @@ class ClusterWorkers:
         return self._map("embed-batch", work, batches)
 
     def _map(self, name: str, work: Callable[[Any], Any], batches: Iterable[Any]) -> Iterator[Any]:
-        flying: deque[Future] = deque()
+        flying: deque[Future[Parcel]] = deque()
         for batch in batches:
             flying.append(self._submit(name, Parcel(partial(work, batch))))
             while len(flying) > _BATCHES_A_THREAD * self._threads():
@@ -65,7 +64,7 @@ class ClusterWorkers:
         while flying:
             yield self._result(flying.popleft())
 
-    def _submit(self, name: str, parcel: Parcel) -> "Future":
+    def _submit(self, name: str, parcel: Parcel) -> "Future[Parcel]":
         client = self._client
         from prefect import Task
         from prefect.cache_policies import NO_CACHE
@@ -76,10 +75,10 @@ class ClusterWorkers:
         server = get_current_settings().api.url or ""
         recorded = FlowRunContext.get() and (is_loopback(self._address) or not is_loopback(server))
         task = Task(carry_out, name=name, cache_policy=NO_CACHE, persist_result=False)
-        future: Future = client.submit(task if recorded else carry_out, parcel, pure=False)
+        future: Future[Parcel] = client.submit(task if recorded else carry_out, parcel, pure=False)
         return future
 
-    def _result(self, future: "Future") -> Any:
+    def _result(self, future: "Future[Parcel]") -> Any:
         last_worker_seen = time.monotonic()
         while True:
             try:
@@ -103,10 +102,10 @@ class ClusterWorkers:
             raise self._error("stopped answering") from error
 
     @cached_property
-    def _client(self) -> "PrefectDaskClient":
+    def _client(self) -> "Client":
         load_prefect()
         try:
-            from prefect_dask import PrefectDaskClient
+            from prefect_dask.client import PrefectDaskClient
         except ModuleNotFoundError as error:
             raise CaseloreError(
                 "ingest.dask_scheduler needs Dask; run: pip install 'caselore[dask]'"

@@ -26,12 +26,9 @@ class Ledger:
     @classmethod
     def load(cls, home: Home) -> Self:
         stored = read_state(home.path / LEDGER_FILE).get("documents", {})
-        return cls(
-            {
-                doc_id: Erasure(**{k: tuple(v) if isinstance(v, list) else v for k, v in e.items()})
-                for doc_id, e in stored.items()
-            }
-        )
+        for entry in stored.values():
+            entry.update(digests=tuple(entry["digests"]), earlier_ids=tuple(entry["earlier_ids"]))
+        return cls({doc_id: Erasure(**entry) for doc_id, entry in stored.items()})
 
     def save(self, home: Home) -> None:
         """The caller holds the ingest lock."""

@@ -12,7 +12,8 @@ from caselore.ingest.staging import SourceVisit
 from caselore.retrieval.withdrawals import Withdrawals
 
 _ARTICLES_LOST = """
-    SELECT source_name, count(*), count(*) FILTER (doc_id NOT IN (SELECT doc_id FROM chosen))
+    SELECT source_name, count(*), count(*) FILTER (doc_id NOT IN (SELECT doc_id FROM chosen)),
+           'articles'
     FROM base.documents WHERE kind = 'article' GROUP BY source_name
 """
 _MOVED_AND_MADE_INTERNAL = """
@@ -39,7 +40,7 @@ def guard_against_mass_removal(
     # A helpdesk's tickets would hide the loss of all its articles.
     helpdesks = {name for name, source in settings.sources.items() if source.type == "zendesk"}
     if helpdesks:
-        losses += [(*row, "articles") for row in draft.rows(_ARTICLES_LOST) if row[0] in helpdesks]
+        losses += [row for row in draft.rows(_ARTICLES_LOST) if row[0] in helpdesks]
     for name, before, lost, what in losses:
         if name not in dropped and lost > settings.ingest.max_removed_share * before:
             raise MassRemovalError(lost, before, what, name)

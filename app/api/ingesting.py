@@ -55,7 +55,7 @@ class Ingesting(Base):
         if model:
             self._choose_model(model)
         self._reload_settings()
-        names = (name,) if name else None
+        names: tuple[str, ...] | None = (name,) if name else None
         if paths:
             known, given = self._settings.sources, [Path(path) for path in paths]
             names = tuple(remember_paths(self._home, known, given, name, options))

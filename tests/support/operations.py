@@ -65,7 +65,7 @@ def passages(home):
 def stored_text(home):
     """All that SQL finds in any snapshot. DuckDB compresses text, so bytes alone prove little."""
     rows = []
-    for file in Path(home).rglob("*.duckdb"):
+    for file in Path(home).rglob("knowledge.duckdb"):
         with duckdb.connect(str(file), read_only=True) as db:
             for (table,) in db.execute("SHOW TABLES").fetchall():
                 rows += db.execute(
