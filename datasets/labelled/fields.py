@@ -36,7 +36,7 @@ def question_from(
     text = clean_text(str(text)).strip() if isinstance(text, str | int | float) else ""
     if not text:
         raise UnreadableError(f"{path}: {place} has no question. Add one, or remove it.")
-    origin = fields.get("origin")
+    origin: Any = fields.get("origin")
     return LabelledQuestion(
         id=clean_text("" if fields.get("_id") is None else str(fields["_id"])).strip(),
         text=text,

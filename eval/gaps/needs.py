@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from caselore.answer.coverage import confidence_for
-from caselore.answer.relevance import Relevance, headed_text
+from caselore.answer.relevance import Relevance
 from caselore.core.records import Turn
 from caselore.core.settings import Settings
 from caselore.core.vectors import Floats
@@ -16,6 +16,7 @@ from caselore.memory.query_log import LogEntry
 from caselore.retrieval.analyser import analyse
 from caselore.retrieval.knowledge import Knowledge
 from caselore.retrieval.query import Query, Redact
+from caselore.retrieval.rerank import headed_text
 from caselore.retrieval.search import rank, search, with_choices
 
 _LINK = re.compile(r"https?://\S+")

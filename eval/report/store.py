@@ -58,7 +58,7 @@ def list_reports(home: Home) -> list[ReportSummary]:
     summaries = []
     for file in sorted(home.reports.glob(f"*/{_SUMMARY_FILE}"), reverse=True):
         page = file.with_name(PAGE_FILE)
-        fields = read_state(file) | {"report": str(page) if page.exists() else None}
+        fields: dict[str, Any] = read_state(file) | {"report": str(page) if page.exists() else None}
         summaries.append(ReportSummary(**fields))
     return summaries
 

@@ -1,0 +1,84 @@
+import csv
+import os
+import time
+
+from support.homes import DEMO, run, run_json, write_files
+from support.quality import editable_demo, small_home
+
+POINTS = ["Can I earn loyalty points?", "How do I redeem loyalty points?", "loyalty points balance"]
+
+
+def main_tags(gaps):
+    """The tag that the demo's tickets give each topic."""
+    with (DEMO / "tickets.csv").open(newline="", encoding="utf-8") as file:
+        tags = {
+            f"tickets:ticket:{row['id']}": row["tags"].split()[0] for row in csv.DictReader(file)
+        }
+    return [{tags[example.id] for example in topic.examples} for topic in gaps.topics]
+
+
+def test_the_demos_uncovered_topics_and_near_copy_are_found(lore):
+    gaps = lore.gaps()
+    assert main_tags(gaps)[:3] == [{"tips"}, {"pos"}, {"language"}]
+    pair = gaps.duplicates[0]
+    assert {pair.first.doc_id, pair.second.doc_id} == {
+        "help/kiosk/setup.md",
+        "help/kiosk/setup-v4.md",
+    }
+    assert len(gaps.duplicates) <= 2
+    assert run_json("gaps") == gaps.to_dict()
+
+
+def test_three_topics_taken_out_become_the_top_three_gaps_until_they_are_back(lore, tmp_path):
+    articles = editable_demo(lore.home, tmp_path)
+    names = ("payroll/export.md", "clock/geofence.md", "rota/swap-shifts.md")
+    texts = {name: (articles / name).read_text() for name in names}
+    for name in names:
+        (articles / name).unlink()
+    lore.ingest()
+    assert sorted(map(sorted, main_tags(lore.gaps())[:3])) == [["geofence"], ["payroll"], ["swaps"]]
+    write_files(articles / "moved", {name.replace("/", "-"): text for name, text in texts.items()})
+    lore.ingest()
+    assert not set().union(*main_tags(lore.gaps())) & {"geofence", "payroll", "swaps"}
+
+
+def test_a_topic_of_tickets_drops_off_when_an_article_is_written(lore, tmp_path):
+    article = (
+        "# Share out tips with a tip pool\n\nA tip pool splits the week's card tips among staff, "
+        "by hours worked or by a weight for each role, so the kitchen can get a smaller share. "
+        "Managers can be left out of the pool.\n\nIf you entered the wrong tips total, reopen the "
+        "week and correct it. Staff see their tips in the app, under My hours."
+    )
+    write_files(editable_demo(lore.home, tmp_path), {"tips.md": article})
+    lore.ingest()
+    tags = main_tags(lore.gaps())
+    assert {"tips"} not in tags
+    assert tags[0] == {"pos"}
+
+
+def test_declined_questions_are_grouped_and_drop_off_once_covered(home, kb):
+    lore = small_home(home, kb)
+    assert "No topic lacks an article" in run("gaps").stdout
+    assert not any(lore.ask(text).answered for text in (*POINTS, "Is there a dark theme?"))
+    first, second = lore.gaps().topics
+    assert (first.declined, second.declined) == (3, 1)
+    assert {example.text for example in first.examples} == set(POINTS)
+    assert "loyalty" in first.keywords
+    text = "# Loyalty points\n\nYou earn points. Redeem them at checkout, which shows your balance."
+    write_files(kb, {"points.md": text})
+    lore.ingest()
+    assert [topic.title for topic in lore.gaps().topics] == ["Is there a dark theme?"]
+
+
+def test_an_article_that_is_voted_down_is_listed_until_it_is_rewritten(home, kb):
+    lore = small_home(home, kb)
+    for text in ("How long does a refund take?", "When is a returned order refunded?"):
+        lore.feedback(lore.ask(text).id, helpful=False)
+    lore.feedback(lore.ask("How do I reset a password?").id, helpful=True)
+    gaps = lore.gaps()
+    assert [(a.doc_id, a.down, a.up) for a in gaps.voted_down] == [("kb/refunds.md", 2, 0)]
+    assert (gaps.topics[0].voted_down, gaps.topics[0].nearest.doc_id) == (2, "kb/refunds.md")
+    write_files(kb, {"refunds.md": "# Refunds\n\nA refund for a returned order takes two days."})
+    os.utime(kb / "refunds.md", (time.time() + 5,) * 2)
+    lore.ingest()
+    assert (lore.gaps().voted_down, lore.gaps().topics) == ([], [])
