@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from caselore.answer.literals import codes_in
 from caselore.answer.relevance import Relevance
 from caselore.core.settings import Settings
+from caselore.retrieval.follow_ups import refers_back
 from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.retrieval.query import Query
 from caselore.retrieval.rerank import headed_text
@@ -40,7 +41,8 @@ def confidence_in(knowledge: Knowledge, query: Query, matches: Sequence[Match]) 
         return alone
     # The earlier question vouches for a follow-up only if what is new in it was found too.
     found = max(relevance.wording(headed_text(match.hit)) for match in best)
-    if relevance.weights and found < _NEW_WORDS_FOUND and _names_something(knowledge, relevance):
+    stays_on_topic = refers_back(query.text) and not _names_something(knowledge, relevance)
+    if relevance.weights and found < _NEW_WORDS_FOUND and not stays_on_topic:
         return alone
     return max(alone, _confidence(knowledge, Relevance(query.in_context, knowledge.snapshot), best))
 

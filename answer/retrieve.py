@@ -10,7 +10,7 @@ from caselore.answer.question import Question
 from caselore.answer.relevance import Relevance
 from caselore.core.records import Hit
 from caselore.core.settings import Settings
-from caselore.memory.quotable import may_answer
+from caselore.memory.quotable import asks_for_memory, may_answer
 from caselore.retrieval.follow_ups import is_fragment
 from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.retrieval.query import Query
@@ -120,6 +120,8 @@ def _with_memories(
     memories = [Match(hit, NOT_STORED) for hit in question.memories]
     covered = bool(matches) and confidence >= least
     usable = [match for match in memories if may_answer(question.text, match.hit, covered=covered)]
+    if usable and asks_for_memory(question.text):
+        return [usable[0], *(m for m in memories if m is not usable[0])], max(confidence, least)
     meanings = relevance.meaning_of_texts([match.hit.text for match in usable])
     rival = relevance.meaning_of_rows([matches[0].row])[0] if covered else _MEMORY_LEAST
     if not usable or max(meanings) <= rival:

@@ -34,8 +34,11 @@ def leans_on_history(question: str) -> bool:
     """Whether the wording shows that a question cannot stand alone."""
     if len(question.split()) > _REFERRING_WORDS:
         return False
-    is_terse = len(analyse(question)) < _FRAGMENT_TERMS
-    return is_terse or bool(_ELLIPSIS.match(question) or _REFERENCE.search(question))
+    return len(analyse(question)) < _FRAGMENT_TERMS or refers_back(question)
+
+
+def refers_back(question: str) -> bool:
+    return bool(_ELLIPSIS.match(question) or _REFERENCE.search(question))
 
 
 def is_fragment(question: str) -> bool:
