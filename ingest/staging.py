@@ -15,6 +15,7 @@ from caselore.ingest.sources.changes import Cursor, Fetched, Gone
 from caselore.ingest.sources.registry import open_source
 from caselore.ingest.workers import Workers
 from caselore.retrieval.schema import SourceState
+from caselore.retrieval.withdrawals import Withdrawals
 
 
 @dataclass
@@ -37,11 +38,15 @@ def stage_source(
     known, cursor = draft.fingerprints(name), state.cursor
     if reread:
         known, cursor = dict.fromkeys(known, ""), {}
+    erased = Withdrawals.load(draft.home).erased
     waiting: deque[Fetched] = deque()
 
     def stage(fetched: Fetched, reading: Reading) -> None:
         if fetched.amend:
             reading = replace(reading, documents=tuple(map(fetched.amend, reading.documents)))
+        if erased:  # or a killed run would leave their text in its scratch space
+            wanted = tuple(d for d in reading.documents if d.doc_id not in erased)
+            reading = replace(reading, documents=wanted)
         if not reading.failed and all(d.audience == "internal" for d in reading.documents):
             visit.not_public.add(fetched.item)
         draft.stage(

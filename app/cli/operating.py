@@ -113,10 +113,13 @@ def restore(
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
-    """Replace the home by a backup. What was erased since stays erased."""
+    """Replace the home by a backup. Documents that were erased since stay erased."""
     lore = open_home(home)
     if not yes and lore.home.is_dir() and any(f.suffix != ".lock" for f in lore.home.iterdir()):
-        _confirm(f"Replace the knowledge, memory and settings in {lore.home}?")
+        _confirm(
+            "Memories deleted since the backup will come back. "
+            f"Replace the knowledge, memory and settings in {lore.home}?"
+        )
     lore.restore(file)
     found = lore.status()
     _tell(as_json, found, f"Restored {lore.home}, with {found['documents']:,} documents.")

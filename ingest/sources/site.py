@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import httpx
 
+from caselore.core.decoding import known_encoding
 from caselore.core.errors import UnreachableError
 from caselore.core.settings.sources import SourceSettings
 
@@ -63,7 +64,10 @@ class Site:
         self._client.close()
 
     def at(self, path: str) -> str:
-        return str(self._root.join(path))
+        try:
+            return str(self._root.join(path))
+        except (httpx.InvalidURL, ValueError) as error:
+            raise UnreachableError("It gave a link that is not valid. Try again later.") from error
 
     def holds(self, address: str) -> bool:
         try:
@@ -122,7 +126,8 @@ class Site:
                 body += piece
                 if len(body) > MAX_BYTES or time.monotonic() > self._last_request + _LONGEST_REPLY:
                     raise UnreachableError(f"{shown(url)} is too large or too slow. Exclude it.")
-        return Page(url, reply.status_code, reply.headers, bytes(body), reply.charset_encoding)
+        charset = known_encoding(reply.charset_encoding) if reply.charset_encoding else None
+        return Page(url, reply.status_code, reply.headers, bytes(body), charset)
 
 
 def shown(url: str) -> str:

@@ -36,9 +36,9 @@ def list_pages(site: Site, url: str, named_by_robots: list[str]) -> dict[str, st
         if len(waiting) > _MAX_SITEMAPS:
             raise UnreachableError(f"It has over {_MAX_SITEMAPS} sitemaps. Name one as the url.")
         for is_sitemap, address, date in _entries(site, sitemap):
-            if not is_sitemap:
+            if not (is_sitemap and site.holds(address)):  # one off the site is reported as such
                 pages[address.partition("#")[0]] = date
-            elif address not in waiting and site.holds(address):
+            elif address not in waiting:
                 waiting.append(address)
     return pages
 

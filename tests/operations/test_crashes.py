@@ -43,13 +43,13 @@ def test_killed_run_leaves_a_whole_snapshot_and_the_next_clears_up(
 
 
 def test_first_run_killed_while_embedding_does_not_embed_twice(home, kb):
-    rows = [{"_id": str(n), "title": f"Error {n}", "text": f"Do step {n}."} for n in range(600)]
+    rows = [{"_id": str(n), "title": f"Error {n}", "text": f"Do step {n}."} for n in range(300)]
     corpus = write_lines(kb / "corpus.jsonl", rows)
-    run_killed("caselore.ingest.embedding:_insert:1", "ingest", corpus)
+    run_killed("caselore.ingest.embedding:_look_up:3", "ingest", corpus)  # before the third batch
     assert Caselore(home).status()["snapshot"] is None
     result = Caselore(home).ingest()
-    assert result.added == 600
-    assert 0 < result.embedded < 600
+    assert result.added == 300
+    assert 0 < result.embedded < 300
 
 
 @pytest.mark.parametrize("limit", [100, 20_000, 300_000])

@@ -66,6 +66,13 @@ def test_page_that_only_changes_its_form_token_publishes_nothing(home, site):
     assert {hit.audience for hit in passages(home).values()} == {"internal"}
 
 
+def test_page_with_an_unknown_charset_is_still_read(home, site):
+    headers = {"Content-Type": "text/html; charset=nonsense"}
+    site.faults["/help/rota"] = [Reply("<h1>Rota</h1><p>Print it.</p>", headers=headers)]
+    result = connect(home, site.url, include=["rota"]).ingest()
+    assert (result.added, result.failed) == (1, ())
+
+
 def test_robots_and_the_edge_of_the_site_are_respected(home, site):
     with scripted_server(lambda _: Reply("elsewhere")) as other:
         site.robots = f"User-agent: *\nDisallow: /blog\nSitemap: {other.url}/sitemap.xml\n"
