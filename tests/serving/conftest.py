@@ -28,13 +28,13 @@ def slow_model():
     """Writes a true sentence, waits for `.release`, then writes `.ending`."""
 
     def pieces():
-        yield "Update the app to version 5.2.1 or later [2]. "
+        yield "Update the app to version 5.2.1 or later. "
         endpoint.release.wait(PATIENCE)
         yield from endpoint.ending
 
     with scripted_server(lambda _: chat_stream(pieces())) as endpoint:
         endpoint.release = threading.Event()
-        endpoint.ending = ["Tap Clear saved session and confirm [2]."]
+        endpoint.ending = ["Tap Clear saved session and confirm."]
         yield endpoint
         endpoint.release.set()
 

@@ -122,7 +122,7 @@ def test_lost_connection_is_shown_and_the_question_is_tried_again(shared_server,
 def test_streamed_text_is_unchecked_until_an_unsupported_sentence_is_marked(
     demo_home, slow_model, visit
 ):
-    slow_model.ending += [" Close the app completely, then open it again [2]. It costs £99 [2]."]
+    slow_model.ending += [" Close the app completely, then open it again. It costs £99."]
     with serving(demo_home, settings=model_at(slow_model)) as server:
         page = visit(server)
         page.get_by_label("Question or ticket").fill(SIGN_IN)

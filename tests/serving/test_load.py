@@ -8,7 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from support.homes import run_json, write_files
+from caselore import Caselore
+
+from support.homes import write_files
 from support.serving import (
     PATIENCE,
     SIGN_IN,
@@ -27,10 +29,11 @@ def answers_in_progress(server, number):
 
 
 def test_sixteen_clients_see_no_failure_while_three_snapshots_are_published(demo_home, kb):
+    seen = set()  # the snapshots that the clients were answered from
     done, deadline = threading.Event(), time.monotonic() + 3 * PATIENCE
 
     def work(number):
-        statuses, snapshots = [], set()
+        statuses = []
         with Client(server.url) as client:
             while not done.wait(0.25) and time.monotonic() < deadline:
                 if number < 12:
@@ -39,22 +42,24 @@ def test_sixteen_clients_see_no_failure_while_three_snapshots_are_published(demo
                 with client.streaming(SIGN_IN, conversation=f"c{number}") as response:
                     name, answer = list(events_of(response.iter_lines()))[-1]
                 statuses.append(response.status_code if name == "answer" else name)
-                snapshots.add(answer.get("snapshot"))
-        return statuses, snapshots
+                seen.add(answer.get("snapshot"))
+        return statuses
 
     with serving_process(demo_home) as server, ThreadPoolExecutor(16) as pool:
         clients = [pool.submit(work, number) for number in range(16)]
         try:
             for word in ("aardvark", "bandicoot", "capybara"):
                 write_files(kb, {f"{word}.md": f"# News\n\nThe {word} plan starts on Monday."})
-                run_json("ingest", kb, "--name", "news")
+                Caselore(demo_home).ingest(kb, name="news")
                 (hit,) = server.anyone.ok("search", query=word, mode="bm25")["hits"]
                 assert hit["doc_id"] == f"news/{word}.md"
+                wait_until(lambda: server.anyone.get("/v1/status").json()["snapshot"] in seen)
         finally:
             done.set()
         results = [client.result() for client in clients]
-    assert all(set(statuses) == {200} for statuses, _ in results)
-    assert len(set().union(*(snapshots for _, snapshots in results))) >= 3
+    print(f"{sum(len(statuses) for statuses in results)} requests")
+    assert all(set(statuses) == {200} for statuses in results)
+    assert len(seen) >= 3
 
 
 def test_slow_generation_holds_up_no_search_and_overload_is_refused(demo_home, slow_model):
