@@ -21,7 +21,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def excerpt(text: str, length: int) -> str:
-    flat = " ".join(text.split())
+    paragraphs = (" ".join(part.split()) for part in text.split("\n\n"))
+    flat = " · ".join(filter(None, paragraphs))
     return flat if len(flat) <= length else flat[: length - 1].rstrip() + "…"
 
 

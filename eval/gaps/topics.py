@@ -91,7 +91,7 @@ def _topic(members: Sequence[Need], snapshot: Snapshot, catalogue: Catalogue) ->
         tickets=kinds["ticket"],
         last_seen=max(need.date for need in members) or None,
         examples=[
-            Example(excerpt(need.text.replace("\n\n", " · "), 300), need.kind, need.id)
+            Example(excerpt(need.text, 300), need.kind, need.id)
             for need in list(distinct.values())[:_EXAMPLES]
         ],
         nearest=catalogue[nearest[0][0]].reference if nearest else None,

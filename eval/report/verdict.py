@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from caselore.eval.metrics import NDCG
-from caselore.eval.results import Difference, Table
+from caselore.eval.metrics import NDCG, RECALL
+from caselore.eval.results import Difference, Table, TrendPoint
 from caselore.eval.statistics import ENOUGH_QUESTIONS
 from caselore.eval.wording import MODE_NAMES, counted, sentence_case
 
@@ -29,6 +29,15 @@ def verdict(
             f"get at least {ENOUGH_QUESTIONS}, and 100 if you can.",
         ]
     return [result, *_comparison(current, modes, differences)]
+
+
+def movement(trend: Sequence[TrendPoint], tolerance: float) -> list[str]:
+    """A sentence if recall has moved since the snapshot before, by more than the gate allows."""
+    if len(trend) < 2 or abs(trend[-1].recall - trend[-2].recall) <= tolerance:
+        return []
+    before, now = trend[-2].recall, trend[-1].recall
+    moved = "fallen" if now < before else "risen"
+    return [f"Since the snapshot before, {RECALL} has {moved} from {before:.2f} to {now:.2f}."]
 
 
 def _comparison(current: str, modes: Table, differences: Sequence[Difference]) -> list[str]:

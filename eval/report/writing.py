@@ -16,6 +16,7 @@ from caselore.eval.metrics import NDCG, RECALL, REPORTED, first_right
 from caselore.eval.report import store, tables
 from caselore.eval.report.page import render_page
 from caselore.eval.report.store import ReportSummary
+from caselore.eval.report.verdict import movement
 from caselore.eval.results import Evaluation, TrendPoint
 from caselore.eval.upkeep import redaction_digest
 
@@ -36,9 +37,12 @@ def write_report(
     folder, questions = home.reports / evaluation.id, labels.answerable
     summary = _summary(evaluation, series)
     earlier = [report for report in store.list_reports(home) if report.series == series]
+    trend = _trend([summary, *earlier])
+    result, *advice = evaluation.verdict
     evaluation = replace(
         evaluation,
-        trend=_trend([summary, *earlier]),
+        verdict=[result, *movement(trend, settings.quality.gate_tolerance), *advice],
+        trend=trend,
         report=str(folder / store.PAGE_FILE),
         unmatched=[replace(u, question=bench.redact(u.question)) for u in evaluation.unmatched],
     )

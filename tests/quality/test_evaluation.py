@@ -18,7 +18,7 @@ from support.homes import files_holding, run, write_files, write_lines
 from support.quality import QUESTIONS, small_home, write_beir
 
 ASKED = [
-    {"_id": "money", "text": "When do I get my money back?", "relevant": ["kb/refunds.md"]},
+    {"_id": "money", "text": "When is my money back on the card?", "relevant": ["kb/refunds.md"]},
     {"_id": "login", "text": "forgot password", "relevant": ["kb/account/password.md"]},
 ]
 
@@ -99,12 +99,16 @@ def test_users_text_stays_text_and_few_questions_are_called_few(home, kb, tmp_pa
 
 
 def test_trend_follows_snapshots_and_outlives_an_erased_report(home, kb, tmp_path):
-    lore, questions = small_home(home, kb), write_lines(tmp_path / "q.jsonl", ASKED)
+    small_home(home, kb)
+    lore = Caselore(home, settings={"search": {"mode": "bm25"}})
+    questions = write_lines(tmp_path / "q.jsonl", ASKED)
     lore.evaluate(questions, rerank=False)
     write_files(kb, {"account/password.md": "# Lorem\n\nIpsum dolor."})
     lore.ingest()
     lore.evaluate(questions, rerank=False)
-    before, after = lore.evaluate(questions, rerank=False).trend
+    evaluation = lore.evaluate(questions, rerank=False)
+    before, after = evaluation.trend
+    assert "recall@5 has fallen from 1.00 to 0.50" in evaluation.verdict[1]
     assert after.ndcg["bm25"] == before.ndcg["bm25"] - 0.5
     assert files_holding(lore.home / "reports", "my money back")
     run("forget", "kb/refunds.md", "--yes")
