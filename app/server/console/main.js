@@ -94,7 +94,7 @@ async function checkFreshness() {
   try {
     const { snapshot, sources } = await call("status");
     const stale = sources.filter((source) => source.stale).map((source) => source.name);
-    const remedy = session.me.role === "admin" ? "Admin shows why." : "Tell your admin.";
+    const remedy = session.me.role === "admin" ? "See Admin for details." : "Tell your admin.";
     const late = `The knowledge may be out of date: ${stale.join(", ")} ${stale.length > 1 ? "have" : "has"} not synced lately. ${remedy}`;
     warn(
       snapshot
@@ -148,5 +148,8 @@ byId("composer").addEventListener("focusin", ({ target }) => {
   if (target.list?.id === "namespaces") loadNamespaces().catch((error) => toast(error.message));
 });
 document.addEventListener("visibilitychange", checkFreshness);
+new ResizeObserver(() =>
+  document.documentElement.style.setProperty("--banner", `${banner.offsetHeight}px`),
+).observe(banner);
 setInterval(checkFreshness, 60000);
 start();
