@@ -30,7 +30,9 @@ class Relevance:
         return [self._scale(float(cosine)) for cosine in cosines]
 
     def meaning_of_texts(self, texts: Sequence[str]) -> list[float]:
-        vectors = self._snapshot.encoder.embed_documents(texts) if texts else []
+        if not texts:
+            return []
+        vectors = self._snapshot.encoder.embed_documents(texts)
         return [self._scale(float(vector @ self.query.vector)) for vector in vectors]
 
     def of_passage(self, row: int, hit: Hit) -> float:

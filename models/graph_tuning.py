@@ -38,7 +38,8 @@ class _Layer(nn.Module):
     def forward(self, hidden: Tensor) -> Any:
         attention = self.layer.attention.self
         wanted = hidden[:, :1] if self.first_token_only else hidden
-        mixed = _FusedAttention.apply(
+        fused: Any = _FusedAttention.apply
+        mixed = fused(
             attention.query(wanted),
             attention.key(hidden),
             attention.value(hidden),

@@ -75,7 +75,7 @@ class OnnxModel:
             parts[0].truncate(max(room // 2, room - len(parts[1])))
             room -= len(parts[0])
         parts[-1].truncate(room)
-        tokens = self._tokenizer.post_process(*parts)
+        tokens = self._tokenizer.post_process(parts[0], parts[1] if len(parts) > 1 else None)
         feed = {"input_ids": tokens.ids, "token_type_ids": tokens.type_ids}
         arrays = {i.name: np.array([feed[i.name]], np.int64) for i in self._session.get_inputs()}
         return self._session.run(None, arrays)[0]

@@ -6,7 +6,7 @@ Unrelated texts score 0.05 with one model and 0.75 with another, so no fixed cos
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -59,7 +59,8 @@ class SimilarityScale:
 
     def __call__(self, cosine: Cosine) -> Cosine:
         slope = (_RIGHT - _BEST_WRONG) / max(self.right - self.best_wrong, 1e-3)
-        return _BEST_WRONG + (cosine - self.best_wrong) * slope
+        scaled: Any = _BEST_WRONG + (cosine - self.best_wrong) * slope
+        return cast(Cosine, scaled)
 
 
 @lru_cache(maxsize=8)

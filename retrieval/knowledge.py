@@ -72,7 +72,7 @@ class Knowledge:
     def passages(self, scope: Scope | None = None) -> Iterator[Hit]:
         """Every allowed chunk, document by document."""
         allowed = self.allowed_documents(scope or Scope())[self.snapshot.owners]
-        return (self.hit(row) for row in np.flatnonzero(allowed))
+        return (self.hit(int(row)) for row in np.flatnonzero(allowed))
 
     def document(self, doc_id: str, *, public_only: bool = False) -> list[Hit]:
         """A document's passages in reading order."""

@@ -66,7 +66,7 @@ def rank(
         else:
             rows = np.union1d(rows, earlier.candidates(depth))
             lift = np.maximum(earlier.comparable_scores(rows), 0)
-            scores = own.comparable_scores(rows) + np.float32(weight) * lift
+            scores = (own.comparable_scores(rows) + weight * lift).astype(np.float32)
         best = _best_per_document(knowledge.snapshot.owners[rows], scores, per_document, k)
         if len(best) == k or len(rows) < depth:
             return [(int(rows[n]), float(scores[n])) for n in best]
