@@ -20,6 +20,8 @@ from caselore.retrieval.query import Query, Redact
 
 Event = tuple[Hit, ...] | str | Answer
 
+_CLOSE = 0.3  # a passage further than this behind the best only distracts, a rep or a model
+
 
 def answer_events(
     knowledge: Knowledge, question: Question, settings: Settings, redact: Redact
@@ -87,9 +89,12 @@ def load_models(knowledge: Knowledge, settings: Settings) -> None:
 def _sources(quotations: Sequence[Quotation], evidence: Evidence, wanted: int) -> tuple[Hit, ...]:
     """What is quoted, then the best passage of other close documents, then the memories."""
     sources = [quotation.match.hit for quotation in quotations]
+    stored = [match for match in evidence.matches if match.hit.kind != "memory"]
+    scores = {match.row: evidence.relevance.of_passage(match.row, match.hit) for match in stored}
     for match in evidence.matches:
         is_new = all(match.hit.doc_id != hit.doc_id for hit in sources)
-        if is_new and (match.hit.kind == "memory" or len(sources) < wanted):
+        is_close = match.row in scores and scores[match.row] >= max(scores.values()) - _CLOSE
+        if is_new and (match.hit.kind == "memory" or (is_close and len(sources) < wanted)):
             sources.append(match.hit)
     return tuple(sources)
 
