@@ -18,6 +18,11 @@ from caselore.retrieval.schema import Recipe, stream
 
 BATCH = 64
 _BATCHES_PER_INSERT = 64
+_REUSE = """
+    INSERT INTO new_vectors SELECT digest, vector FROM base.chunks WHERE rowid IN (
+        SELECT min(rowid) FROM base.chunks SEMI JOIN new_chunks USING (digest) GROUP BY digest
+    )
+"""
 _CACHE_FILE = "embeddings.sqlite"
 _CACHE_MIGRATIONS = [
     ["CREATE TABLE vectors (digest TEXT, space TEXT, vector BLOB, PRIMARY KEY (digest, space))"]
@@ -25,11 +30,11 @@ _CACHE_MIGRATIONS = [
 
 
 def embed_chunks(draft: Draft, recipe: Recipe, workers: Workers, progress: Progress) -> int:
-    """Fill the view `new_vectors`. Return how many chunks were sent to the encoder."""
+    """Fill the table `new_vectors`. Return how many chunks were sent to the encoder."""
     space = recipe.vector_space
     reusable = draft.base is not None and draft.base.recipe.vector_space == space
     draft.db.execute(f"""
-        CREATE OR REPLACE TABLE embedded (digest TEXT, vector FLOAT[]);
+        CREATE OR REPLACE TABLE new_vectors (digest TEXT, vector FLOAT[]);
         CREATE OR REPLACE TABLE wanted AS
         SELECT min(rowid) AS first FROM new_chunks
         WHERE NOT ({reusable} AND digest IN (SELECT digest FROM base.chunks)) GROUP BY digest;
@@ -71,16 +76,13 @@ def embed_chunks(draft: Draft, recipe: Recipe, workers: Workers, progress: Progr
             keep(digests, vectors)
             sent += len(digests)
     _insert(draft, found)
-    from_base = """UNION ALL SELECT digest, any_value(vector)::FLOAT[] FROM base.chunks
-                   SEMI JOIN new_chunks USING (digest) GROUP BY digest"""
-    draft.db.execute(
-        f"CREATE OR REPLACE VIEW new_vectors AS FROM embedded {from_base if reusable else ''}"
-    )
+    if reusable:
+        draft.db.execute(_REUSE)
     return sent
 
 
 def dimensions_of(draft: Draft, recipe: Recipe) -> int:
-    sizes = {size for (size,) in draft.rows("SELECT DISTINCT len(vector) FROM embedded")}
+    sizes = {size for (size,) in draft.rows("SELECT DISTINCT len(vector) FROM new_vectors")}
     if draft.base and (not sizes or draft.base.recipe.vector_space == recipe.vector_space):
         sizes.add(draft.base.dimensions)
     if len(sizes) > 1:
@@ -113,5 +115,5 @@ def _insert(draft: Draft, found: list[tuple[Sequence[str], Floats]]) -> None:
     digests = [digest for batch, _ in found for digest in batch]
     values = np.concatenate([vectors.ravel() for _, vectors in found])
     ends = np.cumsum([0, *(vectors.shape[1] for _, vectors in found for _ in vectors)])
-    insert_columns(draft.db, "embedded", [digests, pyarrow.ListArray.from_arrays(ends, values)])
+    insert_columns(draft.db, "new_vectors", [digests, pyarrow.ListArray.from_arrays(ends, values)])
     found.clear()

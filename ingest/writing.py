@@ -1,6 +1,7 @@
 """Writing a finished draft as a snapshot that is complete on disk, but not yet live."""
 
 import secrets
+from itertools import pairwise
 from pathlib import Path
 
 from caselore.core.clock import timestamp
@@ -20,12 +21,25 @@ _TABLES = """
     ORDER BY doc_id;
     CREATE TABLE snapshot.meta (key TEXT, value TEXT);
 """
-_NEW_CHUNKS = """
-    SELECT c.* EXCLUDE (indexed_text), v.vector FROM new_chunks c JOIN new_vectors v USING (digest)
+# Joining and sorting rows this wide outgrows any memory limit, so it is done a slice at a time.
+_SLICE_CHUNKS = 30_000
+_SLICE_STARTS = """
+    SELECT min(doc_id) FROM (
+        SELECT doc_id, (sum(count(*)) OVER (ORDER BY doc_id) - count(*)) // ? AS slice
+        FROM (SELECT doc_id FROM new_chunks UNION ALL SELECT doc_id FROM base.chunks)
+        GROUP BY doc_id
+    ) GROUP BY slice ORDER BY slice
 """
-_KEPT_CHUNKS = (
-    "SELECT * REPLACE (vector::FLOAT[] AS vector) FROM base.chunks SEMI JOIN kept USING (doc_id)"
-)
+_IN_SLICE = "doc_id >= $1 AND ($2::TEXT IS NULL OR doc_id < $2)"
+_NEW_CHUNKS = f"""
+    WITH slice AS MATERIALIZED (SELECT * EXCLUDE (indexed_text) FROM new_chunks WHERE {_IN_SLICE})
+    SELECT slice.*, vector FROM slice
+    JOIN (FROM new_vectors WHERE digest IN (SELECT digest FROM slice)) USING (digest)
+"""
+_KEPT_CHUNKS = f"""
+    SELECT * REPLACE (vector::FLOAT[] AS vector) FROM base.chunks
+    WHERE {_IN_SLICE} AND doc_id IN (FROM kept)
+"""
 
 
 def write_snapshot(
@@ -39,11 +53,7 @@ def write_snapshot(
     dimensions = dimensions_of(draft, recipe)
     schema.attach(draft.db, folder, "snapshot", create=True)
     draft.db.execute(_TABLES)
-    chunks = f"{_NEW_CHUNKS} UNION ALL {_KEPT_CHUNKS}" if draft.base else _NEW_CHUNKS
-    draft.db.execute(f"""
-        CREATE TABLE snapshot.chunks ({schema.CHUNK_COLUMNS}, vector FLOAT[{dimensions}]);
-        INSERT INTO snapshot.chunks FROM ({chunks}) ORDER BY doc_id, position;
-    """)
+    _write_chunks(draft, dimensions)
     manifest = Manifest(
         created_at=created_at,
         documents=draft.rows("SELECT count(*) FROM snapshot.documents")[0][0],
@@ -64,3 +74,13 @@ def write_snapshot(
     flush_to_disk(folder / schema.DATABASE_FILE)
     flush_to_disk(folder)
     return folder
+
+
+def _write_chunks(draft: Draft, dimensions: int) -> None:
+    columns = f"{schema.CHUNK_COLUMNS}, vector FLOAT[{dimensions}]"
+    draft.db.execute(f"CREATE TABLE snapshot.chunks ({columns})")
+    chunks = f"{_NEW_CHUNKS} UNION ALL {_KEPT_CHUNKS}" if draft.base else _NEW_CHUNKS
+    starts = [start for (start,) in draft.rows(_SLICE_STARTS, _SLICE_CHUNKS)]
+    for start, end in pairwise([*starts, None]):
+        sql = f"INSERT INTO snapshot.chunks FROM ({chunks}) ORDER BY doc_id, position"
+        draft.rows(sql, start, end)

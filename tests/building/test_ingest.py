@@ -124,3 +124,15 @@ def test_a_database_migrates_in_order_and_refuses_a_newer_format(tmp_path):
     with pytest.raises(NewerFormatError, match="Upgrade Caselore"):
         Database(file, "notes", [first]).query("SELECT * FROM notes")
     assert sqlite3.connect(file).execute("SELECT * FROM formats").fetchall() == [("notes", 2)]
+
+
+def test_a_snapshot_written_in_slices_keeps_each_chunk_with_its_vector(lore, kb, monkeypatch):
+    monkeypatch.setattr("caselore.ingest.writing._SLICE_CHUNKS", 2)
+    fruits = ("apples", "lemons", "mangoes", "plums", "walnuts")
+    lore.ingest(write_files(kb, {f"{fruit}.txt": f"We sell {fruit}." for fruit in fruits}))
+
+    ids = [hit.chunk_id for hit in lore.export()]
+    assert ids == sorted(set(ids))
+    assert len(ids) == 8
+    for word in (*fruits, "delivery"):
+        assert lore.search(word, mode="vector")[0].doc_id == f"kb/{word}.txt"
