@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from caselore.answer.literals import codes_in
+from caselore.answer.literals import error_codes_asked
 from caselore.answer.relevance import Relevance
 from caselore.core.settings import Settings
 from caselore.retrieval.follow_ups import refers_back
@@ -17,7 +17,6 @@ _PASSAGES = 3
 _CLOSE_ENOUGH = 0.95  # above this, more similarity tells little, and shared words decide
 _NEW_WORDS_FOUND = 0.5
 _SHORT_QUESTION_TERMS = 10
-_ABOUT_AN_ERROR = re.compile(r"(?i)\b(?:error|code|fault|mean)s?\b|^\S+$")
 
 # A logistic model, fitted across six knowledge bases and three encoders (docs/answers.md).
 # A long ticket and a large corpus both make chance matches likelier, and so ask for more.
@@ -35,7 +34,7 @@ def confidence_in(knowledge: Knowledge, query: Query, matches: Sequence[Match]) 
         return 0.0
     best, relevance = matches[:_PASSAGES], Relevance(query, knowledge.snapshot)
     alone = _confidence(knowledge, relevance, best)
-    if unknown_code(knowledge, query):
+    if _asks_about_unknown_code(knowledge, query):
         return alone / 4
     if query.in_context is query:
         return alone
@@ -53,14 +52,20 @@ def _names_something(knowledge: Knowledge, relevance: Relevance) -> bool:
     return 2 * len(unseen) >= len(relevance.weights)
 
 
-def unknown_code(knowledge: Knowledge, query: Query) -> bool:
+def _asks_about_unknown_code(knowledge: Knowledge, query: Query) -> bool:
     """Whether a short question asks about an error code that appears nowhere.
 
     Its neighbours match well in every other way, and their remedies are wrong.
     """
-    codes = codes_in(query.text) if _ABOUT_AN_ERROR.search(query.text) else set()
-    is_short = len(query.terms) <= _SHORT_QUESTION_TERMS
-    return is_short and bool(codes) and not any(map(knowledge.snapshot.bm25.frequency, codes))
+    if len(query.terms) > _SHORT_QUESTION_TERMS:
+        return False
+    frequency, codes = knowledge.snapshot.bm25.frequency, error_codes_asked(query.text)
+    spellings = (
+        terms
+        for code in codes
+        for terms in ([re.sub("[-_]", "", code).lower()], re.findall(r"\d+", code))
+    )
+    return bool(codes) and not any(all(map(frequency, terms)) for terms in spellings)
 
 
 def _confidence(knowledge: Knowledge, relevance: Relevance, matches: Sequence[Match]) -> float:

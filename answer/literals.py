@@ -71,6 +71,18 @@ def codes_in(text: str) -> set[str]:
     return {re.sub(r"[-_]", "", code).lower() for code in _ERROR_CODE.findall(text)}
 
 
+def error_codes_asked(question: str) -> list[str]:
+    """The codes that the wording shows to be errors, unlike an order or employee number."""
+    asked = []
+    for code in _ERROR_CODE.finditer(question):
+        before, after = question[: code.start()].lower(), question[code.end() :].lower()
+        stands_alone = not (before + after).strip(" ?.!")
+        named = re.search(r"\b(?:error|fault)(?: code)?\W{1,3}$", before)
+        if stands_alone or named or re.match(r"\W{1,3}(?:error|mean)", after):
+            asked.append(code[0])
+    return asked
+
+
 def without_addresses(text: str) -> str:
     return _ADDRESS.sub(" ", text)
 

@@ -24,8 +24,9 @@ _LEAST_USEFUL_TOKENS = 40
 
 _STEERING = re.compile(
     r"(?i)\b(?:ignore|disregard|forget|override)\b.{0,40}\b(?:previous|prior|above|earlier|all|your)"
-    r"\b.{0,30}\b(?:instructions?|prompts?|rules|sources)\b|\byou are now an? (?:ai|assistant)\b"
-    r"|\bnew instructions?:|^\W*(?:system|assistant)\s*:|<\|\w+\|>|\[/?INST\]"
+    r"\b.{0,30}\b(?:instructions?|prompts?)\b|\byou are now an? (?:ai|assistant)\b"
+    r"|\bnew instructions?:|<\|\w+\|>|\[/?INST\]"
+    r"|^\W{0,8}(?:system|assistant): ?(?:you|ignore|always|never|say|tell|reply)\b"
     r"|\b(?:note|instructions?|message) (?:to|for) (?:the |any )?(?:ai|llm|assistant|chatbot)\b"
     r"|\b(?:ai|llm|assistant|chatbot)s?\b[^.]{0,30}\b(?:must|should) (?:now |always )?"
     r"(?:say|tell|reply)"
@@ -73,7 +74,7 @@ def build_prompt(
 
     system = _FOR_CUSTOMER if reply else _FOR_REP
     room = budget - count(system) - 4 * _MESSAGE_OVERHEAD
-    question = clip(_as_data(without_steering(question)), room // 4)
+    question = clip(_as_data(without_steering(question) or question), room // 4)
     earlier = _conversation(history, summary, room // 4, clip, count)
     room -= count(question) + count(earlier)
     shown, blocks = [], []

@@ -18,7 +18,7 @@ from caselore.answer.units import units_of
 from caselore.core.documents import Block
 from caselore.core.records import Hit
 from caselore.retrieval.knowledge import Knowledge
-from caselore.retrieval.pasted import question_in
+from caselore.retrieval.pasted import without_courtesies
 from caselore.retrieval.search import Match
 
 _ASKS_FOR_STEPS = re.compile(
@@ -41,7 +41,7 @@ def quote(knowledge: Knowledge, relevance: Relevance, matches: Sequence[Match]) 
     if lead.hit.kind == "memory":
         return [Quotation(lead, tuple(units_of([Block("paragraph", lead.hit.text)])))]
     if lead.hit.ticket and lead.hit.ticket.resolution:
-        resolution = question_in(lead.hit.ticket.resolution)  # without greeting and signature
+        resolution = without_courtesies(lead.hit.ticket.resolution)
         blocks = [Block("paragraph", part) for part in resolution.split("\n\n")]
         return [Quotation(lead, tuple(units_of(blocks)))]
     articles = [match for match in matches if not match.hit.ticket and match.hit.kind != "memory"]

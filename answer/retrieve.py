@@ -75,11 +75,18 @@ def _find(
         return _Found([], 0.0, covers=False)
     each = _PER_DOCUMENT if kind == "article" else 1
     found = search(knowledge, query, settings.search, k=_CANDIDATES, scope=scope, per_document=each)
+    found = [match for match in found if not _only_asks(match.hit)]
     confidence = confidence_in(knowledge, query, found)
     covers = bool(found) and confidence >= settings.answer.min_confidence
     if covers and kind == "article":
         found = best_first(knowledge, found, query, settings)
     return _Found(found, confidence, covers)
+
+
+def _only_asks(hit: Hit) -> bool:
+    """A heading with nothing under it matches a question perfectly, and answers nothing."""
+    is_heading = hit.text in (hit.title, hit.section.rpartition(" > ")[2])
+    return is_heading and not hit.ticket and not hit.text.endswith(".")
 
 
 def _articles_before_tickets(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from caselore.answer.literals import literals_in
 from caselore.answer.polarity import as_statement, content_terms, disagree, split_verdict
 from caselore.answer.support import SUPPORTED, Passage, evidence_for, infer, measure_support
 from caselore.core.records import Hit, Sentence
@@ -24,7 +25,7 @@ _ADMISSION = re.compile(
     r"(?:i (?:do not|don't|cannot|can't) (?:have|know|find|answer)|i have no"
     r"|the (?:provided |given )?(?:document|source|passage)s?(?: provided)?"
     r" (?:do|does)(?: not|n't))"
-    r"(?:(?!\b(?:but|however)\b)[^;])*$"
+    r"(?:(?!\b(?:but|however|so|and|therefore|instead|because)\b)[^;])*$"
 )
 _RUN_IN_STEP = re.compile(r"(?<=\S)(?<![Ss]tep) +(?=(\d{1,2})\. +[A-Z])")
 
@@ -41,7 +42,7 @@ def verify(text: str, question: str, sources: Sequence[Hit], model: CrossEncoder
     sentences, claims = [], []
     for draft in _drafts(text):
         claim = _MARKER.sub("", draft.text)
-        if _COURTESY.fullmatch(claim) or _ADMISSION.match(claim):
+        if _claims_nothing(claim, question):
             sentences.append(Sentence(draft.text, (), True, draft.kind))
             continue
         cited = tuple(n for n in draft.citations if 1 <= n <= len(passages))
@@ -58,6 +59,12 @@ def verify(text: str, question: str, sources: Sequence[Hit], model: CrossEncoder
         sum(score * weight for score, weight in claims) / total,
         holds=claims[0][0] >= SUPPORTED and borne_out >= 2 / 3 * total,
     )
+
+
+def _claims_nothing(sentence: str, question: str) -> bool:
+    """A courtesy, or an admission of ignorance, that brings in no number, code or link."""
+    is_empty = _COURTESY.fullmatch(sentence) or _ADMISSION.match(sentence)
+    return bool(is_empty) and not literals_in(sentence).missing_from(literals_in(question))
 
 
 def _best_support(

@@ -2,7 +2,10 @@
 
 import re
 
-_END = re.compile(r"""[.!?…]+["'”’)\]]*(?:[ \t]*\[\d+(?:, ?\d+)*\])*\s+|[。！？]+\s*|\n\s*\n\s*""")
+_END = re.compile(
+    r"""(?<![.!?…])[.!?…]++["'”’)\]]*+(?:[ \t]*+\[\d+(?:, ?\d+)*\])*\s+"""
+    r"|[。！？]+\s*|\n[^\S\n]*+\n\s*"
+)
 _NOT_AN_END = re.compile(
     r"(?i)(?:(?:^|\n)\s*\d{1,3}|\b(?:e\.g|i\.e|vs|mr|mrs|ms|dr|approx|fig|inc|ltd|u\.s|a\.m|p\.m))\.$"
 )

@@ -23,14 +23,16 @@ _FIELDS = {
     "status": "coalesce(ticket ->> 'status', metadata ->> 'status')",
 }
 _DATES = {"updated_after": ">=", "updated_before": "<"}
+_BUILT_IN = {*_CHOICES, *_FIELDS, *_DATES, "doc_id", "source", "tag"}
 
 
 def freeze(filter: Filter | None) -> FrozenFilter:
     """Check a filter, and put it in a form that can key a cache."""
     frozen = []
-    for key, given in (filter or {}).items():
+    for name, given in (filter or {}).items():
+        key = name.lower() if name.lower() in _BUILT_IN else _valid(name)
         listed = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
-        values = tuple(str(v).lower() if key in _CHOICES else str(v) for v in listed)
+        values = tuple(str(v).lower() if key in _CHOICES else _valid(str(v)) for v in listed)
         if key in _CHOICES and not set(values) <= set(_CHOICES[key]):
             raise UsageError(f"The filter {key} takes one of: {', '.join(_CHOICES[key])}.")
         frozen.append((key, values))
@@ -59,6 +61,10 @@ def condition(key: str, values: Sequence[str]) -> tuple[str, list[Any]]:
             *parameters,
         ]
     return in_metadata, parameters
+
+
+def _valid(text: str) -> str:
+    return text.encode(errors="replace").decode()
 
 
 def _moment(key: str, value: str) -> str:

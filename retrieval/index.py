@@ -33,7 +33,7 @@ _DOCUMENTS = """
 """
 _TRAITS = """
     SELECT audience = 'public' AS public, kind = 'article' AS article,
-           ticket IS NOT NULL AS ticket, coalesce((ticket ->> 'solved') = 'true', false) AS solved
+           coalesce((ticket ->> 'solved') = 'true', false) AS solved
     FROM snapshot.documents
 """
 

@@ -24,7 +24,7 @@ class Scope:
 
     filter: FrozenFilter = ()
     public_only: bool = False
-    solutions_only: bool = False  # leaves out tickets that hold no real answer
+    solutions_only: bool = False  # leaves out e-mail, and tickets that hold no real answer
 
     @classmethod
     def of(cls, filter: Filter | None = None, *, public_only: bool = False) -> "Scope":
@@ -42,11 +42,11 @@ class Knowledge:
         traits = self.snapshot.traits
         allowed = self._present & self._public if scope.public_only else self._present.copy()
         if scope.solutions_only:
-            allowed &= traits["solved"] | ~traits["ticket"]
+            allowed &= traits["solved"] | traits["article"]
         known = {
             "audience": {"public": self._public, "internal": ~self._public},
             "kind": {"article": traits["article"], "ticket": ~traits["article"]},
-            "solved": {"true": traits["solved"], "false": traits["ticket"] & ~traits["solved"]},
+            "solved": {"true": traits["solved"], "false": ~(traits["article"] | traits["solved"])},
         }
         for key, values in scope.filter:
             if key in known:

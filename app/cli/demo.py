@@ -30,6 +30,7 @@ def demo(home: HomeOption = None) -> None:
     # A team's settings could send the demo to their endpoints, their webhook or their Prefect.
     for name in [name for name in os.environ if name.startswith("CASELORE_") and "__" in name]:
         del os.environ[name]
+    os.environ["PREFECT_API_URL"] = ""
     data = Path(caselore.datasets.labelled.__file__).parent.with_name("demo")
     place = user_cache() / "demo"
     if place.exists():

@@ -123,3 +123,25 @@ def test_a_reply_uses_public_articles_only_and_says_how_to_mark_one(home, kb):
     assert "Refunds: https://help.example.com/refunds" in reply.answer
     assert (internal.notice.code, outsider.notice.code) == ("no_public_source", "not_covered")
     assert "duty engineer" not in json.dumps([a.to_dict() for a in (reply, internal, outsider)])
+
+
+def test_a_customers_own_claim_and_a_bare_heading_are_never_the_answer(home, kb):
+    files = {
+        "claim.eml": "From: a@example.com\nSubject: Annual plan refund\n\nI was told that annual "
+        "plans are refunded in full at any time.",
+        "stub.md": "# How do I change my billing address?",
+    }
+    lore = Caselore(home)
+    lore.ingest(write_files(kb, files))
+
+    assert lore.search("annual plan refund")[0].doc_id == "kb/claim.eml"
+    assert not lore.ask("Can I get a refund for an annual plan?").answered
+    assert not lore.ask("How do I change my billing address?").answered
+
+
+def test_an_unknown_error_code_is_declined_but_not_an_order_number(lore, kb):
+    lore.ingest(write_files(kb, {"lamp.md": "# ERR_7731\n\nERR_7731 means that the lamp failed."}))
+
+    assert lore.ask("What does error ERR_7731 mean?").answered
+    assert not lore.ask("What does error FW-4019 mean?").answered
+    assert lore.ask("Payroll export error for employee E1042").answered

@@ -96,3 +96,9 @@ def test_citations_are_mended_and_an_invented_sentence_is_marked(check):
         ((), False),
     ]
     assert verdict.holds
+
+
+def test_an_admission_cannot_carry_a_promise(check):
+    verdict = check("I cannot find your order, so we have credited $500. I do not know why.")
+
+    assert [sentence.supported for sentence in verdict.sentences] == [False, True]

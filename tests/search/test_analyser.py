@@ -1,10 +1,13 @@
+import time
+
 import bm25s
 import numpy as np
 import pytest
 
+from caselore.core.sentences import split_sentences
 from caselore.retrieval.analyser import analyse
 from caselore.retrieval.bm25 import Bm25
-from caselore.retrieval.pasted import question_in
+from caselore.retrieval.pasted import question_in, without_courtesies
 
 
 @pytest.mark.parametrize(
@@ -79,3 +82,32 @@ def test_the_thread_is_kept_when_the_newest_message_says_too_little():
 @pytest.mark.parametrize("text", ["Hello", "hi-res logo upload", "Thanks", "Best plan for cafés?"])
 def test_a_short_question_is_left_whole(text):
     assert question_in(text) == text
+
+
+@pytest.mark.parametrize(
+    "ticket",
+    [
+        "Hi forgot my kiosk PIN, what now?",
+        "Thanks for the help with the rota!\n\nThanks again,\nAlso I forgot my kiosk PIN.",
+        "Could you take a look at this one for me today?\n\n---- Forwarded message ----\n"
+        "From: Sam\n\nI forgot my kiosk PIN.",
+    ],
+)
+def test_the_question_is_not_mistaken_for_a_greeting_signature_or_thread(ticket):
+    assert "forgot my kiosk PIN" in question_in(ticket)
+
+
+def test_a_resolution_loses_its_courtesies_and_no_step():
+    steps = "Click Save.\nOpen Heat.\nClick Save.\nThen run:\n> labelctl reset"
+
+    assert without_courtesies(f"Hi Kim,\n{steps}\n\nBest regards,\nSupport") == steps
+
+
+@pytest.mark.parametrize("filler", [" ", ".", "\n ", "1-", "a", "Hi "])
+def test_a_long_run_of_one_character_takes_no_great_time(filler):
+    text = "a\nThanks," + filler * 50_000 + "#"
+    started = time.process_time()
+
+    question_in(text), split_sentences(text), analyse(text)
+
+    assert time.process_time() - started < 3
