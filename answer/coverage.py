@@ -14,13 +14,13 @@ from caselore.retrieval.rerank import headed_text
 from caselore.retrieval.search import Match, search
 
 _PASSAGES = 3
-_CLOSE_ENOUGH = 0.95  # above this, more similarity tells little, and shared words decide
+_CLOSE_ENOUGH = 0.95  # above this, more similarity tells less, and shared words decide
 _NEW_WORDS_FOUND = 0.5
 _SHORT_QUESTION_TERMS = 10
 
-# A logistic model, fitted across six knowledge bases and three encoders (docs/answers.md).
+# A logistic model, fitted across six knowledge bases and three encoders (docs/benchmarks.md).
 # A long ticket and a large corpus both make chance matches likelier, and so ask for more.
-_BIAS, _MEANING, _RARE_WORDS, _LENGTH, _CORPUS_SIZE = -8.45, 11.0, 4.9, -1.1, -0.25
+_BIAS, _MEANING, _RARE_WORDS, _LENGTH, _CORPUS_SIZE = -8.75, 11.0, 4.9, -0.85, -0.25
 
 
 def confidence_for(knowledge: Knowledge, query: Query, settings: Settings, scope: Scope) -> float:
@@ -75,7 +75,7 @@ def _confidence(knowledge: Knowledge, relevance: Relevance, matches: Sequence[Ma
     rare_words = share * sum(relevance.weights.values()) / bm25.idf("")  # in unseen words' worth
     logit = (
         _BIAS
-        + _MEANING * min(meaning, _CLOSE_ENOUGH)
+        + _MEANING * (min(meaning, _CLOSE_ENOUGH) + max(meaning - _CLOSE_ENOUGH, 0) / 3)
         + _RARE_WORDS * math.log1p(rare_words)
         + _LENGTH * math.log(max(1, len(relevance.weights)))
         + _CORPUS_SIZE * math.log(min(max(bm25.size, 100), 10_000))
