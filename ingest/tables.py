@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from caselore.core.text import valid_text
 from caselore.retrieval.schema import Connection
 
 _BUFFERED_ROWS = 2000
@@ -33,6 +34,5 @@ def insert_columns(connection: Connection, table: str, columns: Sequence[Any]) -
 
 
 def _storable(value: Any) -> Any:
-    # JSON escapes can spell half of a surrogate pair, which UTF-8 cannot hold.
     is_risky = isinstance(value, str) and not value.isascii()
-    return value.encode(errors="replace").decode() if is_risky else value
+    return valid_text(value) if is_risky else value

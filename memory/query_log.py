@@ -14,10 +14,10 @@ from caselore.core.errors import NotFoundError
 from caselore.core.home import Home
 from caselore.core.records import Answer
 from caselore.core.settings.serving import LogSettings
+from caselore.core.text import valid_text
 from caselore.memory import references
 from caselore.memory.checks import days_ago
 from caselore.memory.conditions import Where
-from caselore.retrieval.query import valid_text
 
 _MIGRATIONS = [
     [

@@ -11,12 +11,12 @@ from caselore.core.database import Database
 from caselore.core.home import Home
 from caselore.core.records import Turn
 from caselore.core.settings import Settings
+from caselore.core.text import valid_text
 from caselore.memory.conversations import Conversations
 from caselore.memory.query_log import QueryLog
 from caselore.memory.records import Memory
 from caselore.memory.stores import open_store
 from caselore.memory.stores.protocol import MemoryStore, Selection
-from caselore.retrieval.query import valid_text
 
 if TYPE_CHECKING:
     from caselore.core.redaction import Redactor

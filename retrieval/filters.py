@@ -7,6 +7,7 @@ from typing import Any
 from caselore.core.clock import timestamp
 from caselore.core.errors import UsageError
 from caselore.core.records import Filter
+from caselore.core.text import valid_text
 
 FrozenFilter = tuple[tuple[str, tuple[str, ...]], ...]
 
@@ -30,9 +31,9 @@ def freeze(filter: Filter | None) -> FrozenFilter:
     """Check a filter, and put it in a form that can key a cache."""
     frozen = []
     for name, given in (filter or {}).items():
-        key = name.lower() if name.lower() in _BUILT_IN else _valid(name)
+        key = name.lower() if name.lower() in _BUILT_IN else valid_text(name)
         listed = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
-        values = tuple(str(v).lower() if key in _CHOICES else _valid(str(v)) for v in listed)
+        values = tuple(str(v).lower() if key in _CHOICES else valid_text(str(v)) for v in listed)
         if key in _CHOICES and not set(values) <= set(_CHOICES[key]):
             raise UsageError(f"The filter {key} takes one of: {', '.join(_CHOICES[key])}.")
         frozen.append((key, values))
@@ -61,10 +62,6 @@ def condition(key: str, values: Sequence[str]) -> tuple[str, list[Any]]:
             *parameters,
         ]
     return in_metadata, parameters
-
-
-def _valid(text: str) -> str:
-    return text.encode(errors="replace").decode()
 
 
 def _moment(key: str, value: str) -> str:

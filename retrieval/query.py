@@ -6,6 +6,7 @@ from typing import Self
 
 from caselore.core.errors import ModelError, UsageError
 from caselore.core.records import Turn
+from caselore.core.text import valid_text
 from caselore.core.vectors import Floats, Mask, Rows
 from caselore.retrieval.analyser import analyse
 from caselore.retrieval.follow_ups import leans_on_history, previous_exchange
@@ -20,11 +21,6 @@ _CONTEXT_WORDS = 60
 def check_query(text: str) -> None:
     if not text.strip():
         raise UsageError("The query is empty; give a question or paste a ticket.")
-
-
-def valid_text(text: str) -> str:
-    """Without the stray surrogates that JSON and command lines can carry, and UTF-8 cannot."""
-    return text.encode(errors="replace").decode()
 
 
 class Query:

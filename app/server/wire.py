@@ -7,7 +7,7 @@ from pydantic_core import to_json
 from starlette.responses import Response
 
 from caselore.core.records import Hit, Mode
-from caselore.retrieval.query import valid_text
+from caselore.core.text import valid_text
 from caselore.server.keys import Role
 
 MAX_TEXT_CHARACTERS = 50_000

@@ -9,6 +9,7 @@ from typing import Self
 from caselore.core.documents import Document, Problem, Reading
 from caselore.core.errors import UnreadableError
 from caselore.core.redaction import Redactor
+from caselore.core.text import valid_text
 
 _MAX_LISTED = 100
 
@@ -69,4 +70,4 @@ class Report:
 
     def _add(self, outcome: str, reason: str) -> None:
         prefix = f"{self.place[:1].upper()}{self.place[1:]}: " if self.place else ""
-        self._reasons[outcome].append((prefix + reason).encode(errors="replace").decode())
+        self._reasons[outcome].append(valid_text(prefix + reason))
