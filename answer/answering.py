@@ -42,7 +42,7 @@ def answer_events(
         yield nearest
         yield replace(answer, answer=notice.message, notice=notice, sources=nearest)
         return
-    quotations = quote(knowledge, evidence.relevance, evidence.matches)
+    quotations = quote(knowledge, evidence.relevance, evidence.matches, settings)
     sources = _sources(quotations, evidence, settings.answer.passages)
     yield sources
     written = yield from generate(question, query, sources, settings, redact)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from caselore.answer.literals import error_codes_asked
 from caselore.answer.relevance import Relevance
+from caselore.core.records import Hit
 from caselore.core.settings import Settings
 from caselore.retrieval.follow_ups import refers_back
 from caselore.retrieval.knowledge import Knowledge, Scope
@@ -13,6 +14,8 @@ from caselore.retrieval.query import Query
 from caselore.retrieval.rerank import headed_text
 from caselore.retrieval.search import Match, search
 
+_CANDIDATES = 10
+_PER_DOCUMENT = 4
 _PASSAGES = 3
 _CLOSE_ENOUGH = 0.95  # above this, more similarity tells less, and shared words decide
 _NEW_WORDS_FOUND = 0.5
@@ -25,8 +28,14 @@ _BIAS, _MEANING, _RARE_WORDS, _LENGTH, _CORPUS_SIZE = -8.75, 11.0, 4.9, -0.85, -
 
 def confidence_for(knowledge: Knowledge, query: Query, settings: Settings, scope: Scope) -> float:
     """From 0 to 1: how likely it is that something in the scope covers the question."""
-    matches = search(knowledge, query, settings.search, k=_PASSAGES, scope=scope)
-    return confidence_in(knowledge, query, matches)
+    return confidence_in(knowledge, query, candidates(knowledge, query, settings, scope))
+
+
+def candidates(knowledge: Knowledge, query: Query, settings: Settings, scope: Scope) -> list[Match]:
+    """The passages that an answer could be drawn from. A ticket is worth quoting only once."""
+    each = 1 if ("kind", ("ticket",)) in scope.filter else _PER_DOCUMENT
+    found = search(knowledge, query, settings.search, k=_CANDIDATES, scope=scope, per_document=each)
+    return [match for match in found if not _only_asks(match.hit)]
 
 
 def confidence_in(knowledge: Knowledge, query: Query, matches: Sequence[Match]) -> float:
@@ -44,6 +53,12 @@ def confidence_in(knowledge: Knowledge, query: Query, matches: Sequence[Match]) 
     if relevance.weights and found < _NEW_WORDS_FOUND and not stays_on_topic:
         return alone
     return max(alone, _confidence(knowledge, Relevance(query.in_context, knowledge.snapshot), best))
+
+
+def _only_asks(hit: Hit) -> bool:
+    """A heading with nothing under it matches a question perfectly, and answers nothing."""
+    is_heading = hit.text in (hit.title, hit.section.rpartition(" > ")[2])
+    return is_heading and not hit.ticket and not hit.text.endswith(".")
 
 
 def _names_something(knowledge: Knowledge, relevance: Relevance) -> bool:

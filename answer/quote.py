@@ -4,19 +4,24 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from caselore.answer.lead import takes_second_look
 from caselore.answer.literals import codes_in
-from caselore.answer.picking import best_units
+from caselore.answer.picking import best_units, narrowed
 from caselore.answer.relevance import Relevance
 from caselore.answer.sections import (
+    SHORT_PASSAGE_WORDS,
     Quotation,
     fix_after,
+    opening_of,
     whole_section,
     with_all_steps,
     with_its_cause,
+    with_its_parts,
 )
 from caselore.answer.units import units_of
 from caselore.core.documents import Block
 from caselore.core.records import Hit
+from caselore.core.settings import Settings
 from caselore.retrieval.knowledge import Knowledge
 from caselore.retrieval.pasted import without_courtesies
 from caselore.retrieval.search import Match
@@ -30,12 +35,15 @@ _ASKS_FOR_A_FACT = re.compile(
 )
 
 _TICKET_WORDS = 30  # a longer question describes a problem, and gets its whole remedy
+_PROSE_REMEDY_WORDS = 200
 _PASSAGES_QUOTED = 3
 _PASSAGE_MARGIN = 0.18
 _PROCEDURE_MARGIN = 0.3
 
 
-def quote(knowledge: Knowledge, relevance: Relevance, matches: Sequence[Match]) -> list[Quotation]:
+def quote(
+    knowledge: Knowledge, relevance: Relevance, matches: Sequence[Match], settings: Settings
+) -> list[Quotation]:
     """What to say, in order, from matches that are best first."""
     lead, question = matches[0], relevance.query.text
     if lead.hit.kind == "memory":
@@ -56,9 +64,35 @@ def quote(knowledge: Knowledge, relevance: Relevance, matches: Sequence[Match]) 
         return with_its_cause(knowledge, whole_section(knowledge, fix))
     if "\n" in question or len(question.split()) > _TICKET_WORDS:
         return whole_section(knowledge, passages[0])
+    if _ASKS_FOR_STEPS.search(question) and (remedy := _remedy_in_prose(knowledge, passages[0])):
+        return remedy
     close = [p for p, s in zip(passages, scores, strict=True) if s >= scores[0] - _PASSAGE_MARGIN]
-    chosen = best_units(close[:_PASSAGES_QUOTED], relevance)
+    reranker = settings.search.reranker if takes_second_look(relevance.query, settings) else None
+    chosen = _facts(knowledge, close[:_PASSAGES_QUOTED], relevance, reranker)
     return [part for quotation in chosen for part in with_all_steps(knowledge, quotation)]
+
+
+def _remedy_in_prose(knowledge: Knowledge, lead: Quotation) -> list[Quotation]:
+    """Instructions without numbers lose their sense when sentences are picked from them."""
+    if parts := with_its_parts(knowledge, lead):
+        return parts
+    section = whole_section(knowledge, lead)
+    words = sum(part.words for part in section)
+    return section if SHORT_PASSAGE_WORDS < words <= _PROSE_REMEDY_WORDS else []
+
+
+def _facts(
+    knowledge: Knowledge, passages: list[Quotation], relevance: Relevance, reranker: str | None
+) -> list[Quotation]:
+    lead, *others = passages
+    if lead.is_procedure:
+        # Steps say how. Who may, when and with what effect is said above them.
+        opening = opening_of(knowledge, lead.match)
+        if all(passage.match.row != opening.match.row for passage in passages):
+            others.insert(0, opening)
+    elif lead.words <= SHORT_PASSAGE_WORDS:
+        return [narrowed(lead, relevance)]
+    return best_units([lead, *others], relevance, reranker)
 
 
 def _procedure_among(passages: Sequence[Quotation], scores: Sequence[float]) -> Quotation | None:
@@ -67,11 +101,7 @@ def _procedure_among(passages: Sequence[Quotation], scores: Sequence[float]) -> 
     for passage, score in zip(passages, scores, strict=True):
         hit = passage.match.hit
         is_related = hit.doc_id == lead.doc_id or _links_to(lead, hit)
-        if (
-            is_related
-            and score >= scores[0] - _PROCEDURE_MARGIN
-            and any(u.steps > 1 for u in passage.units)
-        ):
+        if is_related and score >= scores[0] - _PROCEDURE_MARGIN and passage.is_procedure:
             return passage
     return None
 

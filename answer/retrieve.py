@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass, replace
 
-from caselore.answer.coverage import confidence_in
+from caselore.answer.coverage import candidates, confidence_in
 from caselore.answer.lead import best_first
 from caselore.answer.question import Question
 from caselore.answer.relevance import Relevance
@@ -14,11 +14,9 @@ from caselore.memory.quotable import asks_for_memory, may_answer
 from caselore.retrieval.follow_ups import is_fragment
 from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.retrieval.query import Query
-from caselore.retrieval.search import Match, search
+from caselore.retrieval.search import Match
 
 NOT_STORED = -1  # the row of a memory
-_CANDIDATES = 10
-_PER_DOCUMENT = 4
 _ARTICLE_HANDICAP = 0.35  # tickets are worded like questions, so they always seem closer
 _MEMORY_LEAST = 0.35
 _SIMILAR_LEAST = 0.8
@@ -71,22 +69,15 @@ def _find(
     knowledge: Knowledge, query: Query, settings: Settings, scope: Scope, kind: str
 ) -> _Found:
     scope = replace(scope, filter=(*scope.filter, ("kind", (kind,))))
-    if not knowledge.allowed_documents(scope).any():
+    allowed = knowledge.allowed_chunks(scope)
+    if allowed is not None and not allowed.any():
         return _Found([], 0.0, covers=False)
-    each = _PER_DOCUMENT if kind == "article" else 1
-    found = search(knowledge, query, settings.search, k=_CANDIDATES, scope=scope, per_document=each)
-    found = [match for match in found if not _only_asks(match.hit)]
+    found = candidates(knowledge, query, settings, scope)
     confidence = confidence_in(knowledge, query, found)
     covers = bool(found) and confidence >= settings.answer.min_confidence
     if covers and kind == "article":
         found = best_first(knowledge, found, query, settings)
     return _Found(found, confidence, covers)
-
-
-def _only_asks(hit: Hit) -> bool:
-    """A heading with nothing under it matches a question perfectly, and answers nothing."""
-    is_heading = hit.text in (hit.title, hit.section.rpartition(" > ")[2])
-    return is_heading and not hit.ticket and not hit.text.endswith(".")
 
 
 def _articles_before_tickets(

@@ -19,11 +19,19 @@ class Quotation:
     match: Match
     units: tuple[Unit, ...]
 
+    @property
+    def words(self) -> int:
+        return sum(unit.words for unit in self.units)
+
+    @property
+    def is_procedure(self) -> bool:
+        return any(unit.steps > 1 for unit in self.units)
+
 
 def whole_section(knowledge: Knowledge, passage: Quotation) -> list[Quotation]:
     """All of a short section; of a long one, its procedure or its opening."""
     section = _section_of(knowledge, passage)
-    if sum(unit.words for part in section for unit in part.units) <= _REMEDY_WORDS:
+    if sum(part.words for part in section) <= _REMEDY_WORDS:
         return section
     start = next((n for n, unit in enumerate(passage.units) if unit.steps > 1), None)
     units = passage.units if start is None else passage.units[max(0, start - 1) : start + 2]
@@ -43,12 +51,31 @@ def fix_after(knowledge: Knowledge, lead: Match) -> Quotation | None:
     return None
 
 
+def with_its_parts(knowledge: Knowledge, passage: Quotation) -> list[Quotation]:
+    """A section that only introduces a task, and the subsections that carry it out; or nothing."""
+    snapshot, lead = knowledge.snapshot, passage.match
+    parts = [passage]
+    for row in range(lead.row + 1, snapshot.rows_of(snapshot.owners[lead.row]).stop):
+        part = _passage_at(knowledge, row, lead.hit.score)
+        if not part.match.hit.section.startswith(f"{lead.hit.section} > "):
+            break
+        parts.append(part)
+        if sum(part.words for part in parts) > _REMEDY_WORDS:
+            return []
+    return parts if any(part.is_procedure for part in parts) else []
+
+
+def opening_of(knowledge: Knowledge, lead: Match) -> Quotation:
+    snapshot = knowledge.snapshot
+    return _passage_at(knowledge, snapshot.rows_of(snapshot.owners[lead.row]).start, lead.hit.score)
+
+
 def with_its_cause(knowledge: Knowledge, remedy: list[Quotation]) -> list[Quotation]:
     """Open with the short section that explains the fault, if one comes just before the steps."""
     first, snapshot = remedy[0].match, knowledge.snapshot
     if first.row - 1 in snapshot.rows_of(snapshot.owners[first.row]):
         before = _passage_at(knowledge, first.row - 1, first.hit.score)
-        is_short = sum(unit.words for unit in before.units) <= SHORT_PASSAGE_WORDS
+        is_short = before.words <= SHORT_PASSAGE_WORDS
         if is_short and _CAUSE.search(before.match.hit.section.rpartition(" > ")[2]):
             return [before, *remedy]
     return remedy

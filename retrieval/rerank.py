@@ -12,9 +12,12 @@ def headed_text(hit: Hit) -> str:
 
 
 def rerank_scores(query: Query, hits: Sequence[Hit], model: str) -> list[float]:
-    """The model's score for each hit. A query remembers them, so tuning pays for each once."""
+    return text_scores(query, [headed_text(hit) for hit in hits], model)
+
+
+def text_scores(query: Query, passages: Sequence[str], model: str) -> list[float]:
+    """The model's score for each text. A query remembers them, so tuning pays for each once."""
     known = query.rerank_scores.setdefault(model, {})
-    passages = [headed_text(hit) for hit in hits]
     if missing := [passage for passage in passages if passage not in known]:
         logits = load_cross_encoder(model).logits([(query.in_context.text, p) for p in missing])
         known.update(zip(missing, logits[:, -1].tolist(), strict=True))

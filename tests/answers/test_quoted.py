@@ -145,3 +145,68 @@ def test_an_unknown_error_code_is_declined_but_not_an_order_number(lore, kb):
     assert lore.ask("What does error ERR_7731 mean?").answered
     assert not lore.ask("What does error FW-4019 mean?").answered
     assert lore.ask("Payroll export error for employee E1042").answered
+
+
+def ask_of(home, kb, files, question, **answer_settings):
+    lore = Caselore(home, settings={"answer": answer_settings})
+    lore.ingest(write_files(kb, files))
+    return lore.ask(question).answer
+
+
+def test_a_task_that_is_spread_over_subsections_is_given_whole(home, kb):
+    article = (
+        "# Switching\n\n## Move your books from Ledgerly\n\nFirst, export your books from Ledgerly."
+        "\n\n### Get a token\n\n1. Open Developer tools.\n2. Copy the token."
+        "\n\n### Send the file\n\nWrite to us with the archive and the token."
+        "\n\n## Prices\n\nA seat costs four pounds."
+    )
+
+    answer = ask_of(home, kb, {"switch.md": article}, "How do I move my books from Ledgerly?")
+
+    places = [answer.index(part) for part in ("First, export", "2. Copy the token", "Write to us")]
+    assert places == sorted(places)
+    assert "four pounds" not in answer
+
+
+def test_a_remedy_without_numbered_steps_is_not_cut_up(home, kb):
+    sentences = [
+        "The label printer cannot start when its spool folder is full of unfinished jobs.",
+        "This tends to happen after a power cut, or when the cable is pulled out too early.",
+        "Turn it off at the wall and wait for about a minute before doing anything else.",
+        "Hold the grey button down while you turn the power on again, until it beeps twice.",
+        "Let go, and leave it alone until the amber light has stopped blinking.",
+    ]
+    files = {"printer.md": "# Label printer\n\n" + " ".join(sentences)}
+
+    answer = ask_of(home, kb, files, "The label printer cannot start")
+
+    assert answer == " ".join(sentences) + " [1]"
+
+
+@pytest.mark.parametrize("second_look", [True, False])
+def test_who_may_do_it_is_found_above_the_steps(home, kb, second_look):
+    article = (
+        "# Archiving\n\nOnly owners can archive a board.\n\n## Archive a board\n\n"
+        "1. Open the board.\n2. Select Archive board.\n3. Confirm that the board can be archived."
+    )
+    question = "Who can archive a board?"
+
+    answer = ask_of(home, kb, {"archive.md": article}, question, second_look=second_look)
+
+    assert answer.startswith("Only owners can archive a board.")
+
+
+def test_the_sentence_that_answers_beats_one_that_resembles_the_question(home, kb):
+    article = (
+        "# Lists\n\nThe short answer is no limit. By default we build a virtual table for a list "
+        "with more than five values. Large lists of items need memory while the query is compiled. "
+        "If the query is too complex you can run out of it, but other users will not notice, since "
+        "each has a process of their own. The threshold can safely be raised to 100, but no higher."
+        "\n\n- [Limit the number of items in a list](https://help.example/limit)"
+    )
+    question = "Is there a limit to the number of items in a list?"
+
+    answer = ask_of(home, kb, {"lists.md": article}, question)
+
+    assert "no limit" in answer
+    assert "Limit the number" not in answer
