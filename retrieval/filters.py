@@ -17,10 +17,8 @@ _CHOICES = {
     "solved": ("true", "false"),
 }
 _FIELDS = {
-    "kind": "kind",
     "title": "title",
     "url": "url",
-    "solved": "ticket ->> 'solved'",
     "status": "coalesce(ticket ->> 'status', metadata ->> 'status')",
 }
 _DATES = {"updated_after": ">=", "updated_before": "<"}
@@ -41,7 +39,7 @@ def freeze(filter: Filter | None) -> FrozenFilter:
 
 
 def condition(key: str, values: Sequence[str]) -> tuple[str, list[Any]]:
-    """SQL and parameters for one key. Neither keys nor values ever enter the SQL text."""
+    """SQL and parameters for a key with free values. No key or value enters the SQL text."""
     lowered = [value.lower() for value in values]
     if key == "doc_id":
         return "doc_id IN (SELECT unnest(?::TEXT[]))", [list(values)]

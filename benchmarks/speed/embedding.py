@@ -16,7 +16,7 @@ from caselore.ingest.embedding import BATCH
 from caselore.models.encoder import load_encoder
 from caselore.retrieval.rerank import headed_text
 
-_DOCUMENTS = 1900  # about 2,000 chunks
+_DOCUMENTS = 2000  # each gives at least one chunk
 _BASELINE_BATCHES = (8, 32)
 
 

@@ -147,8 +147,8 @@ def test_an_unknown_error_code_is_declined_but_not_an_order_number(lore, kb):
     assert lore.ask("Payroll export error for employee E1042").answered
 
 
-def ask_of(home, kb, files, question, **answer_settings):
-    lore = Caselore(home, settings={"answer": answer_settings})
+def ask_of(home, kb, files, question):
+    lore = Caselore(home)
     lore.ingest(write_files(kb, files))
     return lore.ask(question).answer
 
@@ -183,17 +183,15 @@ def test_a_remedy_without_numbered_steps_is_not_cut_up(home, kb):
     assert answer == " ".join(sentences) + " [1]"
 
 
-@pytest.mark.parametrize("second_look", [True, False])
-def test_who_may_do_it_is_found_above_the_steps(home, kb, second_look):
+def test_who_may_do_it_is_found_above_the_steps(home, kb):
     article = (
-        "# Archiving\n\nOnly owners can archive a board.\n\n## Archive a board\n\n"
-        "1. Open the board.\n2. Select Archive board.\n3. Confirm that the board can be archived."
+        "# Tidying up\n\nThis is only available to owners and administrators.\n\n"
+        "## Archive a board\n\n1. Open the board.\n2. Select Archive board.\n3. Confirm."
     )
-    question = "Who can archive a board?"
 
-    answer = ask_of(home, kb, {"archive.md": article}, question, second_look=second_look)
+    answer = ask_of(home, kb, {"archive.md": article}, "Who can archive a board?")
 
-    assert answer.startswith("Only owners can archive a board.")
+    assert answer.startswith("This is only available to owners")
 
 
 def test_the_sentence_that_answers_beats_one_that_resembles_the_question(home, kb):

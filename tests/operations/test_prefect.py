@@ -27,7 +27,8 @@ from caselore.retrieval.knowledge import LiveKnowledge
 from support.endpoints import Reply, free_port, scripted_server
 from support.helpdesks import Zendesk
 from support.homes import COMMAND, DEMO, files_holding, run, write_lines
-from support.operations import SECRET, edit, help_centre, wait_until
+from support.operations import SECRET, edit, help_centre
+from support.waiting import wait_until
 
 
 @pytest.fixture(scope="module")

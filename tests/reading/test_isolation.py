@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -10,6 +9,8 @@ import pytest
 from caselore.core.settings.reading import RedactionSettings
 from caselore.ingest.isolation import read_files
 from caselore.ingest.readers import read_file
+
+from support.waiting import wait_until
 
 # A team's own pattern that backtracks without end: a real hang, inside C code.
 ENDLESS = RedactionSettings(patterns={"slow": "(a+)+b"})
@@ -36,13 +37,6 @@ def workers():
     return [
         child for child in psutil.Process().children() if "readers.worker" in str(child.cmdline())
     ]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_files_are_read_lazily_in_order_by_one_worker(make_job):

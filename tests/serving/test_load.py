@@ -20,8 +20,8 @@ from support.serving import (
     refusal,
     serving,
     serving_process,
-    wait_until,
 )
+from support.waiting import wait_until
 
 
 def answers_in_progress(server, number):

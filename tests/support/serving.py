@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import threading
-import time
 from contextlib import ExitStack, closing, contextmanager
 
 import httpx
@@ -16,19 +15,12 @@ from caselore.server.keys import Keys
 from caselore.server.running import listen, make_server
 
 from support.homes import COMMAND
+from support.waiting import wait_until
 
 PATIENCE = 120
 SIGN_IN = "sign-in fails after an upgrade"
 SIGN_IN_ARTICLE = "help/sign-in/after-upgrade.md"
 REFUNDS_NOTE = "help/internal/refunds.md"
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "The condition was never met."
-        time.sleep(0.02)
-    return found
 
 
 def events_of(lines):
