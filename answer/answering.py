@@ -106,7 +106,8 @@ def _sentences(quotations: Sequence[Quotation]) -> tuple[Sentence, ...]:
         # "If you know your password" says whether the steps under it apply.
         has_steps = any(unit.steps for unit in quotation.units)
         repeated = number > 1 and quotations[number - 2].match.hit.section == hit.section
-        if has_steps and hit.section and not repeated:
+        is_part = hit.section.startswith(f"{quotations[0].match.hit.section} > ")
+        if (has_steps or is_part) and hit.section and not repeated:
             heading = hit.section.rpartition(" > ")[2]
             sentences.append(Sentence(heading, (number,), kind="heading"))
         lines = (line for unit in quotation.units for line in unit.lines)

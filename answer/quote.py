@@ -12,10 +12,10 @@ from caselore.answer.sections import (
     SHORT_PASSAGE_WORDS,
     Quotation,
     fix_after,
-    opening_of,
     whole_section,
     with_all_steps,
     with_its_cause,
+    with_its_condition,
     with_its_parts,
 )
 from caselore.answer.units import units_of
@@ -45,13 +45,20 @@ def quote(
     knowledge: Knowledge, relevance: Relevance, matches: Sequence[Match], settings: Settings
 ) -> list[Quotation]:
     """What to say, in order, from matches that are best first."""
-    lead, question = matches[0], relevance.query.text
+    lead = matches[0]
     if lead.hit.kind == "memory":
         return [Quotation(lead, tuple(units_of([Block("paragraph", lead.hit.text)])))]
     if lead.hit.ticket and lead.hit.ticket.resolution:
         resolution = without_courtesies(lead.hit.ticket.resolution)
         blocks = [Block("paragraph", part) for part in resolution.split("\n\n")]
         return [Quotation(lead, tuple(units_of(blocks)))]
+    return with_its_condition(knowledge, _from_articles(knowledge, relevance, matches, settings))
+
+
+def _from_articles(
+    knowledge: Knowledge, relevance: Relevance, matches: Sequence[Match], settings: Settings
+) -> list[Quotation]:
+    lead, question = matches[0], relevance.query.text
     articles = [match for match in matches if not match.hit.ticket and match.hit.kind != "memory"]
     if codes := codes_in(question) & codes_in(lead.hit.text):
         articles = [match for match in articles if not _is_about_another_code(match.hit, codes)]
@@ -66,9 +73,11 @@ def quote(
         return whole_section(knowledge, passages[0])
     if _ASKS_FOR_STEPS.search(question) and (remedy := _remedy_in_prose(knowledge, passages[0])):
         return remedy
+    if passages[0].words <= SHORT_PASSAGE_WORDS:
+        return with_all_steps(knowledge, narrowed(passages[0], relevance))
     close = [p for p, s in zip(passages, scores, strict=True) if s >= scores[0] - _PASSAGE_MARGIN]
     reranker = settings.search.reranker if takes_second_look(relevance.query, settings) else None
-    chosen = _facts(knowledge, close[:_PASSAGES_QUOTED], relevance, reranker)
+    chosen = best_units(close[:_PASSAGES_QUOTED], relevance, reranker)
     return [part for quotation in chosen for part in with_all_steps(knowledge, quotation)]
 
 
@@ -79,20 +88,6 @@ def _remedy_in_prose(knowledge: Knowledge, lead: Quotation) -> list[Quotation]:
     section = whole_section(knowledge, lead)
     words = sum(part.words for part in section)
     return section if SHORT_PASSAGE_WORDS < words <= _PROSE_REMEDY_WORDS else []
-
-
-def _facts(
-    knowledge: Knowledge, passages: list[Quotation], relevance: Relevance, reranker: str | None
-) -> list[Quotation]:
-    lead, *others = passages
-    if lead.is_procedure:
-        # Steps say how. Who may, when and with what effect is said above them.
-        opening = opening_of(knowledge, lead.match)
-        if all(passage.match.row != opening.match.row for passage in passages):
-            others.insert(0, opening)
-    elif lead.words <= SHORT_PASSAGE_WORDS:
-        return [narrowed(lead, relevance)]
-    return best_units([lead, *others], relevance, reranker)
 
 
 def _procedure_among(passages: Sequence[Quotation], scores: Sequence[float]) -> Quotation | None:

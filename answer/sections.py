@@ -10,6 +10,11 @@ from caselore.retrieval.search import Match
 _CAUSE = re.compile(r"(?i)\b(?:cause|why)\b")
 _DIAGNOSIS = re.compile(r"(?i)\b(?:cause|why|symptom|problem|issue|overview)s?\b")
 _FIX = re.compile(r"(?i)\b(?:fix|solution|resolution|resolving|workaround|what to do)\b")
+_CONDITION = re.compile(
+    r"(?i)\b(?:only available|available only|you (?:must|need to|have to) be)\b"
+    r"|^(?:note: )?only (?:\S+ ){1,6}(?:can|may)\b"
+    r"|\b(?:requires?|needs?) (?:\S+ ){1,3}(?:plan|role|permission)s?\b"
+)
 _REMEDY_WORDS = 500
 SHORT_PASSAGE_WORDS = 60
 
@@ -79,6 +84,21 @@ def with_its_cause(knowledge: Knowledge, remedy: list[Quotation]) -> list[Quotat
         if is_short and _CAUSE.search(before.match.hit.section.rpartition(" > ")[2]):
             return [before, *remedy]
     return remedy
+
+
+def with_its_condition(knowledge: Knowledge, answer: list[Quotation]) -> list[Quotation]:
+    """Steps mislead someone who may not take them, and an article says who may at its top."""
+    first = answer[0]
+    opening = opening_of(knowledge, first.match)
+    stated = [unit for unit in opening.units if not unit.steps and _CONDITION.search(unit.text)]
+    has_steps = any(q.is_procedure and q.match.hit.doc_id == first.match.hit.doc_id for q in answer)
+    if not (stated and has_steps) or any(stated[0] in quotation.units for quotation in answer):
+        return answer
+    if first.match.row != opening.match.row:
+        return [replace(opening, units=(stated[0],)), *answer]
+    place = opening.units.index(stated[0])
+    before = [unit for unit in first.units if unit in opening.units[:place]]
+    return [replace(first, units=(*before, stated[0], *first.units[len(before) :])), *answer[1:]]
 
 
 def with_all_steps(knowledge: Knowledge, quotation: Quotation) -> list[Quotation]:

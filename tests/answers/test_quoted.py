@@ -163,7 +163,8 @@ def test_a_task_that_is_spread_over_subsections_is_given_whole(home, kb):
 
     answer = ask_of(home, kb, {"switch.md": article}, "How do I move my books from Ledgerly?")
 
-    places = [answer.index(part) for part in ("First, export", "2. Copy the token", "Write to us")]
+    parts = ("First, export", "2. Copy the token", "Send the file", "Write to us")
+    places = [answer.index(part) for part in parts]
     assert places == sorted(places)
     assert "four pounds" not in answer
 
@@ -183,15 +184,23 @@ def test_a_remedy_without_numbered_steps_is_not_cut_up(home, kb):
     assert answer == " ".join(sentences) + " [1]"
 
 
-def test_who_may_do_it_is_found_above_the_steps(home, kb):
+@pytest.mark.parametrize(
+    ("question", "condition"),
+    [
+        ("Who can archive a board?", "This is only available to owners and administrators."),
+        ("How do I archive a board?", "It requires the Business plan."),
+    ],
+)
+def test_steps_come_with_the_condition_that_the_article_states(home, kb, question, condition):
     article = (
-        "# Tidying up\n\nThis is only available to owners and administrators.\n\n"
+        f"# Tidying up\n\nOld work piles up. {condition}\n\n"
         "## Archive a board\n\n1. Open the board.\n2. Select Archive board.\n3. Confirm."
     )
 
-    answer = ask_of(home, kb, {"archive.md": article}, "Who can archive a board?")
+    answer = ask_of(home, kb, {"archive.md": article}, question)
 
-    assert answer.startswith("This is only available to owners")
+    assert answer.startswith(f"{condition} [1]")
+    assert answer.endswith("3. Confirm. [2]")
 
 
 def test_the_sentence_that_answers_beats_one_that_resembles_the_question(home, kb):
