@@ -1,6 +1,7 @@
 """Whether two statements about the same thing agree in saying yes or no."""
 
 import re
+from collections.abc import Iterator
 
 from caselore.retrieval.analyser import analyse
 
@@ -16,6 +17,13 @@ _YES_NO_QUESTION = re.compile(
     r"((?:(?:the|a|an|my|our|your|their|this) )?\w+) ([^.?!\n]+)\??\s*$"
 )
 _NEGATING_TERMS = frozenset(analyse("not no never none neither nor nobody nothing unable non"))
+_NEGATING_PREFIXES = ("un", "in", "im", "ir", "il", "dis", "de", "non")
+_OPPOSITES = """
+    enable/disable on/off allow/block allow/deny include/exclude show/hide add/remove
+    required/optional public/private before/after more/less more/fewer increase/decrease
+    minimum/maximum reactivate/deactivate permanent/temporary accept/reject
+"""
+_FLIP = "¬"
 
 
 def content_terms(text: str) -> set[str]:
@@ -43,6 +51,7 @@ def as_statement(question: str) -> str | None:
 def disagree(claim: str, evidence: str) -> bool:
     """Whether some clause of the claim is a clause of the evidence with its negation flipped."""
     known = _clauses(evidence)
+    claim = _with_opposites_as_flips(claim, evidence)
     for terms, negated in _clauses(claim):
         shared = [(len(terms & its_terms), its_negated) for its_terms, its_negated in known]
         most = max((count for count, _ in shared), default=0)
@@ -53,11 +62,43 @@ def disagree(claim: str, evidence: str) -> bool:
     return False
 
 
+def _with_opposites_as_flips(claim: str, evidence: str) -> str:
+    """Where the evidence says "irreversible", write the claim's "reversible" as its negation."""
+    ours, theirs = _plain_words(claim), _plain_words(evidence)
+    only_theirs = {stem: word for word, stem in theirs.items() if stem not in ours.values()}
+    for word, stem in ours.items():
+        opposite = next((only_theirs[s] for s in _opposites(stem) if s in only_theirs), None)
+        if opposite and stem not in theirs.values():
+            claim = re.sub(rf"(?i)\b{word}\b", f"{opposite} {_FLIP}", claim, count=1)
+    return claim
+
+
+def _plain_words(text: str) -> dict[str, str]:
+    """Each word with its stem, but for those that count as a negation already."""
+    words = re.findall(r"\b[a-z]+\b", text.lower())
+    return {word: _stem(word) for word in words if not _NEGATION.fullmatch(word)}
+
+
+def _stem(word: str) -> str:
+    return next(iter(analyse(word)), word)
+
+
+def _opposites(stem: str) -> Iterator[str]:
+    for pair in _OPPOSITES.split():
+        stems = [_stem(word) for word in pair.split("/")]
+        if stem in stems:
+            yield stems[stems[0] == stem]
+    for prefix in _NEGATING_PREFIXES if len(stem) >= 4 else ():
+        yield prefix + stem
+        if stem.startswith(prefix) and len(stem) - len(prefix) >= 4:
+            yield stem.removeprefix(prefix)
+
+
 def _negations(text: str) -> int:
-    return len(_NEGATION.findall(split_verdict(text)[1]))
+    return len(_NEGATION.findall(split_verdict(text)[1])) + text.count(_FLIP)
 
 
 def _clauses(text: str) -> list[tuple[set[str], bool]]:
     clauses = _CLAUSE_END.split(split_verdict(text)[1])
-    found = [(content_terms(clause), bool(_NEGATION.search(clause))) for clause in clauses]
+    found = [(content_terms(c), bool(_NEGATION.search(c)) != (_FLIP in c)) for c in clauses]
     return [(terms, negated) for terms, negated in found if terms]

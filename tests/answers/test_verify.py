@@ -102,3 +102,27 @@ def test_an_admission_cannot_carry_a_promise(check):
     verdict = check("I cannot find your order, so we have credited $500. I do not know why.")
 
     assert [sentence.supported for sentence in verdict.sentences] == [False, True]
+
+
+@pytest.mark.parametrize("with_model", [True, False])
+@pytest.mark.parametrize(
+    ("source", "claim", "holds"),
+    [
+        ("Deleting a board is irreversible.", "Yes, deleting a board is reversible.", False),
+        ("Deleting a board is irreversible.", "Deleting a board is not reversible.", True),
+        ("Old coupons are valid in the shop.", "Old coupons are invalid in the shop.", False),
+        ("Disable the proxy to sync the tablet.", "Enable the proxy to sync the tablet.", False),
+        ("Turn off battery saving first.", "Turn on battery saving first.", False),
+        (
+            "Export the rota before closing the week.",
+            "Export the rota after closing the week.",
+            False,
+        ),
+        ("Owners can lock or unlock a board.", "Owners can unlock a board.", True),
+    ],
+)
+def test_a_word_swapped_for_its_opposite_is_caught(source, claim, holds, with_model):
+    model = load_cross_encoder(AnswerSettings().verifier) if with_model else None
+    sources = [Hit(doc_id="a", chunk_id="a#0", text=source)]
+
+    assert verify(claim, "", sources, model).holds == holds
