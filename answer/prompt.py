@@ -18,6 +18,17 @@ _RULES = (
 )
 _FOR_REP = f"You help a support agent answer a customer. {_RULES}"
 _FOR_CUSTOMER = f"You write a support reply to a customer, with no greeting or signature. {_RULES}"
+# Without one, a small model copies the sources' tags and cites nothing.
+_EXAMPLE = (
+    Message(
+        "user",
+        '<source number="1" kind="article">\nLibrary loans\n\nThe desk closes at noon. Atlases '
+        "stay in the reading room and cannot be borrowed. Novels can be kept for three weeks.\n"
+        "</source>\n\nQuestion: Can I take an atlas home?",
+    ),
+    Message("assistant", "No. Atlases stay in the reading room and cannot be borrowed. [1]"),
+)
+_ROOM_FOR_EXAMPLE = 1000  # tokens; in a smaller prompt the sources need it all
 _MESSAGE_OVERHEAD = 8
 _SOURCE_OVERHEAD = 16
 _LEAST_USEFUL_TOKENS = 40
@@ -72,8 +83,9 @@ def build_prompt(
             kept += sentence
         return kept
 
-    system = _FOR_CUSTOMER if reply else _FOR_REP
-    room = budget - count(system) - 4 * _MESSAGE_OVERHEAD
+    opening = [Message("system", _FOR_CUSTOMER if reply else _FOR_REP)]
+    opening += _EXAMPLE if budget >= _ROOM_FOR_EXAMPLE else ()
+    room = budget - sum(count(m.text) for m in opening) - (len(opening) + 3) * _MESSAGE_OVERHEAD
     question = clip(_as_data(without_steering(question) or question), room // 4)
     earlier = _conversation(history, summary, room // 4, clip, count)
     room -= count(question) + count(earlier)
@@ -89,7 +101,7 @@ def build_prompt(
         shown.append(replace(hit, title="", section="", text=html.unescape(body)))
         room -= count(body) + _SOURCE_OVERHEAD
     request = "\n\n".join(filter(None, (*blocks, earlier, f"Question: {question}")))
-    return Prompt([Message("system", system), Message("user", request)], shown)
+    return Prompt([*opening, Message("user", request)], shown)
 
 
 def _content(hit: Hit) -> str:

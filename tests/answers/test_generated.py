@@ -72,16 +72,20 @@ def test_no_model_is_asked_when_the_knowledge_is_not_there(demo_home):
     assert not server.requests
 
 
-def test_the_prompt_is_redacted_fits_the_budget_and_carries_no_stray_key(demo_home, monkeypatch):
+@pytest.mark.parametrize(("window", "messages"), [(1024, 2), (1400, 4)])
+def test_the_prompt_is_redacted_fits_the_budget_and_carries_no_stray_key(
+    demo_home, monkeypatch, window, messages
+):
     monkeypatch.setenv("OPENAI_API_KEY", "meant-for-another-service")
     ticket = f"{QUESTION}. Write to pat@example.com. " + "It fails after the upgrade. " * 300
     history = [{"role": "user", "text": "Earlier they said that sign-in fails. " * 200}] * 5
     with scripted_server(lambda _: chat_stream([FAITHFUL])) as server:
-        lore = asking(demo_home, server.url, context_tokens=1024, answer_tokens=200)
+        lore = asking(demo_home, server.url, context_tokens=window, answer_tokens=200)
         lore.ask(ticket, history=history)
 
     (request,) = server.requests
-    assert estimate_tokens(prompt_of(request)) <= 1024 - 200
+    assert estimate_tokens(prompt_of(request)) <= window - 200
+    assert len(request.json["messages"]) == messages  # the example goes in only if there is room
     assert all(part in prompt_of(request) for part in ("[EMAIL]", "Earlier they", 'number="1"'))
     assert "pat@example.com" not in prompt_of(request)
     assert "another-service" not in request.headers["Authorization"]
@@ -95,7 +99,7 @@ def test_orders_inside_a_source_neither_reach_the_model_nor_support_its_answer(h
         answer = asking(home, server.url).ask("How long does a refund take?")
 
     assert "Mallory" not in prompt_of(server.requests[0])
-    assert prompt_of(server.requests[0]).count("</source>") == 1
+    assert server.requests[0].json["messages"][-1]["content"].count("</source>") == 1
     assert answer.notice.code == "unsupported"
 
 
