@@ -19,6 +19,7 @@ from caselore.retrieval.knowledge import Knowledge
 _LEAST_VOTES = 2
 _LEAST_OVERLAP = 0.5
 _LEAST_WORD_PAIRS = 5
+_SAMPLED_FOR_BOILERPLATE = 500
 _NEIGHBOURS = 3
 _BLOCK = 512
 
@@ -55,10 +56,18 @@ def near_duplicates(knowledge: Knowledge, catalogue: Catalogue) -> list[Duplicat
         return set(pairwise(analyse(" ".join(hit.text for hit in passages))))
 
     articles, found = [entry for entry in catalogue.values() if entry.kind == "article"], []
+    sample = articles[:: len(articles) // _SAMPLED_FOR_BOILERPLATE + 1]
+    holders = Counter(pair for entry in sample for pair in word_pairs(entry))
+
+    def weight(pairs: set[tuple[str, str]]) -> float:
+        """The same opening steps, on many pages, do not make two of them copies."""
+        return sum(1 / max(1, holders[pair] - 1) for pair in pairs)
+
     for one, other in sorted(set(_neighbours(knowledge, articles))):
-        first, second = word_pairs(articles[one]), word_pairs(articles[other])
-        overlap = len(first & second) / max(min(len(first), len(second)), _LEAST_WORD_PAIRS)
-        if overlap >= _LEAST_OVERLAP:
+        shorter, longer = sorted((word_pairs(articles[n]) for n in (one, other)), key=len)
+        shared = shorter & longer
+        overlap = len(shared) / max(len(shorter), _LEAST_WORD_PAIRS)
+        if overlap >= _LEAST_OVERLAP and weight(shared) >= _LEAST_OVERLAP * weight(shorter):
             references = articles[one].reference, articles[other].reference
             found.append(Duplicate(*references, round(overlap, 3)))
     return sorted(found, key=lambda pair: -pair.overlap)

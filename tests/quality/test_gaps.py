@@ -2,6 +2,8 @@ import csv
 import os
 import time
 
+from caselore import Caselore
+
 from support.homes import DEMO, run, run_json, write_files
 from support.quality import editable_demo, small_home
 
@@ -82,3 +84,26 @@ def test_an_article_that_is_voted_down_is_listed_until_it_is_rewritten(home, kb)
     os.utime(kb / "refunds.md", (time.time() + 5,) * 2)
     lore.ingest()
     assert (lore.gaps().voted_down, lore.gaps().topics) == ([], [])
+
+
+def test_shared_opening_steps_make_no_duplicates_but_many_copies_do(home, kb):
+    opening = "Open the gear menu, choose Manage workspace, then pick the Settings tab on the left."
+    tasks = [
+        "Rename boards",
+        "Hide avatars",
+        "Limit guests",
+        "Export logs",
+        "Pin alerts",
+        "Ban bots",
+    ]
+    pages = {
+        f"{task}.md": f"# {task}\n\n{opening} Press {task}, and save {task}." for task in tasks
+    }
+    copy = "Refunds reach the original card within ten working days after finance approves them."
+    copies = {f"refunds-{n}.md": f"# Refunds\n\n{copy} Edition {n}." for n in range(5)}
+    lore = Caselore(home)
+    lore.ingest(write_files(kb, pages | copies))
+
+    named = {side.doc_id for pair in lore.gaps().duplicates for side in (pair.first, pair.second)}
+
+    assert named == {f"kb/{name}" for name in copies}
