@@ -24,11 +24,15 @@ _MOVED_AND_MADE_INTERNAL = """
 
 
 class MassRemovalError(RefusedError):
-    def __init__(self, lost: int, before: int, what: str, source: str) -> None:
+    def __init__(self, lost: int, before: int, what: str, source: str, *, listed: bool) -> None:
+        advice = (
+            "Check that the source is mounted and readable"
+            if listed
+            else "The source is no longer in caselore.toml, so add it again"
+        )
         self.summary = (
             f"This run would remove {lost} of the {before} {what} of {source}, so nothing was "
-            "published. Check that the source is mounted and readable; if the removal is meant, "
-            "run `caselore ingest --allow-removals`."
+            f"published. {advice}; if the removal is meant, run `caselore ingest --allow-removals`."
         )
         super().__init__(self.summary)
 
@@ -43,7 +47,7 @@ def guard_against_mass_removal(
         losses += [row for row in draft.rows(_ARTICLES_LOST) if row[0] in helpdesks]
     for name, before, lost, what in losses:
         if name not in dropped and lost > settings.ingest.max_removed_share * before:
-            raise MassRemovalError(lost, before, what, name)
+            raise MassRemovalError(lost, before, what, name, listed=name in settings.sources)
 
 
 def restrict(draft: Draft, plan: Plan, visits: Sequence[SourceVisit]) -> None:

@@ -11,6 +11,7 @@ from caselore.cli import status
 from caselore.cli.options import FilterOption, HomeOption, JsonOption, open_home, parse_pairs
 from caselore.cli.output import print_json, say, warn
 from caselore.core.errors import UsageError
+from caselore.eval.wording import counted
 
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 _IDS_SHOWN = 20
@@ -85,7 +86,7 @@ def forget(
     found = lore.forget(*ids, filter=parse_pairs(filters), force=force, dry_run=dry_run or not yes)
     if found.erased and not (yes or dry_run):
         warn(_some(found.erased))
-        _confirm(f"Erase these {len(found.erased):,} for good?")
+        _confirm(f"Erase {counted(len(found.erased), 'document')} for good?")
         found = lore.forget(*found.erased, force=force)
     if found.twins:
         warn(f"These have the same text, and stay unless you forget them:\n{_some(found.twins)}")

@@ -7,6 +7,7 @@ import typer
 from caselore.cli.options import HomeOption, JsonOption, open_home
 from caselore.cli.output import print_json, print_table, say
 from caselore.core.records import Audience
+from caselore.eval.wording import counted
 
 commands = typer.Typer(name="sources", help="List, add and remove sources.")
 
@@ -95,7 +96,7 @@ def remove(
     if as_json:
         print_json({"removed": removed})
     else:
-        say(f"Removed {name}, and its {removed:,} documents from search.")
+        say(f"Removed {name}, and took {counted(removed, 'document')} out of search.")
 
 
 def _row(source: dict[str, Any]) -> list[str]:

@@ -2,7 +2,7 @@ import pytest
 
 from caselore import CaseloreError, RefusedError
 
-from support.homes import run, run_json
+from support.homes import run, run_json, write_files
 from support.operations import edit, kept_snapshots, make_internal, passages
 
 
@@ -73,3 +73,12 @@ def test_document_made_internal_in_a_refused_run_stays_so_until_its_source_says(
     (articles / "vault.md").write_text(saved[articles / "vault.md"])
     small.ingest()
     assert passages(home)["help/vault.md"].audience == "public"
+
+
+def test_a_removed_source_that_a_rollback_brought_back_is_named_as_the_cause(small, tmp_path):
+    small.ingest(write_files(tmp_path / "notes", {"a.md": "Feed the wombat."}))
+    small.remove_source("notes")
+    small.rollback()
+    with pytest.raises(RefusedError, match=r"of notes.*no longer in caselore\.toml"):
+        small.ingest()
+    assert small.ingest(allow_removals=True).removed == 1
