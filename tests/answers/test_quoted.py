@@ -187,7 +187,7 @@ def test_a_remedy_without_numbered_steps_is_not_cut_up(home, kb):
 @pytest.mark.parametrize(
     ("question", "condition"),
     [
-        ("Who can archive a board?", "This is only available to owners and administrators."),
+        ("Who can archive a board?", "Tidying is only available to team captains."),
         ("How do I archive a board?", "It requires the Business plan."),
     ],
 )
@@ -205,15 +205,16 @@ def test_steps_come_with_the_condition_that_the_article_states(home, kb, questio
 
 def test_the_sentence_that_answers_beats_one_that_resembles_the_question(home, kb):
     article = (
-        "# Lists\n\nThe short answer is no limit. By default we build a virtual table for a list "
-        "with more than five values. Large lists of items need memory while the query is compiled. "
-        "If the query is too complex you can run out of it, but other users will not notice, since "
-        "each has a process of their own. The threshold can safely be raised to 100, but no higher."
-        "\n\n- [Limit the number of items in a list](https://help.example/limit)"
+        "# Albums\n\nHappily there is no limit. Covers are cropped to a square when you save. "
+        "Sorting happens by date, unless you drag things into an order of your own. Relatives who "
+        "were sent a link see each change at once, and can leave a comment underneath without "
+        "making an account. The number of photos in an album is shown under its cover, and albums "
+        "with many photos open slowly."
+        "\n\n- [Limit the number of photos in an album](https://help.example/limit)"
     )
-    question = "Is there a limit to the number of items in a list?"
+    question = "Is there a limit to the number of photos in an album?"
 
-    answer = ask_of(home, kb, {"lists.md": article}, question)
+    answer = ask_of(home, kb, {"albums.md": article}, question)
 
     assert "no limit" in answer
     assert "Limit the number" not in answer
