@@ -50,7 +50,7 @@ def served(tmp_path_factory):
         return re.search(r"UI is at (http://127\.0\.0\.1:\d+)", log.read_text())
 
     try:
-        ui = wait_until(address)[1]
+        ui = wait_until(address, 240, pause=0.1)[1]
         yield SimpleNamespace(
             lore=lore, home=home, log=log, process=process, ui=ui, api=f"{ui}/api"
         )
@@ -87,8 +87,10 @@ FINISHED = {"state": {"type": {"any_": ["COMPLETED", "FAILED"]}}}
 
 
 def test_schedule_fires_and_publishes_an_edited_article(served):
-    wait_until(lambda: served.lore.search("wombat", mode="bm25"))
-    summary = wait_until(lambda: listed(served, "artifacts", sort="CREATED_DESC"))[-1]
+    wait_until(lambda: served.lore.search("wombat", mode="bm25"), 240, pause=0.1)
+    summary = wait_until(lambda: listed(served, "artifacts", sort="CREATED_DESC"), 240, pause=0.1)[
+        -1
+    ]
     deployments = {d["entrypoint"].rpartition(".")[2]: d for d in listed(served, "deployments")}
     for deployment in deployments.values():  # or it would fire all through the other tests
         post(served, f"deployments/{deployment['id']}/pause_deployment")
@@ -119,7 +121,7 @@ def test_deployments_prune_and_report_one_after_the_other(served, tmp_path):
         runs = listed(served, "flow_runs", flow_runs=only, sort="START_TIME_ASC")
         return len(runs) == 2 and runs
 
-    first, second = wait_until(finished)
+    first, second = wait_until(finished, 240, pause=0.1)
     assert {first["state_type"], second["state_type"]} == {"COMPLETED"}, served.log.read_text()
     assert first["end_time"] <= second["start_time"]
     assert (served.lore.memory.count("acme"), len(served.lore.reports())) == (0, 1)
@@ -133,7 +135,7 @@ def test_configured_server_records_a_quiet_ingest_without_its_text(served, small
     flow_run = newest_run(served)
     assert (flow_run["state_type"], flow_run["parameters"]) == ("COMPLETED", {})
     wanted = {(name, "COMPLETED") for name in ("read-help", "embed", "quality-gate", "publish")}
-    wait_until(lambda: wanted < set(tasks_of(served, flow_run)))
+    wait_until(lambda: wanted < set(tasks_of(served, flow_run)), 240, pause=0.1)
     assert "read-help" in recorded_text(served)
     assert SECRET not in recorded_text(served)
 
@@ -152,7 +154,9 @@ def test_error_leaves_a_flow_as_it_was_raised_and_prefect_never_sees_it(served, 
     flow_run = newest_run(served)
     assert flow_run["state_type"] == "FAILED"
     logs = {"flow_run_id": {"any_": [flow_run["id"]]}}
-    wait_until(lambda: "Finished in state" in str(listed(served, "logs", logs=logs)))
+    wait_until(
+        lambda: "Finished in state" in str(listed(served, "logs", logs=logs)), 240, pause=0.1
+    )
     assert SECRET not in recorded_text(served)
 
 
@@ -226,7 +230,7 @@ def test_dask_gives_the_single_process_result_also_when_a_worker_is_killed(
         {("read-batch", "COMPLETED"), ("embed-batch", "COMPLETED")},
         newest_run(served),
     )
-    wait_until(lambda: batches < set(tasks_of(served, flow_run)))
+    wait_until(lambda: batches < set(tasks_of(served, flow_run)), 240, pause=0.1)
     assert "geofence" not in recorded_text(served).lower()
 
 

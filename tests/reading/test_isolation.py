@@ -76,7 +76,7 @@ def test_a_crash_costs_one_file(make_job):
     idle = worker.cpu_times().user
     with ThreadPoolExecutor(1) as pool:
         crashed = pool.submit(next, readings)
-        wait_until(lambda: worker.cpu_times().user > idle + 0.2)
+        wait_until(lambda: worker.cpu_times().user > idle + 0.2, 30)
         worker.kill()
         assert "crashed" in crashed.result()[1].failed[0].reason
     assert [reading.documents[0].text for _, reading in readings] == ["Fine"]
@@ -92,7 +92,7 @@ def test_a_script_needs_no_main_guard_and_its_worker_dies_with_it(tmp_path):
             assert script.stdout.readline() == b"Hello False\n"
             (worker,) = psutil.Process(script.pid).children()
             idle = worker.cpu_times().user
-            wait_until(lambda: worker.cpu_times().user > idle + 0.1)
+            wait_until(lambda: worker.cpu_times().user > idle + 0.1, 30)
         finally:
             script.kill()
-    wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+    wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE, 30)

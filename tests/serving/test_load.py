@@ -53,7 +53,9 @@ def test_sixteen_clients_see_no_failure_while_three_snapshots_are_published(demo
                 Caselore(demo_home).ingest(kb, name="news")
                 (hit,) = server.anyone.ok("search", query=word, mode="bm25")["hits"]
                 assert hit["doc_id"] == f"news/{word}.md"
-                wait_until(lambda: server.anyone.get("/v1/status").json()["snapshot"] in seen)
+                wait_until(
+                    lambda: server.anyone.get("/v1/status").json()["snapshot"] in seen, PATIENCE
+                )
         finally:
             done.set()
         results = [client.result() for client in clients]
@@ -67,7 +69,7 @@ def test_slow_generation_holds_up_no_search_and_overload_is_refused(demo_home, s
     with serving(demo_home, settings=model_at(slow_model), **limits) as server:
         with ThreadPoolExecutor(2) as pool:
             asked = [pool.submit(server.client(None).ok, "ask", question=SIGN_IN) for _ in "ab"]
-            wait_until(lambda: slow_model.requests and answers_in_progress(server, 2))
+            wait_until(lambda: slow_model.requests and answers_in_progress(server, 2), PATIENCE)
             assert server.anyone.ok("search", query=SIGN_IN)["hits"]
             for stream in False, True:
                 refused = server.anyone.call("ask", question=SIGN_IN, stream=stream)
@@ -90,7 +92,7 @@ def test_client_that_hangs_up_frees_its_place_while_the_model_still_writes(demo_
     with serving(demo_home, settings=model_at(slow_model)) as server:
         with server.client(None).streaming(SIGN_IN, conversation="left") as response:
             next(name for name, _ in events_of(response.iter_lines()) if name == "text")
-        wait_until(lambda: answers_in_progress(server, 0))
+        wait_until(lambda: answers_in_progress(server, 0), PATIENCE)
         finished.set()
         assert server.anyone.get("/v1/conversations/left").status_code == 404
 
@@ -107,7 +109,7 @@ def test_stopped_server_finishes_the_answer_in_flight(demo_home, slow_model):
         events = events_of(response.iter_lines())
         assert [next(events)[0], next(events)[0]] == ["sources", "text"]
         server.process.send_signal(signal.SIGTERM)
-        wait_until(lambda: not is_listening())
+        wait_until(lambda: not is_listening(), PATIENCE)
         slow_model.release.set()
         name, answer = list(events)[-1]
         assert (name, answer["method"]) == ("answer", "generated")

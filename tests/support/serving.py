@@ -73,7 +73,7 @@ class Server(ExitStack):
         return self.client(self.key(name, **options))
 
     def wait_until_ready(self):
-        wait_until(lambda: self.anyone.get("/readyz").status_code == 200)
+        wait_until(lambda: self.anyone.get("/readyz").status_code == 200, PATIENCE)
 
 
 @contextmanager

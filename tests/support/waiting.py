@@ -3,9 +3,9 @@
 import time
 
 
-def wait_until(condition, seconds=240):
+def wait_until(condition, seconds, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "The condition was never met."
-        time.sleep(0.1)
+        time.sleep(pause)
     return found
