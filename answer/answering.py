@@ -13,6 +13,7 @@ from caselore.answer.sections import Quotation
 from caselore.answer.wording import text_for_customer, text_for_rep
 from caselore.core.records import Answer, Hit, Notice, Sentence
 from caselore.core.settings import Settings
+from caselore.core.text import last_heading
 from caselore.models.cross_encoder import load_cross_encoder
 from caselore.models.llm import is_configured, load_llm
 from caselore.retrieval.knowledge import Knowledge
@@ -108,7 +109,7 @@ def _sentences(quotations: Sequence[Quotation]) -> tuple[Sentence, ...]:
         repeated = number > 1 and quotations[number - 2].match.hit.section == hit.section
         is_part = hit.section.startswith(f"{quotations[0].match.hit.section} > ")
         if (has_steps or is_part) and hit.section and not repeated:
-            heading = hit.section.rpartition(" > ")[2]
+            heading = last_heading(hit.section)
             sentences.append(Sentence(heading, (number,), kind="heading"))
         lines = (line for unit in quotation.units for line in unit.lines)
         sentences += [Sentence(text, (number,), kind=kind) for kind, text in lines]

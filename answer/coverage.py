@@ -8,6 +8,7 @@ from caselore.answer.literals import error_codes_asked
 from caselore.answer.relevance import Relevance
 from caselore.core.records import Hit
 from caselore.core.settings import Settings
+from caselore.core.text import last_heading
 from caselore.retrieval.follow_ups import refers_back
 from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.retrieval.query import Query
@@ -57,7 +58,7 @@ def confidence_in(knowledge: Knowledge, query: Query, matches: Sequence[Match]) 
 
 def _only_asks(hit: Hit) -> bool:
     """A heading with nothing under it matches a question perfectly, and answers nothing."""
-    is_heading = hit.text in (hit.title, hit.section.rpartition(" > ")[2])
+    is_heading = hit.text in (hit.title, last_heading(hit.section))
     return is_heading and not hit.ticket and not hit.text.endswith(".")
 
 

@@ -8,6 +8,7 @@ from caselore.answer.relevance import Relevance
 from caselore.answer.sections import SHORT_PASSAGE_WORDS, Quotation
 from caselore.answer.units import Unit
 from caselore.core.records import Hit
+from caselore.core.text import first_words, last_heading
 from caselore.retrieval.rerank import text_scores
 
 _Place = tuple[int, int]  # of a passage, and of a unit in it
@@ -69,7 +70,9 @@ def _scores(
 ) -> dict[_Place, float]:
     """An encoder finds sentences that resemble a question; a reranker, those that answer it."""
     likely = sorted(units, key=lambda key: -relevance.wording(units[key].text) + 0.1 * key[0])
-    texts = {key: _opening(units[key].text, SHORT_PASSAGE_WORDS) for key in likely[:_UNITS_SCORED]}
+    texts = {
+        key: first_words(units[key].text, SHORT_PASSAGE_WORDS) for key in likely[:_UNITS_SCORED]
+    }
     if reranker:
         headed = [f"{_subject(passages[p].match.hit)}\n{text}" for (p, _), text in texts.items()]
         found = [_PER_LOGIT * logit for logit in text_scores(relevance.query, headed, reranker)]
@@ -79,11 +82,7 @@ def _scores(
 
 
 def _subject(hit: Hit) -> str:
-    return _opening(f"{hit.title} {hit.section.rpartition(' > ')[2]}", _SUBJECT_WORDS)
-
-
-def _opening(text: str, words: int) -> str:
-    return " ".join(text.split()[:words])
+    return first_words(f"{hit.title} {last_heading(hit.section)}", _SUBJECT_WORDS)
 
 
 def _in_context(units: dict[_Place, Unit], p: int, n: int) -> list[_Place]:

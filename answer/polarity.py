@@ -83,9 +83,11 @@ def _stem(word: str) -> str:
     return next(iter(analyse(word)), word)
 
 
+_OPPOSITE_STEMS = [[_stem(word) for word in pair.split("/")] for pair in _OPPOSITES.split()]
+
+
 def _opposites(stem: str) -> Iterator[str]:
-    for pair in _OPPOSITES.split():
-        stems = [_stem(word) for word in pair.split("/")]
+    for stems in _OPPOSITE_STEMS:
         if stem in stems:
             yield stems[stems[0] == stem]
     for prefix in _NEGATING_PREFIXES if len(stem) >= 4 else ():

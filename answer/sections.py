@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from caselore.answer.units import Unit, units_of
+from caselore.core.text import last_heading
 from caselore.retrieval.knowledge import Knowledge
 from caselore.retrieval.search import Match
 
@@ -46,12 +47,12 @@ def whole_section(knowledge: Knowledge, passage: Quotation) -> list[Quotation]:
 def fix_after(knowledge: Knowledge, lead: Match) -> Quotation | None:
     """A symptom or its cause matches the question best, but the rep needs what comes next."""
     snapshot = knowledge.snapshot
-    if lead.hit.section and not _DIAGNOSIS.search(lead.hit.section.rpartition(" > ")[2]):
+    if lead.hit.section and not _DIAGNOSIS.search(last_heading(lead.hit.section)):
         return None
     for row in range(
         lead.row + 1, min(lead.row + 4, snapshot.rows_of(snapshot.owners[lead.row]).stop)
     ):
-        if _FIX.search(knowledge.hit(row).section.rpartition(" > ")[2]):
+        if _FIX.search(last_heading(knowledge.hit(row).section)):
             return _passage_at(knowledge, row, lead.hit.score)
     return None
 
@@ -81,7 +82,7 @@ def with_its_cause(knowledge: Knowledge, remedy: list[Quotation]) -> list[Quotat
     if first.row - 1 in snapshot.rows_of(snapshot.owners[first.row]):
         before = _passage_at(knowledge, first.row - 1, first.hit.score)
         is_short = before.words <= SHORT_PASSAGE_WORDS
-        if is_short and _CAUSE.search(before.match.hit.section.rpartition(" > ")[2]):
+        if is_short and _CAUSE.search(last_heading(before.match.hit.section)):
             return [before, *remedy]
     return remedy
 
@@ -89,10 +90,11 @@ def with_its_cause(knowledge: Knowledge, remedy: list[Quotation]) -> list[Quotat
 def with_its_condition(knowledge: Knowledge, answer: list[Quotation]) -> list[Quotation]:
     """Steps mislead someone who may not take them, and an article says who may at its top."""
     first = answer[0]
+    if not any(q.is_procedure and q.match.hit.doc_id == first.match.hit.doc_id for q in answer):
+        return answer
     opening = opening_of(knowledge, first.match)
     stated = [unit for unit in opening.units if not unit.steps and _CONDITION.search(unit.text)]
-    has_steps = any(q.is_procedure and q.match.hit.doc_id == first.match.hit.doc_id for q in answer)
-    if not (stated and has_steps) or any(stated[0] in quotation.units for quotation in answer):
+    if not stated or any(stated[0] in quotation.units for quotation in answer):
         return answer
     if first.match.row != opening.match.row:
         return [replace(opening, units=(stated[0],)), *answer]

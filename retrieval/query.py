@@ -6,7 +6,7 @@ from typing import Self
 
 from caselore.core.errors import ModelError, UsageError
 from caselore.core.records import Turn
-from caselore.core.text import valid_text
+from caselore.core.text import first_words, valid_text
 from caselore.core.vectors import Floats, Mask, Rows
 from caselore.retrieval.analyser import analyse
 from caselore.retrieval.follow_ups import leans_on_history, previous_exchange
@@ -71,7 +71,7 @@ class Query:
     def _joined(self) -> "Query | None":
         if not (self.previous_question and leans_on_history(self.text)):
             return None
-        earlier = " ".join(question_in(self.previous_question).split()[:_CONTEXT_WORDS])
+        earlier = first_words(question_in(self.previous_question), _CONTEXT_WORDS)
         return Query(f"{earlier} {self.text}", self._snapshot, self._redact)
 
     def nearest(self, allowed: Mask | None) -> Callable[[int], Rows]:

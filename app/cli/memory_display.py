@@ -4,11 +4,12 @@ import textwrap
 from collections.abc import Sequence
 
 from caselore.cli.output import print_json, say
+from caselore.eval.wording import counted
 from caselore.memory.records import Memory
 
 
 def records(count: int) -> str:
-    return f"{count:,} record{'' if count == 1 else 's'}"
+    return counted(count, "record")
 
 
 def report(as_json: bool, result: object, sentence: str) -> None:

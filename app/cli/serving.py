@@ -10,6 +10,7 @@ from caselore.cli.options import HomeOption, JsonOption, LlmEndpointOption, LlmO
 from caselore.cli.output import print_json, print_table, say, warn
 from caselore.core.errors import UsageError
 from caselore.core.home import Home
+from caselore.eval.wording import counted
 
 if TYPE_CHECKING:
     from caselore.server.keys import Keys
@@ -114,7 +115,7 @@ def revoke_key(
     if as_json:
         print_json({"revoked": revoked})
     else:
-        say(f"Revoked {revoked} {'key' if revoked == 1 else 'keys'}.")
+        say(f"Revoked {counted(revoked, 'key')}.")
 
 
 def _keys(home: Path | None) -> "Keys":

@@ -8,6 +8,7 @@ from caselore.core.home import Home
 from caselore.core.progress import Progress
 from caselore.core.records import Hit
 from caselore.core.settings import Settings
+from caselore.core.text import first_words
 from caselore.eval.catalogue import catalogue_of
 from caselore.eval.labels.generated import add_generated, load_generated
 from caselore.eval.wording import counted
@@ -58,7 +59,7 @@ def generate_questions(
 
 
 def _ask(model: LanguageModel, hit: Hit) -> str | None:
-    passage = " ".join(hit.text.split()[:_PASSAGE_WORDS])
+    passage = first_words(hit.text, _PASSAGE_WORDS)
     prompt = f"Article: {hit.title}\n\nPassage: {passage}\n\nThe customer's question:"
     reply = complete(model, [Message("system", _INSTRUCTION), Message("user", prompt)], 80)
     asked = re.search(r"[^\n?？]{8,300}[?？]", reply)
