@@ -46,7 +46,7 @@ class ModelError(CaseloreError):
 
 
 class BusyError(CaseloreError):
-    """Another process holds the ingest lock."""
+    """Other work on the home is in the way; a later try can succeed."""
 
     code = "busy"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from caselore.core.errors import CaseloreError
+from caselore.core.errors import BusyError, CaseloreError, NotFoundError
 from caselore.core.records import Turn
 from caselore.core.settings import Settings
 from caselore.memory import references
@@ -36,8 +36,11 @@ def end_conversation(
         raise CaseloreError(
             "The summariser must return a caselore.extend.Summary; the conversation is still open."
         )
-    if {t.number for t in stored} - {t.number for t in storage.conversations.turns(key)}:
-        raise CaseloreError("Part of the conversation was erased meanwhile; end it again.")
+    left = {item.number for item in storage.conversations.turns(key)}
+    if not left:
+        raise NotFoundError("The conversation was ended or erased meanwhile; start a new one.")
+    if any(item.number not in left for item in stored):
+        raise BusyError("Part of the conversation was erased meanwhile; end it again.")
     blank = Memory(
         id="",
         namespace=namespace,

@@ -2,6 +2,9 @@
 
 import pytest
 
+from caselore import Caselore
+from caselore.memory.summarisers import Extractive
+
 from support.homes import files_holding
 from support.serving import SIGN_IN, refusal
 
@@ -25,6 +28,33 @@ def test_what_a_customer_told_one_rep_is_recalled_for_the_next(team):
     assert any(
         hit["kind"] == "memory" and "Chromebooks" in hit["text"] for hit in answer["sources"]
     )
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "expected"), [("ended", (404, "not_found")), ("cut", (503, "busy"))]
+)
+def test_conversation_changed_while_it_is_ended_is_no_server_fault(
+    server, monkeypatch, meanwhile, expected
+):
+    rep, other_tab, summarise = server.anyone, Caselore(server.home), Extractive.summarise
+    fact = rep.ok("memory/add", namespace="acme", text="We run everything on Chromebooks.")
+    question = "Which laptops does this customer have?"
+    rep.ok("ask", question=question, conversation="c", namespaces=["acme"])
+
+    def interrupted(summariser, turns):
+        monkeypatch.setattr(Extractive, "summarise", summarise)
+        if meanwhile == "ended":
+            other_tab.end_conversation("c")
+        else:
+            other_tab.memory.delete("acme", ids=[fact["id"]])  # and the answer that quoted it
+        return summarise(summariser, turns)
+
+    monkeypatch.setattr(Extractive, "summarise", interrupted)
+    assert refusal(rep.call("conversations/c/end")) == expected
+    if meanwhile == "cut":
+        rep.ok("conversations/c/end")
+        assert not files_holding(server.home, "Chromebooks")
+    assert texts(rep, "acme", kind="episodic") == [question]
 
 
 def test_private_memory_reaches_no_other_user_by_any_route(team):
