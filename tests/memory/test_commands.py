@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from caselore import Caselore
 
 from support.homes import run, run_json
-from support.memories import CHROMEBOOKS, KEYWORDS_ONLY, LAPTOPS
+from support.memories import CHROMEBOOKS, LAPTOPS
+from support.serving import serving_process
 
 
 def test_export_and_import_round_trip_through_a_pipe(lore, tmp_path, monkeypatch):
@@ -50,24 +51,25 @@ def test_chat_keeps_the_thread_and_stores_it_at_the_end(demo_home):
     assert len(Caselore(demo_home).memory.list("acme")[0].said) == 4
 
 
-def test_commands_and_a_busy_process_write_at_once_and_lose_nothing(demo_home, monkeypatch):
+def test_commands_and_the_server_write_at_once_and_lose_nothing(demo_home, monkeypatch):
     monkeypatch.setenv("CASELORE_MEMORY__MODE", "bm25")
-    lore, written = Caselore(demo_home, settings=KEYWORDS_ONLY), 0
     lines = "".join(json.dumps({"text": f"imported {n}"}) + "\n" for n in range(200))
-    with ThreadPoolExecutor() as pool:
+    written = 0
+    with serving_process(demo_home) as server, ThreadPoolExecutor() as pool:
         commands = [
             pool.submit(run, "memory", "import", "acme", input=lines),
             pool.submit(run, "memory", "delete", "globex", "--yes"),
             pool.submit(run, "ask", "How do I print the rota?", "--conversation", "1"),
         ]
         while not all(command.done() for command in commands):
-            lore.memory.add("acme", f"served {written}")
-            lore.ask("How do I reset a PIN?", conversation="1")
+            server.anyone.ok("memory/add", namespace="acme", text=f"served {written}")
+            server.anyone.ok("ask", question="How do I reset a PIN?", conversation="1")
             written += 1
-    for command in commands:
-        command.result()
-    assert lore.memory.count("acme") == 200 + written
+        for command in commands:
+            command.result()
+        assert server.anyone.ok("memory/count", namespace="acme") == {"count": 200 + written}
+    lore = Caselore(demo_home)
     assert len(lore.memory.search("acme", "imported", k=500)) == 200
-    assert [turn.role for turn in lore.conversation("1").turns] == ["user", "assistant"] * (
-        written + 1
-    )
+    assert len(lore.memory.search("acme", "served", k=500)) == written > 0
+    roles = [turn.role for turn in lore.conversation("1").turns]
+    assert roles == ["user", "assistant"] * (written + 1)
