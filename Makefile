@@ -12,8 +12,9 @@ install: $(LINKED)
 demo: install
 	@$(BIN)/caselore demo
 
+# The tests start hundreds of processes; without bytecode, each would compile the source again.
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,18 +1,30 @@
 import json
+import shutil
 
 import pytest
 
 from caselore import Caselore, CaseloreError, RefusedError
 
-from support.homes import run
+from support.homes import DEMO, run
 from support.quality import QUESTIONS, editable_demo
 
 KEY_ARTICLES = ("payroll/export.md", "clock/geofence.md", "rota/swap-shifts.md")
 
 
+@pytest.fixture(scope="module")
+def synced(built_demo_home, tmp_path_factory):
+    """A moved source is read again in full, so the tests share one move."""
+    place = tmp_path_factory.mktemp("gate")
+    editable_demo(shutil.copytree(built_demo_home, place / "home"), place)
+    Caselore(place / "home").ingest()
+    return place
+
+
 @pytest.fixture
-def articles(demo_home, tmp_path):
-    return editable_demo(demo_home, tmp_path)
+def articles(synced, home):
+    shutil.copytree(synced / "home", home)
+    shutil.rmtree(synced / "articles")
+    return shutil.copytree(DEMO / "articles", synced / "articles")
 
 
 def gated(home, dataset="mined", **more):
