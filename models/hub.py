@@ -18,11 +18,15 @@ def canonical_name(name: str) -> str:
     return str(folder.resolve()) if folder.is_dir() else name
 
 
+def refuse_missing_folder(name: str) -> None:
+    if Path(name).is_absolute() and not Path(name).is_dir():
+        raise ModelError(f"The model folder {name} does not exist; correct the setting.")
+
+
 def load_pretrained(load: Callable[..., Loaded], name: str, **options: Any) -> Loaded:
     """Call a Hugging Face style loader on the cache first, and download only if that fails."""
     _quieten()
-    if Path(name).is_absolute() and not Path(name).is_dir():
-        raise ModelError(f"The model folder {name} does not exist; correct the setting.")
+    refuse_missing_folder(name)
     with warnings.catch_warnings(action="ignore"):
         try:
             return load(name, local_files_only=True, **options)

@@ -20,6 +20,7 @@ from tokenizers import Tokenizer
 from caselore.core.errors import ModelError
 from caselore.core.home import user_cache
 from caselore.core.vectors import Floats
+from caselore.models.hub import refuse_missing_folder
 
 ModelKind = Literal["encoder", "cross-encoder"]
 ModelInput = str | tuple[str, str]
@@ -121,6 +122,7 @@ def _export(kind: ModelKind, name: str, quantise: bool, folder: Path) -> None:
     """Export in a child process, so that torch's memory and warnings never enter this one."""
     from filelock import FileLock
 
+    refuse_missing_folder(name)  # the child would take many seconds to start and say so
     folder.parent.mkdir(parents=True, exist_ok=True)
     partial = folder.with_name(folder.name + ".partial")
     with FileLock(folder.with_name(folder.name + ".lock")):

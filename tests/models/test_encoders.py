@@ -73,6 +73,12 @@ def test_a_folder_keeps_its_pooling_and_prompts_whether_or_not_it_exports(
         np.testing.assert_allclose(ours(TEXTS), theirs(TEXTS, normalize_embeddings=True), atol=1e-4)
 
 
+def test_a_folder_that_holds_no_model_is_explained(kb, tmp_path, monkeypatch):
+    monkeypatch.setenv("CASELORE_CACHE", str(tmp_path / "cache"))
+    with pytest.raises(CaseloreError, match=r"could not be loaded .*; check its name"):
+        load_encoder(EmbeddingSettings(model=str(kb)))
+
+
 def test_new_weights_under_an_old_name_are_never_mixed_with_old_vectors(home, kb, tmp_path):
     embedding = {"model": tiny_model(tmp_path / "model"), "runtime": "torch"}
     lore = Caselore(home, settings={"embedding": embedding})
