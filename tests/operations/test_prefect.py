@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -30,6 +31,8 @@ from support.homes import COMMAND, DEMO, files_holding, run, write_lines
 from support.operations import SECRET, edit, help_centre
 from support.waiting import wait_until
 
+wait_for_prefect = partial(wait_until, seconds=240, pause=0.1)
+
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
@@ -50,7 +53,7 @@ def served(tmp_path_factory):
         return re.search(r"UI is at (http://127\.0\.0\.1:\d+)", log.read_text())
 
     try:
-        ui = wait_until(address, 240, pause=0.1)[1]
+        ui = wait_for_prefect(address)[1]
         yield SimpleNamespace(
             lore=lore, home=home, log=log, process=process, ui=ui, api=f"{ui}/api"
         )
@@ -87,10 +90,8 @@ FINISHED = {"state": {"type": {"any_": ["COMPLETED", "FAILED"]}}}
 
 
 def test_schedule_fires_and_publishes_an_edited_article(served):
-    wait_until(lambda: served.lore.search("wombat", mode="bm25"), 240, pause=0.1)
-    summary = wait_until(lambda: listed(served, "artifacts", sort="CREATED_DESC"), 240, pause=0.1)[
-        -1
-    ]
+    wait_for_prefect(lambda: served.lore.search("wombat", mode="bm25"))
+    summary = wait_for_prefect(lambda: listed(served, "artifacts", sort="CREATED_DESC"))[-1]
     deployments = {d["entrypoint"].rpartition(".")[2]: d for d in listed(served, "deployments")}
     for deployment in deployments.values():  # or it would fire all through the other tests
         post(served, f"deployments/{deployment['id']}/pause_deployment")
@@ -121,7 +122,7 @@ def test_deployments_prune_and_report_one_after_the_other(served, tmp_path):
         runs = listed(served, "flow_runs", flow_runs=only, sort="START_TIME_ASC")
         return len(runs) == 2 and runs
 
-    first, second = wait_until(finished, 240, pause=0.1)
+    first, second = wait_for_prefect(finished)
     assert {first["state_type"], second["state_type"]} == {"COMPLETED"}, served.log.read_text()
     assert first["end_time"] <= second["start_time"]
     assert (served.lore.memory.count("acme"), len(served.lore.reports())) == (0, 1)
@@ -135,7 +136,7 @@ def test_configured_server_records_a_quiet_ingest_without_its_text(served, small
     flow_run = newest_run(served)
     assert (flow_run["state_type"], flow_run["parameters"]) == ("COMPLETED", {})
     wanted = {(name, "COMPLETED") for name in ("read-help", "embed", "quality-gate", "publish")}
-    wait_until(lambda: wanted < set(tasks_of(served, flow_run)), 240, pause=0.1)
+    wait_for_prefect(lambda: wanted < set(tasks_of(served, flow_run)))
     assert "read-help" in recorded_text(served)
     assert SECRET not in recorded_text(served)
 
@@ -154,9 +155,7 @@ def test_error_leaves_a_flow_as_it_was_raised_and_prefect_never_sees_it(served, 
     flow_run = newest_run(served)
     assert flow_run["state_type"] == "FAILED"
     logs = {"flow_run_id": {"any_": [flow_run["id"]]}}
-    wait_until(
-        lambda: "Finished in state" in str(listed(served, "logs", logs=logs)), 240, pause=0.1
-    )
+    wait_for_prefect(lambda: "Finished in state" in str(listed(served, "logs", logs=logs)))
     assert SECRET not in recorded_text(served)
 
 
@@ -230,7 +229,7 @@ def test_dask_gives_the_single_process_result_also_when_a_worker_is_killed(
         {("read-batch", "COMPLETED"), ("embed-batch", "COMPLETED")},
         newest_run(served),
     )
-    wait_until(lambda: batches < set(tasks_of(served, flow_run)), 240, pause=0.1)
+    wait_for_prefect(lambda: batches < set(tasks_of(served, flow_run)))
     assert "geofence" not in recorded_text(served).lower()
 
 
