@@ -4,15 +4,15 @@ import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from caselore.answer.confidence import is_sure
-from caselore.answer.evidence import Evidence, gather
-from caselore.answer.excerpt import excerpt
+from caselore.answer.ranking.confidence import is_sure
+from caselore.answer.ranking.evidence import Evidence, gather
+from caselore.answer.quoting.excerpt import excerpt
 from caselore.answer.generate import generate, load_verifier
 from caselore.answer.lessons import NO_LESSONS, Lessons
-from caselore.answer.passages import Passage, passages_in
+from caselore.answer.quoting.passages import Passage, passages_in
 from caselore.answer.question import Question
-from caselore.answer.rank import Candidate, shares
-from caselore.answer.render import (
+from caselore.answer.ranking.rank import Candidate, shares
+from caselore.answer.quoting.layout import (
     Paragraph,
     paragraphs_of,
     quoted_paragraphs,

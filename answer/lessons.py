@@ -12,10 +12,10 @@ from functools import cached_property
 
 import numpy as np
 
-from caselore.answer.confidence import ON_TOPIC, from_chance
+from caselore.answer.ranking.confidence import ON_TOPIC, from_chance
 from caselore.answer.question import Asked
-from caselore.answer.rank import Candidate, best_first, shares
-from caselore.answer.weights import weights
+from caselore.answer.ranking.rank import Candidate, best_first, shares
+from caselore.answer.ranking.weights import weights
 from caselore.core.records import LessonCredit
 from caselore.core.vectors import Floats, Mask, Rows, top_rows
 from caselore.memory.lessons import Lesson

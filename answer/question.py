@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
-from caselore.answer.literals import codes_in
+from caselore.answer.verify.literals import codes_in
 from caselore.core.records import Hit, Turn
 from caselore.core.text import english
 from caselore.retrieval.analyser import analyse

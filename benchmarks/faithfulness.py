@@ -13,7 +13,7 @@ from statistics import mean
 
 from scipy.stats import mannwhitneyu
 
-from caselore.answer.verify import verify
+from caselore.answer.verify.sentences import verify
 from caselore.core.records import Hit
 from caselore.core.settings.answering import AnswerSettings
 from caselore.models.cross_encoder import load_cross_encoder

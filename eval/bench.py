@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import compress
 
 from caselore.answer.ask import answer_question
-from caselore.answer.confidence import confidence_for
-from caselore.answer.evidence import gather
+from caselore.answer.ranking.confidence import confidence_for
+from caselore.answer.ranking.evidence import gather
 from caselore.answer.lessons import NO_LESSONS, Lessons
 from caselore.answer.question import Question
-from caselore.answer.rank import Candidate
+from caselore.answer.ranking.rank import Candidate
 from caselore.core.progress import Progress, no_progress
 from caselore.core.records import Answer
 from caselore.core.settings import Settings

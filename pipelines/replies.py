@@ -11,8 +11,8 @@ import numpy as np
 
 from caselore.answer.lessons import likeness_of
 from caselore.answer.question import Asked
-from caselore.answer.render import phrases_for
-from caselore.answer.weights import weights
+from caselore.answer.quoting.layout import phrases_for
+from caselore.answer.ranking.weights import weights
 from caselore.core.clock import timestamp
 from caselore.core.database import Where
 from caselore.core.errors import NotFoundError, UsageError

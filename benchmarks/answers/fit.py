@@ -1,4 +1,4 @@
-"""Fits answer/weights.json: python -m benchmarks.answers.fit DATA HOMES [--write] [--ablate].
+"""Fits answer/ranking/weights.json: python -m benchmarks.answers.fit DATA HOMES [--write] [--ablate].
 
 A model's first line scores each set with weights that were fitted on the others. Thresholds and
 limits are then chosen on all the fitted sets, so the indented lines are not held out.
@@ -20,17 +20,17 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.answers.sets import FITTED, NEVER_FITTED, Case, load, says, trigrams
 from benchmarks.public_sets import PublicSet
 from caselore import Caselore
-from caselore.answer import excerpt
-from caselore.answer.confidence import confidence_features
-from caselore.answer.passages import Passage, passages_of
+from caselore.answer.quoting import excerpt
+from caselore.answer.ranking.confidence import confidence_features
+from caselore.answer.quoting.passages import Passage, passages_of
 from caselore.answer.question import Asked
-from caselore.answer.rank import Candidate, rank_documents, reranked
-from caselore.answer.weights import weights
+from caselore.answer.ranking.rank import Candidate, rank_documents, reranked
+from caselore.answer.ranking.weights import weights
 from caselore.retrieval.knowledge import Scope
 from caselore.retrieval.query import Query
 
 Weights = dict[str, float]
-WEIGHTS_FILE = Path(__file__).parents[2] / "answer" / "weights.json"
+WEIGHTS_FILE = Path(__file__).parents[2] / "answer" / "ranking" / "weights.json"
 PENALTY = 0.002
 MASKED_EVERY = 8  # questions; hiding the right articles makes a near miss
 OFF_TOPIC = 15  # questions from each other set

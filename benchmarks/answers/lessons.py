@@ -20,8 +20,8 @@ from benchmarks.answers.sets import Case, load
 from caselore.answer.ask import answer_question
 from caselore.answer.lessons import NO_LESSONS, Lessons, held_out_outcomes, packed_ranking
 from caselore.answer.question import Question
-from caselore.answer.rank import rank_documents
-from caselore.answer.weights import weights
+from caselore.answer.ranking.rank import rank_documents
+from caselore.answer.ranking.weights import weights
 from caselore.core.vectors import unit_length
 from caselore.memory.lessons import Lesson
 from caselore.models.similarity import similarity_scale

@@ -1,6 +1,6 @@
 import pytest
 
-from caselore.answer.verify import verify
+from caselore.answer.verify.sentences import verify
 from caselore.core.records import Hit, Link
 from caselore.core.settings.answering import AnswerSettings
 from caselore.models.cross_encoder import load_cross_encoder

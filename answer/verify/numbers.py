@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from caselore.answer.literals import literals_in
-from caselore.answer.parse import CELL_BREAK
-from caselore.answer.polarity import content_terms
+from caselore.answer.verify.literals import literals_in
+from caselore.answer.verify.parse import CELL_BREAK
+from caselore.answer.verify.polarity import content_terms
 
 _CLAUSE_END = re.compile(r"(?i)[;,](?!\d)|\b(?:and|or|but|while|whereas|versus|compared)\b")
 _NO_AMOUNT = re.compile(r"(?i)\W*(?:free|none|no \w+|n/a|(?:not )?\w+ed|on request|custom)?\W*")

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from caselore.answer.literals import literals_in
-from caselore.answer.parse import MARKER
-from caselore.answer.polarity import content_terms, is_negated
+from caselore.answer.verify.literals import literals_in
+from caselore.answer.verify.parse import MARKER
+from caselore.answer.verify.polarity import content_terms, is_negated
 
 _EXCEPTION = r"unless|except(?: (?:for|when|if))?|excluding|other than|apart from|but not"
 _RESTRICTION = (

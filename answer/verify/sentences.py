@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from caselore.answer.conditions import drops_condition, has_condition, with_provisos
-from caselore.answer.literals import Literals, literals_in, without_addresses
-from caselore.answer.numbers import Figure, figures_in, misplaced_number
-from caselore.answer.parse import CELL_BREAK, MARKER, NUMBERED, parse_sentences, row_in_words
-from caselore.answer.polarity import (
+from caselore.answer.verify.conditions import drops_condition, has_condition, with_provisos
+from caselore.answer.verify.literals import Literals, literals_in, without_addresses
+from caselore.answer.verify.numbers import Figure, figures_in, misplaced_number
+from caselore.answer.verify.parse import CELL_BREAK, MARKER, NUMBERED, parse_sentences, row_in_words
+from caselore.answer.verify.polarity import (
     as_statement,
     content_terms,
     disagree,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
-from caselore.answer.passages import BULLET, STEP, Passage, Piece, items_of
+from caselore.answer.quoting.passages import BULLET, STEP, Passage, Piece, items_of
 from caselore.core.records import Hit, Link, Sentence
 from caselore.core.settings.answering import AnswerSettings
 from caselore.core.text import english, first_words, split_sentences

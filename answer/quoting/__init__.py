@@ -1,0 +1,1 @@
+"""Answering in the articles' own words, with no language model."""

@@ -1,0 +1,1 @@
+"""Ranking articles for a request, and the confidence in the first."""

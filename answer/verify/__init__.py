@@ -1,0 +1,1 @@
+"""Checking what a language model wrote against the articles that it cites."""
