@@ -2,9 +2,9 @@
 
 from collections.abc import Generator, Sequence
 
-from caselore.answer.verify.parse import NUMBERED
 from caselore.answer.prompt import build_prompt
 from caselore.answer.question import Question
+from caselore.answer.verify.parse import NUMBERED
 from caselore.answer.verify.sentences import Verdict, is_admission, verify
 from caselore.core.errors import ModelError
 from caselore.core.records import Hit, Notice, Sentence, Turn

@@ -12,8 +12,8 @@ from functools import cached_property
 
 import numpy as np
 
-from caselore.answer.ranking.confidence import ON_TOPIC, from_chance
 from caselore.answer.question import Asked
+from caselore.answer.ranking.confidence import ON_TOPIC, from_chance
 from caselore.answer.ranking.rank import Candidate, best_first, shares
 from caselore.answer.ranking.weights import weights
 from caselore.core.records import LessonCredit

@@ -8,6 +8,7 @@ Audience = Literal["public", "internal"]
 Kind = Literal["article", "ticket", "memory"]
 Mode = Literal["bm25", "vector", "hybrid"]
 Certainty = Literal["sure", "check"]
+Disposition = Literal["answer", "clarify", "escalate", "choose", "not_covered", "no_reply"]
 LessonOrigin = Literal["correction", "vote", "ticket"]
 MODES: tuple[Mode, ...] = ("bm25", "vector", "hybrid")
 
@@ -123,6 +124,15 @@ class ReplyCredit:
     approved_at: str
 
 
+@dataclass(frozen=True, slots=True)
+class LlmUsage:
+    """What a language model was asked, and wrote, for one answer."""
+
+    calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Answer:
     """The reply to a question. When it is declined, `sources` holds the nearest articles."""
@@ -142,6 +152,9 @@ class Answer:
     requests: tuple[Request, ...] = ()
     lesson: LessonCredit | None = None
     approved_reply: ReplyCredit | None = None
+    disposition: Disposition = "answer"  # `answered` is true only for "answer"
+    holding_reply: str | None = None  # a draft that states no fact, where there is no answer
+    llm: LlmUsage | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return {

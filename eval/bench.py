@@ -7,10 +7,10 @@ from functools import cached_property
 from itertools import compress
 
 from caselore.answer.ask import answer_question
-from caselore.answer.ranking.confidence import confidence_for
-from caselore.answer.ranking.evidence import gather
 from caselore.answer.lessons import NO_LESSONS, Lessons
 from caselore.answer.question import Question
+from caselore.answer.ranking.confidence import confidence_for
+from caselore.answer.ranking.evidence import gather
 from caselore.answer.ranking.rank import Candidate
 from caselore.core.progress import Progress, no_progress
 from caselore.core.records import Answer

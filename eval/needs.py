@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from caselore.answer.ranking.confidence import from_chance, is_sure
-from caselore.answer.ranking.evidence import Evidence, gather
 from caselore.answer.lessons import Lessons
 from caselore.answer.question import Question, overlap, term_weights
+from caselore.answer.ranking.confidence import from_chance, is_sure
+from caselore.answer.ranking.evidence import Evidence, gather
 from caselore.answer.ranking.rank import shares
 from caselore.core.records import Turn
 from caselore.core.settings import Settings

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from caselore.answer.ranking.evidence import articles_in, request_for, requests_of
 from caselore.answer.lessons import HELD_OUT, NO_LESSONS, Lessons, packed_ranking
 from caselore.answer.question import Asked
+from caselore.answer.ranking.evidence import articles_in, request_for, requests_of
 from caselore.answer.ranking.rank import rank_documents
 from caselore.core.clock import timestamp
 from caselore.core.database import Where

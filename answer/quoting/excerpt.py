@@ -8,11 +8,11 @@ from itertools import groupby
 
 import numpy as np
 
-from caselore.answer.verify.literals import codes_in
-from caselore.answer.quoting.passages import Passage, passages_of
 from caselore.answer.question import Asked, overlap, term_weights
+from caselore.answer.quoting.passages import Passage, passages_of
 from caselore.answer.ranking.rank import chunks_to_read
 from caselore.answer.ranking.weights import logits, softmax, weights
+from caselore.answer.verify.literals import codes_in
 from caselore.core.vectors import Floats
 from caselore.models.similarity import similarity_scale
 from caselore.retrieval.analyser import analyse

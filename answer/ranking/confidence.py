@@ -8,10 +8,10 @@ import math
 import re
 from collections.abc import Sequence
 
-from caselore.answer.verify.literals import error_codes_asked
 from caselore.answer.question import Asked, overlap, term_weights
 from caselore.answer.ranking.rank import Candidate, rank_documents, reranked, shares
 from caselore.answer.ranking.weights import chance, weights
+from caselore.answer.verify.literals import error_codes_asked
 from caselore.core.settings import Settings
 from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.retrieval.query import Query

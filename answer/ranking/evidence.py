@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from caselore.answer.ranking.confidence import ON_TOPIC, confidence_in, from_chance, is_on_topic
 from caselore.answer.lessons import Lessons
 from caselore.answer.question import Asked, Question
+from caselore.answer.ranking.confidence import ON_TOPIC, confidence_in, from_chance, is_on_topic
 from caselore.answer.ranking.rank import Candidate, rank_documents, reranked, shares
 from caselore.core.errors import NotFoundError
 from caselore.core.records import Hit, LessonCredit

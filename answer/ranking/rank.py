@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from caselore.answer.verify.literals import codes_in
 from caselore.answer.question import Asked, overlap, term_weights
 from caselore.answer.ranking.weights import logits, softmax
+from caselore.answer.verify.literals import codes_in
 from caselore.core.records import Hit
 from caselore.core.settings import Settings
 from caselore.core.text import first_words, last_heading

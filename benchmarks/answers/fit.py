@@ -20,10 +20,10 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.answers.sets import FITTED, NEVER_FITTED, Case, load, says, trigrams
 from benchmarks.public_sets import PublicSet
 from caselore import Caselore
-from caselore.answer.quoting import excerpt
-from caselore.answer.ranking.confidence import confidence_features
-from caselore.answer.quoting.passages import Passage, passages_of
 from caselore.answer.question import Asked
+from caselore.answer.quoting import excerpt
+from caselore.answer.quoting.passages import Passage, passages_of
+from caselore.answer.ranking.confidence import confidence_features
 from caselore.answer.ranking.rank import Candidate, rank_documents, reranked
 from caselore.answer.ranking.weights import weights
 from caselore.retrieval.knowledge import Scope
