@@ -10,6 +10,7 @@ from caselore import Caselore
 from caselore.core.home import Home
 from caselore.memory.audit import AuditTrail
 from caselore.pipelines.notes.queue import Queue
+from caselore.retrieval.withdrawals import Ledger
 
 from support.homes import files_holding, write_files
 from support.operations import stored_text
@@ -98,17 +99,15 @@ def test_it_takes_new_knowledge_and_rolls_back_with_its_withdrawals(released, kb
     assert list(released.forgotten()) == ["help/old-prices.md"]
 
 
-def known_fields(records, stored):
-    """The records as dictionaries, without the fields that later releases added."""
-
-    def trimmed(value, like):
-        if isinstance(like, dict):
-            return {key: trimmed(value[key], like[key]) for key in like}
-        if isinstance(like, list):
-            return [trimmed(*pair) for pair in zip(value, like, strict=True)]
-        return value
-
-    return trimmed([record.to_dict() for record in records], stored)
+def known_fields(value, stored):
+    """The value as JSON, without the fields that later releases added."""
+    if hasattr(value, "to_dict"):
+        value = value.to_dict()
+    if isinstance(stored, dict):
+        return {key: known_fields(value[key], stored[key]) for key in stored}
+    if isinstance(stored, list):
+        return [known_fields(*pair) for pair in zip(value, stored, strict=True)]
+    return value
 
 
 @pytest.mark.parametrize("backup", BACKUPS, ids=lambda backup: backup.stem)
@@ -136,3 +135,24 @@ def test_a_released_backup_restores_whole(backup, home, kb):
     assert lore.forgotten() == stored["forgotten"]
     assert "Ink dries" in stored_text(home) and "quokkafjord" not in stored_text(home)
     assert files_holding(home, "quokkafjord") == []
+
+
+@pytest.mark.parametrize("backup", BACKUPS[1:], ids=lambda backup: backup.stem)
+def test_a_backup_restores_what_the_second_release_added(backup, home):
+    stored, lore = json.loads(backup.with_suffix(".json").read_text()), Caselore(home)
+
+    lore.restore(backup)
+
+    for name, found in {
+        "lessons": lore.lessons.list(),
+        "replies": lore.replies.list(),
+        "case": lore.cases.open("case-3", user="lee"),
+        "usage": lore.usage(),
+    }.items():
+        assert stored[name] and known_fields(found, stored[name]) == stored[name]
+    assert lore.ask("The gadget will not talk to my laptop").sources[0].doc_id == "help/wifi.md"
+    draft = lore.ask("How do I pair the printer?", reply=True)
+    assert draft.approved_reply.id == stored["replies"][0]["id"]
+    assert Queue(Home(home)).next("desk").ticket == "7"
+    assert any(event.erasure for event in Ledger.load(Home(home)).events.values())
+    assert lore.memory.count("gone") == 0 and files_holding(home, "quokkafjord") == []
