@@ -10,8 +10,8 @@ from typing import get_args
 import numpy as np
 
 from caselore.answer.lessons import likeness_of
+from caselore.answer.phrases import phrases_for
 from caselore.answer.question import Asked
-from caselore.answer.quoting.layout import phrases_for
 from caselore.answer.ranking.weights import weights
 from caselore.core.clock import timestamp
 from caselore.core.database import Where

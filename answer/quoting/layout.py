@@ -2,82 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby, pairwise
 
+from caselore.answer.phrases import phrases_for
 from caselore.answer.quoting.passages import BULLET, STEP, Passage, Piece, items_of
 from caselore.core.records import Hit, Link, Sentence
 from caselore.core.settings.answering import AnswerSettings
 from caselore.core.text import english, first_words, split_sentences
-from caselore.core.text.language import ENGLISH, language_of
 
 Paragraph = tuple[Sentence, ...]
 
 _UNSUPPORTED = " [not supported by the sources]"
 _QUOTED_WORDS = 25
 _CODE_INDENT = "    "
-
-
-@dataclass(frozen=True)
-class Phrases:
-    """What a draft says in its own words."""
-
-    greeting: str = ""
-    read_more: str = ""
-    sign_off: str = ""
-    not_covered: str = "“{}”: …"
-
-
-_PHRASES = {
-    ENGLISH: Phrases(
-        AnswerSettings().greeting,
-        "You can read more here:",
-        AnswerSettings().sign_off,
-        "You also asked: “{}” Our help centre does not cover that, so we will look into it.",
-    ),
-    "fr": Phrases(
-        "Bonjour,",
-        "Pour en savoir plus :",
-        "Si cela ne règle pas la question, répondez simplement à ce message.",
-        "Vous avez aussi demandé : « {} » Nous allons étudier ce point.",
-    ),
-    "de": Phrases(
-        "Guten Tag,",
-        "Mehr dazu finden Sie hier:",
-        "Falls das nicht weiterhilft, antworten Sie einfach auf diese Nachricht.",
-        "Sie haben außerdem gefragt: „{}“ Das prüfen wir noch.",
-    ),
-    "es": Phrases(
-        "Hola:",
-        "Más información:",
-        "Si esto no lo resuelve, responda a este mensaje y lo revisaremos.",
-        "También nos preguntó: «{}» Lo estamos revisando.",
-    ),
-    "it": Phrases(
-        "Buongiorno,",
-        "Per saperne di più:",
-        "Se il problema persiste, risponda pure a questo messaggio.",
-        "Ci ha chiesto anche: «{}» Lo stiamo verificando.",
-    ),
-    "pt": Phrases(
-        "Olá,",
-        "Saiba mais aqui:",
-        "Se isto não resolver, basta responder a esta mensagem.",
-        "Também perguntou: «{}» Vamos analisar essa questão.",
-    ),
-    "nl": Phrases(
-        "Goedendag,",
-        "Meer informatie vindt u hier:",
-        "Is het hiermee niet opgelost, beantwoord dan gerust dit bericht.",
-        "U vroeg ook: “{}” Dat zoeken we nog uit.",
-    ),
-    "pl": Phrases(
-        "Dzień dobry,",
-        "Więcej informacji:",
-        "Jeśli to nie pomoże, wystarczy odpowiedzieć na tę wiadomość.",
-        "Padło też pytanie: „{}” Jeszcze to sprawdzamy.",
-    ),
-}
 
 
 def quoted_paragraphs(passages: Sequence[Passage], citations: dict[int, int]) -> list[Paragraph]:
@@ -140,20 +78,10 @@ def text_for_customer(
         [tuple(map(links.written_out, _for_mail(p))) for p in _with_numbered_steps(kept)]
     )
     phrases = phrases_for(body, settings)
-    missing = [phrases.not_covered.format(_shortened(text)) for text in unanswered]
+    missing = phrases.other_request if unanswered else ""
     listed = [f"{name}: {url}" if name else url for url, name in (links.pending | articles).items()]
     more = "\n".join(filter(None, (phrases.read_more, *listed))) if listed else ""
-    return "\n\n".join(filter(None, (phrases.greeting, body, *missing, more, phrases.sign_off)))
-
-
-def phrases_for(body: str, settings: AnswerSettings) -> Phrases:
-    """The team's own greeting and sign-off, or else ours in the language of the answer."""
-    phrases = _PHRASES.get(language_of([body]) or ENGLISH, Phrases())
-    own = {
-        name: getattr(settings, name)
-        for name in {"greeting", "sign_off"} & settings.model_fields_set
-    }
-    return replace(phrases, **own)
+    return "\n\n".join(filter(None, (phrases.greeting, body, missing, more, phrases.sign_off)))
 
 
 class _Links:

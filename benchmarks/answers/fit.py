@@ -1,4 +1,4 @@
-"""Fits answer/ranking/weights.json: python -m benchmarks.answers.fit DATA HOMES [--write] [--ablate].
+"""Fits the weights: python -m benchmarks.answers.fit DATA HOMES [--write] [--ablate].
 
 A model's first line scores each set with weights that were fitted on the others. Thresholds and
 limits are then chosen on all the fitted sets, so the indented lines are not held out.

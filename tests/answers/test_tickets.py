@@ -140,7 +140,8 @@ def test_each_request_is_answered_and_an_uncovered_one_is_named(lore):
     assert [both.sources[r.citations[0] - 1].doc_id for r in both.requests] == cited(both)
     assert [request.answered for request in half.requests] == [True, False]
     assert half.certainty == "check"
-    assert "garden gnomes?” Our help centre does not cover that" in half.answer
+    assert "the rest of your message" in half.answer
+    assert "gnomes" not in half.answer
 
 
 def test_a_clear_case_is_sure_a_near_miss_is_not_and_an_outsider_gets_no_guess(lore):
