@@ -14,6 +14,7 @@ from caselore.core.plugins import load_class
 from caselore.core.settings.reading import ReadingSettings
 from caselore.ingest.readers import ocr
 from caselore.ingest.readers.job import FileJob, Report
+from caselore.ingest.readers.leftovers import screened
 
 Read = Callable[[FileJob, Report], Iterable[Document]]
 
@@ -42,6 +43,7 @@ class _BuiltIn:
     load: Callable[[], Read]
     holds_files: bool = False  # so it is out of date whenever any other reader is
     has_scans: bool = False  # so it is out of date when OCR is installed
+    is_markup: bool = False  # so it can hold a generator's syntax, and editors' comments
 
     @cached_property
     def read(self) -> Read:
@@ -147,9 +149,9 @@ def _archive() -> Read:
 
 _PICTURES = _BuiltIn(".png .jpg .jpeg .tif .tiff .bmp .webp", 1, _picture, has_scans=True)
 _BUILT_IN = (
-    _BuiltIn(".md .markdown .mdx", 2, _markdown),
-    _BuiltIn(".txt .text", 2, _text),
-    _BuiltIn(".html .htm .xhtml", 2, _html),
+    _BuiltIn(".md .markdown .mdx", 3, _markdown, is_markup=True),
+    _BuiltIn(".txt .text", 3, _text, is_markup=True),
+    _BuiltIn(".html .htm .xhtml", 3, _html, is_markup=True),
     _BuiltIn(".pdf", 2, _pdf, has_scans=True),
     _BuiltIn(".docx", 2, _word, has_scans=True),
     _BuiltIn(".pptx", 2, _slides),
@@ -158,8 +160,8 @@ _BUILT_IN = (
     _BuiltIn(".eml .mbox .msg", 2, _mail, holds_files=True),
     _BuiltIn(".rtf .odt .odp", 1, _converted),
     _BuiltIn(".epub", 1, _epub),
-    _BuiltIn(".rst", 1, _restructured_text),
-    _BuiltIn(".adoc .asciidoc", 1, _asciidoc),
+    _BuiltIn(".rst", 2, _restructured_text, is_markup=True),
+    _BuiltIn(".adoc .asciidoc", 2, _asciidoc, is_markup=True),
     _BuiltIn(".mht .mhtml .doc", 1, _web_archive, holds_files=True),
     _BuiltIn(".zip", 1, _archive, holds_files=True),
     _PICTURES,
@@ -244,6 +246,7 @@ def read_documents(job: FileJob, report: Report) -> Iterator[Document]:
         explained, found = report.count, False
         for document in read(job, report):
             found = True
-            yield document
+            is_markup = not plugin and _BY_SUFFIX[suffix].is_markup and document.kind == "article"
+            yield screened(document, report.warn) if is_markup else document
         if not found and report.count == explained:
             raise UnreadableError("The file has no text. Add some, or remove the file.")

@@ -12,6 +12,7 @@ from caselore.core.decoding import clean_text
 from caselore.core.documents import Block
 from caselore.core.errors import UnreadableError
 from caselore.core.records import Link
+from caselore.core.text.markup import as_sample
 from caselore.ingest.readers import html_confluence
 from caselore.ingest.readers.article import resolve_links
 from caselore.ingest.readers.html_callouts import as_callout, as_tab, box_kind
@@ -87,7 +88,21 @@ def parse_html(
         html_confluence.rewrite_macros(root, warn, page_address)
     spell_out_symbols(root, warn)
     spell_out_icons(root, warn)
+    _mark_samples(root)
     return root
+
+
+def _mark_samples(root: Element) -> None:
+    """Code within a sentence, a list or a table becomes text, and must not pass for syntax."""
+    for element in list(root.iter("code", "kbd", "samp", "tt", "pre")):
+        around = {ancestor.tag for ancestor in element.iterancestors()}
+        if "pre" in around or (element.tag == "pre" and around.isdisjoint(("li", "td"))):
+            continue
+        code = element.text_content().strip("\n")
+        if (sample := as_sample(code)) != code:
+            opening, closing = sample.split(code, 1)
+            element.text = opening + (element.text or "").lstrip("\n")
+            etree.SubElement(element, "span").text = closing
 
 
 def _flatten_deep_nesting(root: Element) -> None:

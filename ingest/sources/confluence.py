@@ -16,6 +16,7 @@ from caselore.core.errors import UnreachableError, UnreadableError
 from caselore.core.settings.section import Address
 from caselore.core.settings.sources import SourceSettings
 from caselore.ingest.readers import reader_version
+from caselore.ingest.readers.leftovers import screened
 from caselore.ingest.sources.protocol import Change, Fetched, Gone, Source, short_digest
 from caselore.ingest.sources.site import Site, shown
 
@@ -272,6 +273,7 @@ class ConfluenceSource(Source):
             updated_at=parse_timestamp(_inside(page, "version", "createdAt") or ""),
             metadata={"space": space_key, **({"tags": labels} if labels else {})},
         )
+        document = screened(document, losses.append)
         warnings = tuple(Problem(url, reason) for reason in dict.fromkeys(losses))
         return Reading(documents=(document,), warnings=warnings)
 

@@ -19,6 +19,7 @@ from caselore.core.errors import UnreachableError, UnreadableError
 from caselore.core.settings.section import Address
 from caselore.core.settings.sources import SourceSettings
 from caselore.ingest.readers import reader_version
+from caselore.ingest.readers.leftovers import screened
 from caselore.ingest.sources.protocol import Change, Cursor, Fetched, Gone, Source, short_digest
 from caselore.ingest.sources.site import Page, Site, shown
 
@@ -234,7 +235,7 @@ class Helpdesk(Source):
         blocks = html_blocks(html, base_url=base_url, warn=warn) if html else ()
         if not (title or blocks):
             raise UnreadableError("The article has no text. Add some, or archive it.")
-        return Document(
+        document = Document(
             doc_id=f"{self.name}:{article.item}",
             source=self._url,
             title=title,
@@ -244,6 +245,7 @@ class Helpdesk(Source):
             updated_at=article.updated_at,
             metadata={k: v for k, v in article.metadata.items() if v not in (None, [])},
         )
+        return screened(document, warn)
 
     def _ticket_changes(
         self, known: Mapping[str, str], cursor: Mapping[str, Any]

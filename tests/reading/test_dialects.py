@@ -80,7 +80,7 @@ JEKYLL = [
     ("A{%- comment -%}b{% comment %}c{% endcomment %}d{%- endcomment -%}{% # e %}.", "A."),
     ("A{::comment}b{:/comment}.\n\n    {% comment %}c{% endcomment %}", "A."),
     ("Text\n\n{% comment %}SAVE50, never closed", "Text"),
-    ("Type {% raw %}{{ name }} or `{% if %}`{% endraw %}.", "Type {{ name }} or {% if %}."),
+    ("Type {% raw %}{{ name }} or `{% if %}`{% endraw %}.", "Type {{ name }} or `{% if %}`."),
     ("{% raw %}\n```\n{{ a }} {% comment %}\n```\n{% endraw %}", "{{ a }} {% comment %}"),
     (
         "```\n{% raw %}\n{{ a }}\n{% endraw %}\n{% include b.md %}\n```",
@@ -135,7 +135,7 @@ HUGO = [
     ("{{< highlight go >}}\n{{ .A }} *b*\n{{< /highlight >}}", "{{ .A }} *b*"),
     (
         "```\n{{</* note */>}} {{< b >}}\n```\n\nType {{%/* c */%}}.",
-        "{{< note >}} {{< b >}}|Type {{% c %}}.",
+        "{{< note >}} {{< b >}}|Type `{{% c %}}`.",
     ),
     ("A{{/* b */}}{{% comment %}}c{{% /comment %}}.", "A."),
     ('+++\n[params]\nfee = 9\n+++\nPay {{< param "fee" >}}.', "Pay 9."),

@@ -8,6 +8,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator
 
+from caselore.ingest.readers.leftovers import COMMENT_LEFT_OUT
 from caselore.ingest.readers.sites.javascript import statement_end, value_of
 from caselore.ingest.readers.sites.page import Page, Scope
 from caselore.ingest.readers.sites.snippets import fill_snippets
@@ -20,6 +21,7 @@ _COMMENTS = (  # how each starts, and how it ends
     (r"\{%-?\s*#", r"%\}"),
     (r"\{#(?![\w:.-]+(?:[ \t][^{}#\n]{0,200})?\})", r"#\}"),
     (r"\{>>", r"<<\}"),
+    (r"(?<![\w%])%%(?!%)", r"%%"),
     (r"\{::comment\}", r"\{:/(?:comment)?\}"),
     (r"\{\{[<%]\s*comment\s*[>%]\}\}", r"\{\{[<%]\s*/\s*comment\s*[>%]\}\}"),
 )
@@ -32,7 +34,7 @@ _RAW_LINE = re.compile(rf"^[ \t]*{_RAW.pattern}[ \t]*(?:\n|\Z)|{_RAW.pattern}", 
 _ESCAPED_SHORTCODE = re.compile(r"(\{\{[<%])/\*([^\n]{0,500}?)\*/([>%]\}\})")
 _ATTRIBUTES = r"""(?:\s(?:[^<>"{}]|"[^"\n]{0,500}"|\{[^{}]{0,500}\}){0,500}+)?(?<!/)>"""
 _NEXT = re.compile(
-    r"(?:^|(?=[\\{`<]))(?:"  # this first test spares most characters the rest
+    r"(?:^|(?=[\\{`<%]))(?:"  # this first test spares most characters the rest
     + "|".join(
         (
             r"(?P<fence>^(?P<prefix>(?:[ \t>]|[-*+:] |\d{1,9}[.)] ){0,80}+)"
@@ -50,6 +52,9 @@ _NEXT = re.compile(
             r"(?P<template_string>\{`(?:[^`\\]|\\[\s\S])*+`\})",
             r"(?P<role>(?<![\w}$])\{[a-z:-]{2,20}\}(?=`[^`\s]))",
             r"(?P<span>`+)",
+            r"(?P<placeholder>%%[\w.-]{1,60}+%%)",
+            r"(?P<remark>^(?<!\d\n)[ >]{0,40}+(?:%(?![%}])|//(?= |$)|;;(?= ))"
+            r"(?![^\n]*(?: \| |;;)).*)",
             rf"(?P<liquid_comment>{_LIQUID_COMMENT.pattern})",
             *(f"(?P<comment{n}>{start})" for n, (start, _) in enumerate(_COMMENTS)),
             r"(?P<raw>\{%-?\s*(?:raw|verbatim)\s*-?%\})",
@@ -168,6 +173,17 @@ class _Scanner:
     def _aside(self, match: re.Match[str]) -> tuple[str, int]:
         return "", match.end()
 
+    def _placeholder(self, match: re.Match[str]) -> tuple[str, int] | None:
+        return ("", match.end()) if self._page.site.generator == "obsidian" else None
+
+    def _remark(self, match: re.Match[str]) -> tuple[str, int] | None:
+        """A line that is a comment in MyST, AsciiDoc and others."""
+        if not (self._page.site.generator == "sphinx" and match[0].lstrip(" >")[0] == "%"):
+            if re.match(r"[ >]*%\S", match[0]):
+                return None  # such as %APPDATA%
+            self._page.lose(COMMENT_LEFT_OUT)
+        return self._dropped(match.start(), match.end())
+
     def _expression(self, match: re.Match[str]) -> tuple[str, int]:
         return f"{{{{ {match['variable']} }}}}", match.end()  # a variable, as GitBook writes it
 
@@ -202,14 +218,16 @@ class _Scanner:
             and "|" in text[max(0, match.start() - 500) : match.start()].split("\n")[-1]
         ):
             code = code.replace("\\|", "|")  # in a table
-        code = re.sub(r"^#!\w+ ", "", _as_shown(code))  # MkDocs names the language so
+        code = re.sub(r"^#!\w+ ", "", code)  # MkDocs names the language so
         if code.strip() and code[0] == code[-1] == " ":
             code = code[1:-1]
-        return self._page.inline(f"<code>{html.escape(code)}</code>"), close.end()
+        return self._sample(code), close.end()
 
     def _comment(self, match: re.Match[str]) -> tuple[str, int] | None:
         ending = _COMMENTS[int((match.lastgroup or "").removeprefix("comment"))][1]
         if close := self._find(ending, match.end()):
+            if ending == "%%" and self._page.site.generator != "obsidian":
+                self._page.lose(COMMENT_LEFT_OUT)
             return self._dropped(match.start(), close.end())
         # Within a sentence, an opening that is never closed is being talked about.
         starts_line = self._text[match.start() - 1 : match.start()] in ("", "\n")
@@ -242,10 +260,14 @@ class _Scanner:
         inner = self._text[match.end() : close.start()]
         shielded = re.sub(r"\{(?=[{%#])", "\ufdd7", _RAW.sub("", inner))
         inner = set_code_aside(shielded, self._page, self._scope)
+        inner = re.sub(r"\ufdd7[%#].{0,300}?[%#]\}", lambda tag: self._sample(tag[0]), inner)
         return inner.replace("\ufdd7", self._page.literal("{")), close.end()
 
     def _shown_shortcode(self, match: re.Match[str]) -> tuple[str, int]:
-        return self._page.literal(_as_shown(match[0])), match.end()
+        return self._sample(match[0]), match.end()
+
+    def _sample(self, code: str) -> str:
+        return self._page.inline(f"<code>{html.escape(_as_shown(code))}</code>")
 
     def _liquid_code(self, match: re.Match[str]) -> tuple[str, int] | None:
         return self._code_until(match, rf"\{{%-?\s*end{match['liquid_name']}\s*-?%\}}")
@@ -259,7 +281,7 @@ class _Scanner:
         code = _as_shown(textwrap.dedent(self._text[match.end() : close.start()]))
         if code.lstrip().startswith("```"):
             return None
-        return self._page.code(code) if "\n" in code else self._page.literal(code), close.end()
+        return self._page.code(code) if "\n" in code else self._sample(code), close.end()
 
     def _element(self, match: re.Match[str]) -> tuple[str, int] | None:
         name = match["tag"]

@@ -36,7 +36,8 @@ _LAYOUT = _names(
     "span toc tocinline tableofcontents doccardlist children br hr break spacer divider seo anchor"
 )
 _STAFF = (
-    r"(?:internal|staff|private|hidden|hide|draft|comment|todo|editors?(?= note)|agents?(?= only))"
+    r"(?:internal|staff|private|hidden|hide|draft|comment|todo|fixme"
+    r"|editors?(?= note)|agents?(?= only))"
 )
 _FOR_STAFF = re.compile(rf"(?:for |only )?{_STAFF}(?: (?:only|notes?|content|block|section|info))*")
 _PLATFORMS = _names("mac macos windows linux ios android desktop mobile")
@@ -119,7 +120,8 @@ class Components:
             return self._worded(tag, self._wordings[key])
         styles = (words, *tag.arguments[:1], tag.text("audience", "visibility", "type", "style"))
         is_for_staff = any(_FOR_STAFF.fullmatch(in_words(style)) for style in styles)
-        if is_for_staff and (tag.has_body or tag.text(*_TEXTS)) and key not in (*_TABS, *_KEYS):
+        says_something = tag.has_body or tag.text(*_TEXTS) or _FOR_STAFF.fullmatch(words)
+        if is_for_staff and says_something and key not in (*_TABS, *_KEYS):
             self._page.lose(
                 f"The page uses `{tag.shown}`, whose text seems meant for staff and is left out. "
                 'To keep it, give the wording "{children}" in the source\'s `components` setting.'
