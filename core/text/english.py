@@ -31,7 +31,7 @@ _REFERENCE = re.compile(
     r"|too|either|other|another|more|he|she|his|her)\b"
 )
 _QUESTION = re.compile(
-    r"(?i)[?？؟]\W*$|^(?:(?:how|what|which|where|who|why)\b(?!.*,)"
+    r"(?i)[?？؟][^\w?？؟]*+$|^(?:(?:how|what|which|where|who|why)\b(?!.*,)"
     r"|(?:when|can|could|do|does|did|is|are|will|would|should)"
     r" (?:do|does|is|are|can|i|we|you|it|they|there|the|a|an|my|this)\b"
     r"|(?:please )?(?:tell|show|help|explain|give)\b)"
@@ -76,7 +76,35 @@ _IMPERATIVE = re.compile(
     r"|navigate|toggle|turn|save|confirm|hover|head|run|restart|install|upload|pick|fill|tick)\b"
 )
 
+_SETTLED = re.compile(
+    r"(?i)\b(?:(?:that|this|it|which)(?:['’]s| has| have)?(?: all| really| \w+ly)? "
+    r"(?:worked|fixed (?:it|the \w+)|solved (?:it|the \w+|my \w+)|sorted it|helped|did (?:it|the trick))"
+    r"|(?:all|is|are|been|now|['’]s|problem|issue|it|that) (?:now )?(?:sorted|fixed|solved|resolved)"
+    r"|(?:works?|working|running|(?:is|are|['’]s|looks?) (?:fine|right|good|ok|okay))(?: fine)? now"
+    r"|(?:works?|working|running) again|now (?:it )?works"
+    r"|all (?:good|set|working|fine)|(?:am|are|['’]m|['’]re) (?:back in|in (?:again|now))"
+    r"|can (?:log|sign|get) in (?:again|now)|(?:figured|worked|sorted) it out|got it working"
+    r"|works? (?:perfectly|a treat|like a charm)|worked (?:perfectly|a treat|like a charm)"
+    r"|(?:close|mark) (?:this|the|my) (?:ticket|case)|(?:ticket|case) can be closed"
+    r"|hat (?:\w+ )?(?:geklappt|funktioniert)|funktioniert (?:jetzt|wieder)|ça (?:marche|fonctionne)"
+    r"|ya funciona|ora funziona|het werkt)\b|^\W*(?:sorted|fixed|solved|resolved|worked)[,.!]"
+)
+_THANKS_FOR_HELP = re.compile(
+    r"(?i)\bthank(?:s| you)\b[^.]{0,20} for (?:(?:all )?(?:your|the) (?:\w+ )?help|sorting|fixing)"
+)
+_DOUBT = re.compile(
+    r"(?i)n['’]t\b|\b(?:not|no|never|nothing|none|but|however|although|though|except|only|still"
+    r"|until|before|yesterday|ago|once|when|if|whether|thought|said|says|hope|should|make sure"
+    r"|last (?:time|week|month|year)|for (?:a|one|two|some|about)|at first|nicht|pas)\b"
+)
+_TURN = re.compile(r"(?i)(?<=[,;–—-] )(?=(?:but |and |so )?now\b|(?:but|and) (?:how|can|where) )")
+_TROUBLE = re.compile(
+    r"(?i)n['’]t\b|\b(?:not|no longer|wrong|missing|broken|errors?|fail\w*|stop(?:s|ped)|crash\w*"
+    r"|stuck|blank|twice|locked|disappeared|gone|still)\b|(?-i:\b[A-Z]{1,6}-?\d{3,6}\b)"
+)
+
 _STANDS_ALONE = 4  # words of substance
+_CLOSING_WORDS = 20
 
 
 def is_question(sentence: str) -> bool:
@@ -89,7 +117,10 @@ def refers_back(question: str) -> bool:
 
 def is_elliptical(question: str) -> bool:
     """Whether it opens as an amendment does: "And on Android?", "What about refunds?"."""
-    return bool(_ELLIPSIS.match(question))
+    found = _ELLIPSIS.match(question)
+    if found and found[0].lower().endswith(("and", "also", "but", "so", "then")):
+        return not is_whole_question(question[found.end() :].lstrip(" ,"))
+    return bool(found)
 
 
 def leans_back(sentence: str) -> bool:
@@ -111,6 +142,35 @@ def changes_subject(sentence: str) -> bool:
 def wants_help(sentence: str) -> bool:
     """Whether it states a wish or a fault, which asks for something without a question mark."""
     return bool(_WANTS.search(sentence))
+
+
+def reports_trouble(sentence: str) -> bool:
+    return bool(_TROUBLE.search(sentence))
+
+
+def says_it_is_settled(text: str) -> bool:
+    """Whether it says, with no reservation, that something now works."""
+    return bool(_SETTLED.search(text)) and not _DOUBT.search(text)
+
+
+def closes_a_matter(sentence: str) -> bool:
+    """Whether it only says that an earlier problem is over: "The reset worked, thanks"."""
+    is_thanked = "thank" in sentence.lower() and re.search(r"(?i)\bwork(?:ed|s)\b", sentence)
+    is_over = _SETTLED.search(sentence) or _THANKS_FOR_HELP.search(sentence) or is_thanked
+    if not is_over or _DOUBT.search(sentence) or len(sentence.split()) > _CLOSING_WORDS:
+        return False
+    return not (is_question(sentence) or wants_help(sentence) or reports_trouble(sentence))
+
+
+def opens_a_matter(text: str) -> bool:
+    """Whether it names a subject of its own, and needs nothing that was said before."""
+    opening = split_sentences(text)[:1]
+    return bool(substance(text)) and not (_ANAPHOR.search(opening[0]) or _AGAIN.search(opening[0]))
+
+
+def turns_in(sentence: str) -> list[str]:
+    """The sentence, cut where it turns to something new: "That worked, but now ..."."""
+    return _TURN.split(sentence, maxsplit=1)
 
 
 def asks_for_a_fact(question: str) -> bool:

@@ -2,22 +2,26 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
-from caselore.core.text import english, split_sentences
-from caselore.core.text.email import GREETING, INTRODUCTION, is_afterthought, signs_off
+from caselore.core.text import english, no_request, split_sentences
+from caselore.core.text.email import GREETING, INTRODUCTION
+from caselore.core.text.signature import without_signature
+from caselore.core.text.thread import Mail, is_header, read_mail, unquoted
 
-_SUBJECT = re.compile(r"(?i)^\s*(?:subject|title)\s*:\s*(?:(?:re|fwd?|aw)\s*:\s*)*")
-_HEADER = re.compile(r"(?i)^\s*(?:from|to|cc|bcc|date|sent|reply-to|requester|assignee)\s*:\s")
-_RULE = re.compile(r"(?m)^[ \t]*_{10,}[ \t]*$")  # Outlook draws one above the quoted mail
-_TIME = re.compile(r"\d{1,4}[-:/]\d\d[-:/]\d\d[\d.,]*")
-_NAME = re.compile(r"[^\W\d_]+(?:[-'’][^\W\d_]+)*(?: [^\W\d_]+(?:[-'’][^\W\d_]+)*){0,2}")
-_CONTACT = re.compile(
-    r"(?i)@|\||https?://|www\.|\b(?:tel|phone|mobile)\b|\d{3}[ -]\d{3}|^sent from"
+Kind = Literal["request", "thanks", "automatic", "attachment_only"]
+
+_PREFIXES = re.compile(
+    r"(?i)^(?:(?:re|aw|sv|antw|res|odp|fwd?|wg|tr|rv) ?: *|\[[\w #-]{1,30}\] *)+"
 )
-_POSTSCRIPT = re.compile(r"(?i)^\s*(?:p\.?s|edit|update|also|btw|i)\b|error|exception|\?\s*$")
+_LOG_NOISE = re.compile(  # what differs between two lines of a log that say the same
+    r"\d{1,4}[-:/]\d\d[-:/]\d\d[\d.,]*|\b[0-9a-f]{8}[0-9a-f-]{0,56}\b|\b\d{1,6}(?= ?(?:%|ms\b))"
+    r"|(?<=attempt )\d+|(?<=retry )\d+"
+)
+_SHORTEST_LOG_LINE = 20  # characters; "Yes." may well be said twice
 _ITEM = re.compile(r"^\s*\(?(?:\d|[a-c])[.)]\s+")
-_SIGNATURE_LINES = 8
 _MOST_REQUESTS = 4
+_OPENING_SENTENCES = 4
 _SUBJECT_WORDS = 30
 _POINT_WORDS, _STATEMENT_WORDS = 5, 3  # of substance
 
@@ -31,28 +35,47 @@ class Part:
 
 
 def question_in(text: str) -> str:
-    """The newest message, without mail headers, greeting, signature and repeated log lines.
+    """The customer's new words, without greeting, signature, footers and repeated log lines.
 
-    The quoted thread stays only if it was forwarded, or the message refers back ("Still broken").
+    An old subject line and the quoted thread stay only if the mail was forwarded, or the message
+    cannot be understood without them ("Still broken").
     """
-    text = "\n".join(re.sub(r"[^\S\n]{9,}", " " * 8, text.strip()).splitlines())
-    if "\n" not in text:
-        return GREETING.sub("", text).strip() or text
-    marks = [mark for mark in (INTRODUCTION.search(text), _RULE.search(text)) if mark]
-    # Headers at the very top belong to the message itself.
-    if marks and marks[0].start() == 0 and _HEADER.match(text):
-        later = INTRODUCTION.search(text, marks[0].end())
-        marks = [mark for mark in (later, *marks[1:]) if mark]
-    mark = min(marks, key=lambda found: found.start(), default=None)
-    lines = text[: mark.start() if mark else None].splitlines()
-    newest = _message([line for line in lines if not line.lstrip().startswith(">")])
-    forwarded = mark is not None and re.search(r"(?i)forward|subject: *fwd?:", mark[0])
-    if forwarded or english.needs_thread(newest):
-        quoted = [line for line in lines if line.lstrip().startswith(">")]
-        older = text[mark.start() :] if mark else ""
-        thread = [*quoted, *_RULE.sub("", INTRODUCTION.sub("", older)).splitlines()]
-        newest = f"{newest}\n\n{_message([line.lstrip('> ') for line in thread])}".strip()
-    return newest or text
+    mail = read_mail(text)
+    written = no_request.ATTACHMENT.sub("", _own_words(mail)).strip()
+    message = _after_settled_matter(written)
+    leans = mail.is_forward or english.needs_thread(message)
+    is_old_subject = mail.is_reply or message != written
+    subject = _PREFIXES.sub("", mail.subject) if leans or not is_old_subject else ""
+    if subject and not mail.is_reply and english.substance(subject):
+        leans = mail.is_forward or english.needs_thread(f"{subject}\n\n{message}")
+    found = _paragraphs([subject, "", message, "", _thread(mail) if leans else ""])
+    return found or _whole(mail) or text.strip()
+
+
+def plain_ticket(text: str) -> str:
+    """The whole ticket as plain text, with "> " before quoted mail, and no footers or repeats.
+
+    Redact the result, not the text: HTML can write an address with entities.
+    """
+    return _whole(read_mail(text)) or text.strip()
+
+
+def kind_of(text: str) -> Kind:
+    """What a ticket is. In doubt, it is a request."""
+    mail = read_mail(text)
+    if mail.is_forward:
+        return "request"
+    message = _own_words(mail)
+    if no_request.is_automatic(mail.subject, mail.headers, message):
+        return "automatic"
+    words = no_request.ATTACHMENT.sub("", message)
+    # A new subject may be the whole request, and a picture may show what is still wrong.
+    says_more = words != message or (mail.subject and not mail.is_reply)
+    if no_request.is_thanks(words) and (english.says_it_is_settled(words) or not says_more):
+        return "thanks"
+    subject = "" if mail.is_reply else mail.subject
+    is_bare = no_request.is_only_an_attachment(f"{subject}\n{message}")
+    return "attachment_only" if is_bare else "request"
 
 
 def parts_of(message: str) -> list[Part]:
@@ -112,41 +135,68 @@ def _sentences(message: str) -> list[str]:
     return [clause for sentence in found if sentence for clause in english.questions_in(sentence)]
 
 
-def _message(lines: list[str]) -> str:
+def _own_words(mail: Mail) -> str:
+    """What the writer typed above, between and below the quoted lines."""
+    kept: list[str] = []
+    for stretch in mail.stretches:
+        if not stretch.is_quoted:
+            lines = [unquoted(line) for line in stretch.lines]
+            kept += [*_body(lines, is_continued=any(kept)), ""]
+    return _paragraphs(_without_repeats(kept))
+
+
+def _thread(mail: Mail) -> str:
+    """What the quoted mails say."""
+    quoted = "\n".join(line for s in mail.stretches if s.is_quoted for line in s.lines)
+    kept: list[str] = []
+    for message in INTRODUCTION.sub("\0", quoted).split("\0"):
+        lines = [unquoted(line) for line in message.splitlines()]
+        kept += [*_body([line for line in lines if not is_header(line)], is_continued=False), ""]
+    return no_request.ATTACHMENT.sub("", _paragraphs(_without_repeats(kept))).strip()
+
+
+def _whole(mail: Mail) -> str:
+    lines = [f"Subject: {mail.subject}", ""] if mail.subject else []
+    for stretch in mail.stretches:
+        kept = _without_repeats(stretch.lines)
+        text = re.sub(r"(?m)(?:^>+\n)+(?=>+\n)", "", "\n".join(kept)).rstrip(">\n")
+        lines += [text, ""] if stretch.is_quoted else kept
+    return _paragraphs(lines)
+
+
+def _body(lines: list[str], *, is_continued: bool) -> list[str]:
+    kept = without_signature(lines, is_continued=is_continued)
+    return [GREETING.sub("", line) for line in kept]
+
+
+def _without_repeats(lines: list[str]) -> list[str]:
     kept: list[str] = []
     seen: set[str] = set()
-    in_signature = False
-    for number, line in enumerate(lines):
-        if kept and (signs_off(line) or _opens_signature(lines, number)):
-            in_signature = True
-            continue
-        if in_signature and not (_POSTSCRIPT.search(line) and is_afterthought(line)):
-            continue
-        in_signature = False
-        line = GREETING.sub("", _SUBJECT.sub("", line))
-        shape = _TIME.sub("", line).strip()
-        if _HEADER.match(line) or shape in seen or not (shape or kept):
-            continue
-        if shape:
+    for line in lines:
+        shape = _LOG_NOISE.sub("", line).strip()
+        is_log = len(line) >= _SHORTEST_LOG_LINE or (bool(kept) and line == kept[-1])
+        if not (shape and is_log and shape in seen):
+            kept.append(line)
             seen.add(shape)
-        kept.append(line.rstrip())
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip()
+    return kept
 
 
-def _opens_signature(lines: list[str], number: int) -> bool:
-    """Whether a line is a bare name near the end, alone or above a role or contact details."""
-    name = lines[number].strip()
-    if len(lines) - number > 3 * _SIGNATURE_LINES or lines[number - 1].strip():
-        return False
-    if not (_NAME.fullmatch(name) and name.istitle()):
-        return False
-    below = [line.strip() for line in lines[number + 1 :] if line.strip()]
-    if not below:
-        return True
-    is_role = len(below[0].split()) <= _SIGNATURE_LINES and below[0][-1] not in ".?!:;"
-    has_surname = " " in name and bool(lines[number + 1].strip())
-    return (
-        len(below) <= _SIGNATURE_LINES
-        and has_surname
-        and (is_role or bool(_CONTACT.search(below[0])))
-    )
+def _paragraphs(lines: list[str]) -> str:
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+
+
+def _after_settled_matter(message: str) -> str:
+    """Of "That worked, thanks. How do I print?", the new request alone."""
+    sentences = [s for line in message.splitlines(keepends=True) for s in split_sentences(line)]
+    sentences = [clause for sentence in sentences for clause in english.turns_in(sentence)]
+    filled = [number for number, sentence in enumerate(sentences) if sentence.strip()]
+    start = 0
+    for number in filled[:_OPENING_SENTENCES]:
+        sentence = sentences[number].strip()
+        is_subject = number == 0 and message.startswith(f"{sentence}\n") and sentence[-1] != "."
+        if english.closes_a_matter(sentence) or (start and no_request.is_thanks(sentence)):
+            start = number + 1
+        elif start or not (is_subject or not english.substance(sentence)):
+            break
+    rest = "".join(sentences[start:]).strip()
+    return rest if start and english.opens_a_matter(rest) else message

@@ -79,7 +79,7 @@ def cited(answer):
     ("text", "message"),
     [
         ("Do you take cheques?" + THREAD, "Do you take cheques?"),
-        ("Thanks, that worked. How do I print?" + THREAD, "Thanks, that worked. How do I print?"),
+        ("Thanks, that worked. How do I print?" + THREAD, "How do I print?"),
         ("Can I print?\n\nOla Berg\nHead Baker, Crumb Ltd\nWe close on Sundays.", "Can I print?"),
         (
             "Still the same, I'm afraid." + THREAD,
