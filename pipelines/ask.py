@@ -8,6 +8,7 @@ from caselore.answer.ask import Event, answer_events, load_models
 from caselore.answer.question import Question
 from caselore.core.errors import UsageError
 from caselore.core.records import Answer, Filter, Hit, Mode, Turn
+from caselore.core.text.limits import TURNS_READ, check_length
 from caselore.memory.checks import check_names, checked_namespaces
 from caselore.memory.references import is_document, memory_keys
 from caselore.memory.usage import FrontDoor
@@ -162,7 +163,9 @@ def turns_of(history: History) -> tuple[Turn, ...]:
         turn.role in ("user", "assistant") and isinstance(turn.text, str) for turn in turns
     ):
         raise UsageError('Give history as a list of {"role": "user" or "assistant", "text": "…"}.')
-    return turns
+    for turn in turns:
+        check_length(turn.text, "A turn of the history")
+    return turns[-TURNS_READ:]
 
 
 def for_outsiders(hit: Hit) -> Hit:

@@ -7,6 +7,7 @@ from typing import Self
 from caselore.core.errors import ModelError, UsageError
 from caselore.core.records import Turn
 from caselore.core.text import first_words, valid_text
+from caselore.core.text.limits import check_length, shortened
 from caselore.core.text.ticket import question_in
 from caselore.core.vectors import Floats, Mask, Rows
 from caselore.retrieval.analyser import analyse
@@ -22,6 +23,7 @@ _CONTEXT_WORDS = 60
 def check_query(text: str) -> None:
     if not text.strip():
         raise UsageError("The query is empty; give a question or paste a ticket.")
+    check_length(text)
 
 
 class Query:
@@ -49,6 +51,7 @@ class Query:
 
         With `keywords_only`, the encoder is never loaded.
         """
+        text = shortened(text)  # a stored ticket, or one that redaction lengthened, is not refused
         check_query(text)
         message = question_in(valid_text(text))
 

@@ -8,9 +8,9 @@ from starlette.responses import Response
 
 from caselore.core.records import Hit, Mode
 from caselore.core.text import valid_text
+from caselore.core.text.limits import MAX_CHARACTERS
 from caselore.server.keys import Role
 
-MAX_TEXT_CHARACTERS = 50_000
 MAX_K = 100
 
 
@@ -19,7 +19,7 @@ def _repaired(value: object) -> object:
     return valid_text(value) if isinstance(value, str) else value
 
 
-Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS), BeforeValidator(_repaired)]
+Text = Annotated[str, Field(max_length=MAX_CHARACTERS), BeforeValidator(_repaired)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 DocId = Annotated[str, Field(min_length=1, max_length=2000)]
 K = Annotated[int, Field(ge=1, le=MAX_K)]
@@ -45,7 +45,7 @@ class _Retrieval(Body):
         examples=[{"kind": "article"}],
     )
     history: list[TurnBody] = Field(
-        default=[], max_length=50, description="Earlier turns, for a caller that keeps its own."
+        default=[], description="Earlier turns, for a caller that keeps its own. The last 50 count."
     )
 
 

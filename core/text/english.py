@@ -78,15 +78,18 @@ _IMPERATIVE = re.compile(
 
 _SETTLED = re.compile(
     r"(?i)\b(?:(?:that|this|it|which)(?:['’]s| has| have)?(?: all| really| \w+ly)? "
-    r"(?:worked|fixed (?:it|the \w+)|solved (?:it|the \w+|my \w+)|sorted it|helped|did (?:it|the trick))"
-    r"|(?:all|is|are|been|now|['’]s|problem|issue|it|that) (?:now )?(?:sorted|fixed|solved|resolved)"
+    r"(?:worked|fixed (?:it|the \w+)|solved (?:it|the \w+|my \w+)|sorted it|helped"
+    r"|did (?:it|the trick))"
+    r"|(?:all|is|are|been|now|['’]s|problem|issue|it|that) (?:now )?"
+    r"(?:sorted|fixed|solved|resolved)"
     r"|(?:works?|working|running|(?:is|are|['’]s|looks?) (?:fine|right|good|ok|okay))(?: fine)? now"
     r"|(?:works?|working|running) again|now (?:it )?works"
     r"|all (?:good|set|working|fine)|(?:am|are|['’]m|['’]re) (?:back in|in (?:again|now))"
     r"|can (?:log|sign|get) in (?:again|now)|(?:figured|worked|sorted) it out|got it working"
     r"|works? (?:perfectly|a treat|like a charm)|worked (?:perfectly|a treat|like a charm)"
     r"|(?:close|mark) (?:this|the|my) (?:ticket|case)|(?:ticket|case) can be closed"
-    r"|hat (?:\w+ )?(?:geklappt|funktioniert)|funktioniert (?:jetzt|wieder)|ça (?:marche|fonctionne)"
+    r"|hat (?:\w+ )?(?:geklappt|funktioniert)|funktioniert (?:jetzt|wieder)"
+    r"|ça (?:marche|fonctionne)"
     r"|ya funciona|ora funziona|het werkt)\b|^\W*(?:sorted|fixed|solved|resolved|worked)[,.!]"
 )
 _THANKS_FOR_HELP = re.compile(
@@ -185,8 +188,12 @@ def is_instruction(sentence: str) -> bool:
 
 def substance(text: str) -> int:
     """How many of its words say something about a subject."""
+    return len(subject_words(text))
+
+
+def subject_words(text: str) -> set[str]:
     words = re.findall(r"\w+", re.sub(r"\b\w{1,8}n['’]t\b|['’]\w+", "", text.lower()))
-    return len(set(words) - _EMPTY_WORDS)
+    return set(words) - _EMPTY_WORDS
 
 
 def is_whole_question(sentence: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from caselore.core.text.email import INTRODUCTION
 from caselore.core.text.footers import without_footers
@@ -123,7 +123,7 @@ def _quoted(lines: list[str], introductions: list[re.Match[str]]) -> list[bool]:
     marked = [bool(_QUOTE_MARKS.match(line)) for line in lines]
     quoted = marked.copy()
     filled = [number for number, line in enumerate(lines) if line]
-    following = dict(zip(filled, filled[1:], strict=False))
+    following = dict(pairwise(filled))
     end, number, position = len(lines), 0, 0  # from `end` on, everything is quoted
     for found in introductions:
         number += found.string.count("\n", position, found.start())

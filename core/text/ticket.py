@@ -43,11 +43,14 @@ def question_in(text: str) -> str:
     mail = read_mail(text)
     written = no_request.ATTACHMENT.sub("", _own_words(mail)).strip()
     message = _after_settled_matter(written)
+    subject = _PREFIXES.sub("", mail.subject)
     leans = mail.is_forward or english.needs_thread(message)
-    is_old_subject = mail.is_reply or message != written
-    subject = _PREFIXES.sub("", mail.subject) if leans or not is_old_subject else ""
-    if subject and not mail.is_reply and english.substance(subject):
-        leans = mail.is_forward or english.needs_thread(f"{subject}\n\n{message}")
+    if (mail.is_reply or message != written) and not leans:
+        about = english.subject_words(subject)
+        is_still_about = 2 * len(about & english.subject_words(message)) > len(about)
+        subject = subject if is_still_about else ""
+    elif not (mail.is_reply or mail.is_forward):
+        leans = english.needs_thread(f"{subject}\n\n{message}".strip())
     found = _paragraphs([subject, "", message, "", _thread(mail) if leans else ""])
     return found or _whole(mail) or text.strip()
 

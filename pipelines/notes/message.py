@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from caselore.core.dates import parse_timestamp
 from caselore.core.records import Turn
+from caselore.core.text.limits import shortened
 from caselore.core.text.ticket import question_in
 from caselore.ingest.tickets import OWN_NOTE_MARK, Reply, TicketRecord
 from caselore.ingest.tickets.conversation import read_conversation
 from caselore.ingest.tickets.markup import field_block
 from caselore.ingest.tickets.resolution import says_it_failed, stage_of, substance
 
-_LONGEST_QUESTION = 20_000  # characters; the rest of a pasted log adds only time
 _LONGEST_HISTORY = 10
 
 
@@ -51,7 +51,7 @@ def waiting_message(record: TicketRecord) -> Message:
     return Message(
         reference,
         written_at,
-        last.text[:_LONGEST_QUESTION],
+        last.text,
         tuple(history[-_LONGEST_HISTORY:]),
         has_note,
     )
@@ -81,7 +81,7 @@ def _turns(record: TicketRecord) -> list[Turn]:
         is_continued = turns and turns[-1].role == turn.role
         # Whatever followed the earlier message's signature would be taken for a part of it.
         before = f"{question_in(turns.pop().text)}\n\n" if is_continued else ""
-        turns.append(Turn(turn.role, before + turn.text))
+        turns.append(Turn(turn.role, shortened(before + turn.text)))
     if not turns:
         raise NothingToAnswerError("The ticket has no text.")
     return turns
