@@ -4,7 +4,7 @@ INSTALLER ?= uv
 TORCH ?= cpu
 
 BIN := .venv/bin
-PACKAGES := app pipelines eval answer memory ingest retrieval models core datasets
+PACKAGES := app pipelines erasure eval learning answer memory ingest retrieval models state core datasets
 FILES := $(sort $(shell find $(PACKAGES) -type f -not -path '*/__pycache__/*'))
 # The editable install links each file, so it is redone when the list of files changes.
 STAMP := $(firstword $(shell echo $(CURDIR) $(FILES) | cksum))

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from caselore.answer.generate import generate, load_verifier
-from caselore.answer.lessons import NO_LESSONS, Lessons
 from caselore.answer.question import Question
 from caselore.answer.quoting.answer import quoted_answer
 from caselore.answer.quoting.layout import (
@@ -12,6 +11,7 @@ from caselore.answer.quoting.layout import (
     text_for_customer,
     text_for_rep,
 )
+from caselore.answer.ranking.advice import Adviser
 from caselore.answer.ranking.evidence import gather
 from caselore.core.records import Answer, Hit
 from caselore.core.settings import Settings
@@ -28,7 +28,7 @@ def answer_events(
     question: Question,
     settings: Settings,
     redact: Redact,
-    lessons: Lessons = NO_LESSONS,
+    lessons: Adviser,
 ) -> Iterator[Event]:
     """The sources, then unchecked text as it is written, then the checked Answer."""
     query = Query.prepare(question.text, knowledge.snapshot, redact, question.history)
@@ -55,18 +55,18 @@ def answer_question(
     question: Question,
     settings: Settings,
     redact: Redact,
-    lessons: Lessons = NO_LESSONS,
+    lessons: Adviser,
 ) -> Answer:
     *_, answer = answer_events(knowledge, question, settings, redact, lessons)
     assert isinstance(answer, Answer)
     return answer
 
 
-def load_models(knowledge: Knowledge, settings: Settings) -> None:
+def load_models(knowledge: Knowledge, settings: Settings, lessons: Adviser) -> None:
     """Load all that answering will need, by answering once without the language model."""
     quoting = settings.llm.model_copy(update={"model": "none"})
     warm = Question(text="How do I sign in?")
-    answer_question(knowledge, warm, settings.model_copy(update={"llm": quoting}), str)
+    answer_question(knowledge, warm, settings.model_copy(update={"llm": quoting}), str, lessons)
     if settings.search.rerank:
         load_cross_encoder(settings.search.reranker).logits([("ready", "ready")])
     if is_configured(settings.llm):

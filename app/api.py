@@ -10,31 +10,30 @@ from caselore.core.home import Home
 from caselore.core.progress import Progress, no_progress
 from caselore.core.records import Answer, Audience, Filter, Hit, Mode
 from caselore.core.settings import Overrides
+from caselore.learning.lessons import Teaching
+from caselore.learning.replies import Replies
 from caselore.memory.records import Conversation, Memory
-from caselore.memory.usage import FrontDoor
 from caselore.pipelines import ask as questions
 from caselore.pipelines.ask import History
 from caselore.pipelines.context import Configured, Context, Contexts
-from caselore.pipelines.lessons import Teaching
-from caselore.pipelines.replies import Replies
 from caselore.retrieval.knowledge import Scope
+from caselore.state.usage import FrontDoor
 
 if TYPE_CHECKING:
+    from caselore.admin import Oversight, Usage
+    from caselore.cases import Cases
     from caselore.datasets.labelled.questions import LabelledSet
+    from caselore.erasure.documents import Forgotten
+    from caselore.erasure.people import ErasableMemories
     from caselore.eval.gaps import Gaps
     from caselore.eval.report.store import ReportSummary
     from caselore.eval.results import Evaluation
     from caselore.eval.tune import Tuning
-    from caselore.memory.service import Memories
-    from caselore.pipelines.cases import Cases
-    from caselore.pipelines.erase import Forgotten
+    from caselore.notes.service import Notes
     from caselore.pipelines.losses import Losses
-    from caselore.pipelines.notes.service import Notes
     from caselore.pipelines.outcome import IngestResult
-    from caselore.pipelines.oversight import Oversight
     from caselore.pipelines.preview import Preview
     from caselore.pipelines.repair import Repair
-    from caselore.pipelines.usage import Usage
 
 Dataset = str | os.PathLike[str] | None
 
@@ -165,11 +164,11 @@ class Caselore:
         self, answer_id: str, *, helpful: bool, doc_id: str | None = None, user: str | None = None
     ) -> None:
         """Say whether one of the user's answers helped, and which article was the right one."""
-        questions.feedback(self._context, answer_id, helpful=helpful, doc_id=doc_id, user=user)
+        self._context.feedback.give(answer_id, helpful=helpful, doc_id=doc_id, user=user)
 
     def withdraw_feedback(self, answer_id: str, *, user: str | None = None) -> None:
         """Take back a vote, and all that it taught."""
-        questions.withdraw_feedback(self._context, answer_id, user=user)
+        self._context.feedback.withdraw(answer_id, user=user)
 
     @property
     def lessons(self) -> Teaching:
@@ -183,26 +182,26 @@ class Caselore:
 
     def usage(self, *, days: int | None = None) -> "Usage":
         """Counts of questions, votes and drafts, also by day, rep, front door and article."""
-        from caselore.pipelines.usage import usage
+        from caselore.admin import usage
 
         return usage(self._context, days=days)
 
     @property
     def cases(self) -> "Cases":
         """The console's saved cases: whole answers, drafts and the rep's edits. Private."""
-        from caselore.pipelines.cases import Cases
+        from caselore.cases import Cases
 
         return self._context.shared(Cases)
 
     @property
     def oversight(self) -> "Oversight":
         """The lead's queue of rejected answers, and the audit trail. Private."""
-        from caselore.pipelines.oversight import Oversight
+        from caselore.admin import Oversight
 
         return self._context.shared(Oversight)
 
     @property
-    def memory(self) -> "Memories":
+    def memory(self) -> "ErasableMemories":
         """Long-term memory: add, search, list, count, delete, prune, export, import, distill."""
         return self._context.memory
 
@@ -231,7 +230,7 @@ class Caselore:
 
     def delete_conversation(self, id: str, *, user: str | None = None) -> None:
         """Erase an open conversation and its log entries, storing nothing."""
-        self._context.conversations.delete(id, user)
+        self._context.delete_conversation(id, user)
 
     def ingest(
         self,
@@ -342,7 +341,7 @@ class Caselore:
     @cached_property
     def notes(self) -> "Notes":
         """Private notes on helpdesk tickets."""
-        from caselore.pipelines.notes.service import Notes
+        from caselore.notes.service import Notes
 
         return Notes(self._contexts)
 
@@ -357,8 +356,7 @@ class Caselore:
 
         With `alert`, a stale source is reported to the webhook.
         """
-        from caselore.pipelines.alerts import alert_if_overdue
-        from caselore.pipelines.status import status_of
+        from caselore.pipelines.status import alert_if_overdue, status_of
 
         status = status_of(*self._configured, self._context.live)
         if alert:
@@ -391,19 +389,19 @@ class Caselore:
         dry_run: bool = False,
     ) -> "Forgotten":
         """Erase documents from every file of the home, and keep them out of later syncs."""
-        from caselore.pipelines.erase import forget
+        from caselore.erasure.documents import forget
 
         return forget(*self._configured, doc_ids, filter, force=force, dry_run=dry_run)
 
     def forgotten(self) -> dict[str, str]:
         """When each erased document was erased, by doc_id."""
-        from caselore.pipelines.erase import forgotten
+        from caselore.erasure.documents import forgotten
 
         return forgotten(self._context.home)
 
     def unforget(self, *doc_ids: str) -> None:
         """Let erased documents back in with the next sync of their source."""
-        from caselore.pipelines.erase import lift
+        from caselore.erasure.documents import lift
 
         lift(*self._configured, doc_ids)
 
@@ -447,8 +445,7 @@ class Caselore:
         The dataset is a file of questions, a BEIR set, or "mined" for the labels in solved
         tickets and feedback. It defaults to quality.dataset, else to "mined".
         """
-        from caselore.pipelines.evaluate import EvaluationRequest
-        from caselore.pipelines.quality import evaluate
+        from caselore.pipelines.evaluate import EvaluationRequest, evaluate
 
         request = EvaluationRequest(
             dataset=_named(dataset),
@@ -514,13 +511,13 @@ class Caselore:
         `generate` first has the language model write that many more questions from articles.
         `out` is a new CSV or JSON lines file to save them in.
         """
-        from caselore.pipelines.quality import labels
+        from caselore.pipelines.evaluate import labels
 
         return labels(self._context, _named(dataset), generate=generate, out=out, progress=progress)
 
     def gaps(self, *, limit: int = 20, progress: Progress = no_progress) -> "Gaps":
         """Topics that no article covers, articles that reps vote down, and near-duplicates."""
-        from caselore.pipelines.quality import gaps
+        from caselore.pipelines.evaluate import gaps
 
         return gaps(self._context, limit=limit, progress=progress)
 

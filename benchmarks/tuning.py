@@ -21,10 +21,11 @@ from caselore.core.progress import no_progress
 from caselore.core.settings import Settings
 from caselore.datasets.labelled.beir import read_beir
 from caselore.datasets.labelled.questions import LabelledQuestion, sample
-from caselore.eval.bench import Bench, catalogue_of
+from caselore.eval.bench import Bench
 from caselore.eval.labels.match import match_labels
 from caselore.eval.tune import fusion_candidates, rerank_candidates, select
 from caselore.pipelines.evaluate import index_public_set
+from caselore.retrieval.catalogue import catalogue_of
 from caselore.retrieval.knowledge import Knowledge, LiveKnowledge
 
 HALVES = 100

@@ -19,7 +19,7 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from caselore import Caselore
-from caselore.memory.checks import days_ago
+from caselore.core.clock import days_ago
 
 ARTICLES = Path(__file__).parents[1] / "datasets" / "demo" / "articles"
 DAYS, REPS, ROUNDS = 89, 25, 5

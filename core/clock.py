@@ -1,6 +1,6 @@
 """Timestamps in the one form that is stored: ISO 8601 in UTC, which sorts as text."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 
 def timestamp(moment: datetime | None = None) -> str:
@@ -9,3 +9,7 @@ def timestamp(moment: datetime | None = None) -> str:
     if moment.tzinfo:
         moment = moment.astimezone(UTC)
     return moment.replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
+
+
+def days_ago(days: float) -> str:
+    return timestamp(datetime.now(UTC) - timedelta(days=min(days, 36_500)))

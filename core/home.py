@@ -58,6 +58,10 @@ class Home:
         return self.path / "state.sqlite"
 
     @property
+    def losses_file(self) -> Path:
+        return self.path / "losses.json"
+
+    @property
     def reports(self) -> Path:
         return self.path / "reports"
 

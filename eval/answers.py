@@ -9,16 +9,17 @@ from statistics import median
 
 import numpy as np
 
-from caselore.answer.lessons import Lessons
 from caselore.core.records import Answer
 from caselore.core.settings import Settings
 from caselore.datasets.labelled.questions import LabelledQuestion, sample
-from caselore.eval.bench import Bench, Reference
+from caselore.eval.bench import Bench
 from caselore.eval.metrics import presence_shares
 from caselore.eval.results import Answers, BadDraft, CurvePoint, Declines, Fault, Learning
 from caselore.eval.statistics import ALPHA, interval, paired_p_value, share_interval
 from caselore.eval.wording import counted, excerpt
+from caselore.learning.matching import Lessons
 from caselore.models.llm import is_configured
+from caselore.retrieval.catalogue import Reference
 
 _RUN = 3  # words; a reference is compared by its runs of this many
 _HOLDS = 0.6  # of those runs

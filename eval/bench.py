@@ -2,12 +2,9 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 
 from caselore.answer.ask import answer_question
-from caselore.answer.lessons import NO_LESSONS, Lessons
 from caselore.answer.question import Question
 from caselore.answer.ranking.confidence import confidence_for
 from caselore.answer.ranking.evidence import gather
@@ -19,55 +16,14 @@ from caselore.core.settings.retrieval import SearchSettings
 from caselore.datasets.labelled.questions import FEEDBACK_PREFIX, LabelledQuestion
 from caselore.eval.leakage import copied_tickets, held_out_lessons
 from caselore.eval.metrics import DEPTH, Ranking
+from caselore.learning.matching import NO_LESSONS, Lessons
+from caselore.retrieval.catalogue import Catalogue, catalogue_of
 from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.retrieval.query import Query, Redact
 from caselore.retrieval.rerank import headed_text
 from caselore.retrieval.search import rank, search
 
 ARTICLES = Scope.of({"kind": "article"})
-
-
-@dataclass(frozen=True)
-class Reference:
-    """A document as a report names it."""
-
-    doc_id: str
-    title: str
-    url: str | None = None
-
-
-@dataclass(frozen=True)
-class Entry:
-    number: int  # its place in the snapshot
-    doc_id: str
-    title: str
-    url: str | None
-    kind: str
-    source: str
-    source_name: str
-    updated_at: str | None
-    text_digest: str
-
-    @property
-    def reference(self) -> Reference:
-        return Reference(self.doc_id, self.title or self.doc_id, self.url)
-
-
-Catalogue = dict[str, Entry]
-
-
-def catalogue_of(knowledge: Knowledge) -> Catalogue:
-    rows = knowledge.snapshot.query("""
-        SELECT doc_id, coalesce(title, ''), url, kind, coalesce(source, ''), source_name,
-               updated_at, text_digest
-        FROM snapshot.documents
-    """)
-    present = compress(enumerate(rows), knowledge.allowed_documents(Scope()))
-    return {row[0]: Entry(number, *row) for number, row in present}
-
-
-def is_article(catalogue: Catalogue, doc_id: str | None) -> bool:
-    return doc_id in catalogue and catalogue[doc_id].kind == "article"
 
 
 _RERANKED_WORDS_PER_SECOND = 8000  # on two cores

@@ -9,8 +9,8 @@ from itertools import pairwise
 import numpy as np
 
 from caselore.core.vectors import unit_length
-from caselore.eval.bench import Catalogue, Entry, Reference
 from caselore.retrieval.analyser import analyse
+from caselore.retrieval.catalogue import Catalogue, Entry, Reference
 from caselore.retrieval.knowledge import Knowledge
 
 _LEAST_OVERLAP = 0.5

@@ -16,7 +16,7 @@ from caselore.core.settings import Settings
 from caselore.core.settings.retrieval import SearchSettings
 from caselore.datasets.labelled.questions import LabelledQuestion, LabelledSet, sample
 from caselore.eval.answers import Scored, answer_notes, count_declines, summarise_answers
-from caselore.eval.bench import Bench, is_article
+from caselore.eval.bench import Bench
 from caselore.eval.metrics import (
     MRR,
     NDCG,
@@ -48,6 +48,7 @@ from caselore.eval.wording import (
     sentence_case,
 )
 from caselore.models.cross_encoder import load_cross_encoder
+from caselore.retrieval.catalogue import is_article
 from caselore.retrieval.search import with_choices
 
 RERANKED = "reranked"

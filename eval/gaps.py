@@ -12,24 +12,25 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from caselore.answer.lessons import Lessons
 from caselore.core.errors import NotFoundError
 from caselore.core.home import Home
 from caselore.core.progress import Progress
 from caselore.core.settings import Settings
 from caselore.core.vectors import Floats
-from caselore.eval.bench import Catalogue, Reference, catalogue_of, is_article
 from caselore.eval.duplicates import Duplicate, near_duplicates
-from caselore.eval.labels.mine import PastTicket, logged_questions, past_tickets, with_histories
+from caselore.eval.labels.mine import logged_questions, with_histories
 from caselore.eval.needs import DOUBTFUL, Checker, GapKind, Need, Origin, changed_since, was_served
 from caselore.eval.results import Record
 from caselore.eval.wording import excerpt
-from caselore.memory.query_log import LogEntry
+from caselore.learning.matching import Lessons
+from caselore.learning.tickets import PastTicket, past_tickets
 from caselore.models.similarity import similarity_scale
 from caselore.retrieval.analyser import analyse
+from caselore.retrieval.catalogue import Catalogue, Reference, catalogue_of, is_article
 from caselore.retrieval.knowledge import Knowledge
 from caselore.retrieval.query import Redact
 from caselore.retrieval.snapshot import Snapshot
+from caselore.state.query_log import LogEntry
 
 Action = Literal["write", "teach", "mend"]
 

@@ -16,15 +16,16 @@ from caselore.core.redaction import Redactor
 from caselore.core.settings import Settings
 from caselore.core.settings.retrieval import SearchSettings
 from caselore.datasets.labelled.questions import LabelledQuestion, sample
-from caselore.eval.bench import Bench, Catalogue, is_article
+from caselore.eval.bench import Bench
 from caselore.eval.labels.mine import locate, team_labels
 from caselore.eval.metrics import RECALL, rank_metrics
 from caselore.eval.statistics import Scores
 from caselore.eval.wording import counted, excerpt
+from caselore.retrieval.catalogue import Catalogue, is_article
 from caselore.retrieval.knowledge import Knowledge, LiveKnowledge
 from caselore.retrieval.pointer import Pointer
 from caselore.retrieval.snapshot import Snapshot
-from caselore.retrieval.withdrawals import Withdrawals
+from caselore.state.ledger import Withdrawals
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from caselore.answer.lessons import Lessons
 from caselore.core.documents import RESOLUTION_LABEL
 from caselore.core.settings.retrieval import SearchSettings
 from caselore.core.vectors import top_rows
+from caselore.learning.matching import Lessons
 from caselore.retrieval.analyser import analyse
 from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.retrieval.query import Query

@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from caselore.answer.lessons import Lessons
 from caselore.answer.question import Question, overlap, term_weights
 from caselore.answer.ranking.confidence import from_chance, is_sure
 from caselore.answer.ranking.evidence import Evidence, gather
@@ -13,14 +12,16 @@ from caselore.answer.ranking.rank import shares
 from caselore.core.records import Turn
 from caselore.core.settings import Settings
 from caselore.core.vectors import Floats
-from caselore.eval.bench import ARTICLES, Catalogue, is_article
-from caselore.eval.labels.mine import PastTicket
-from caselore.memory.query_log import LogEntry
+from caselore.eval.bench import ARTICLES
+from caselore.learning.matching import Lessons
+from caselore.learning.tickets import PastTicket
 from caselore.retrieval.analyser import analyse
+from caselore.retrieval.catalogue import Catalogue, is_article
 from caselore.retrieval.knowledge import Knowledge
 from caselore.retrieval.query import Query, Redact
 from caselore.retrieval.rerank import headed_text
 from caselore.retrieval.search import rank, with_choices
+from caselore.state.query_log import LogEntry
 
 Origin = Literal["declined", "voted_down", "guessed", "ticket"]
 GapKind = Literal["no_article", "not_found", "unhelpful"]

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from caselore.core.errors import RefusedError, UsageError
 from caselore.datasets.labelled.questions import Unmatched
-from caselore.eval.bench import Reference
 from caselore.eval.metrics import ANSWER_FLOORS, RECALL, REPORTED
 from caselore.eval.statistics import Interval
 from caselore.eval.wording import counted
+from caselore.retrieval.catalogue import Reference
 
 Table = dict[str, dict[str, Interval]]  # by mode, then by metric
 Fault = Literal["sure_and_wrong", "wrong_article", "declined", "point_missing"]

@@ -12,7 +12,7 @@ from caselore.core.progress import Progress
 from caselore.core.records import Link
 from caselore.core.settings import Settings
 from caselore.core.text import split_sentences
-from caselore.ingest.draft import Appender, Draft, digest_of
+from caselore.ingest.build import Appender, SnapshotBuilder, digest_of
 from caselore.models.encoder import load_encoder, portable
 from caselore.retrieval import schema
 from caselore.retrieval.analyser import ANALYSER_VERSION, analyse
@@ -255,23 +255,23 @@ def recipe_for(settings: Settings) -> Recipe:
     )
 
 
-def cut_documents(draft: Draft, recipe: Recipe, progress: Progress) -> None:
+def cut_documents(builder: SnapshotBuilder, recipe: Recipe, progress: Progress) -> None:
     """Fill `kept` with the ids that stay as they are, and `new_*` with the rest."""
-    same_recipe = draft.base is not None and draft.base.recipe.chunking == recipe.chunking
-    draft.db.execute(f"""
+    same_recipe = builder.base is not None and builder.base.recipe.chunking == recipe.chunking
+    builder.db.execute(f"""
         CREATE OR REPLACE TABLE kept AS
         SELECT doc_id FROM chosen SEMI JOIN base.documents USING (doc_id, digest)
         WHERE {same_recipe};
         CREATE OR REPLACE TABLE new_documents ({schema.DOCUMENT_COLUMNS});
         CREATE OR REPLACE TABLE new_chunks ({schema.CHUNK_COLUMNS}, indexed_text TEXT);
     """)
-    total = draft.rows("SELECT count(*) FROM chosen ANTI JOIN kept USING (doc_id)")[0][0]
+    total = builder.rows("SELECT count(*) FROM chosen ANTI JOIN kept USING (doc_id)")[0][0]
     if not total:
         return
     encoder = load_encoder(recipe.embedding)
     limit = min(recipe.chunk_tokens, encoder.max_tokens)
-    documents, chunks = Appender(draft.db, "new_documents"), Appender(draft.db, "new_chunks")
-    for done, row in enumerate(draft.records_to_cut(), 1):
+    documents, chunks = Appender(builder.db, "new_documents"), Appender(builder.db, "new_chunks")
+    for done, row in enumerate(builder.records_to_cut(), 1):
         source_name, item, audience, tags, modified_at, digest, text_digest, stored = row
         document = Document.from_json(stored)
         documents.append(

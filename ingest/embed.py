@@ -11,7 +11,7 @@ from caselore.core.errors import ModelError
 from caselore.core.home import Home
 from caselore.core.progress import Progress
 from caselore.core.vectors import Floats
-from caselore.ingest.draft import Draft, insert_columns
+from caselore.ingest.build import SnapshotBuilder, insert_columns
 from caselore.ingest.read import Workers
 from caselore.retrieval.schema import Recipe, stream
 
@@ -28,17 +28,19 @@ _CACHE_MIGRATIONS = [
 ]
 
 
-def embed_chunks(draft: Draft, recipe: Recipe, workers: Workers, progress: Progress) -> int:
+def embed_chunks(
+    builder: SnapshotBuilder, recipe: Recipe, workers: Workers, progress: Progress
+) -> int:
     """Fill the table `new_vectors`. Return how many chunks were sent to the encoder."""
     space = recipe.vector_space
-    reusable = draft.base is not None and draft.base.recipe.vector_space == space
-    draft.db.execute(f"""
+    reusable = builder.base is not None and builder.base.recipe.vector_space == space
+    builder.db.execute(f"""
         CREATE OR REPLACE TABLE new_vectors (digest TEXT, vector FLOAT[]);
         CREATE OR REPLACE TABLE wanted AS
         SELECT min(rowid) AS first FROM new_chunks
         WHERE NOT ({reusable} AND digest IN (SELECT digest FROM base.chunks)) GROUP BY digest;
     """)
-    total = draft.rows("SELECT count(*) FROM wanted")[0][0]
+    total = builder.rows("SELECT count(*) FROM wanted")[0][0]
     waiting: deque[list[str]] = deque()
     found: list[tuple[Sequence[str], Floats]] = []
     sent = done = 0
@@ -47,7 +49,7 @@ def embed_chunks(draft: Draft, recipe: Recipe, workers: Workers, progress: Progr
         nonlocal done
         found.append((digests, vectors))
         if len(found) >= _BATCHES_PER_INSERT:
-            _insert(draft, found)
+            _insert(builder, found)
         done += len(digests)
         progress("Embedding", done, total)
 
@@ -55,7 +57,7 @@ def embed_chunks(draft: Draft, recipe: Recipe, workers: Workers, progress: Progr
         sql = (
             "SELECT digest, indexed_text FROM new_chunks WHERE rowid IN (SELECT first FROM wanted)"
         )
-        for rows in stream(draft.db, sql, BATCH):
+        for rows in stream(builder.db, sql, BATCH):
             texts = dict(rows)
             if cached := _look_up(cache, space, list(texts)):
                 keep(list(cached), np.vstack(list(cached.values())))
@@ -65,7 +67,7 @@ def embed_chunks(draft: Draft, recipe: Recipe, workers: Workers, progress: Progr
                 yield [texts[digest] for digest in missing]
 
     with closing(
-        Database(draft.home.cache / _CACHE_FILE, "embeddings", _CACHE_MIGRATIONS)
+        Database(builder.home.cache / _CACHE_FILE, "embeddings", _CACHE_MIGRATIONS)
     ) as cache:
         for vectors in workers.embed(recipe.embedding, batches_to_embed(cache)):
             digests = waiting.popleft()
@@ -74,18 +76,18 @@ def embed_chunks(draft: Draft, recipe: Recipe, workers: Workers, progress: Progr
                 db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
             keep(digests, vectors)
             sent += len(digests)
-    _insert(draft, found)
+    _insert(builder, found)
     if reusable:
-        draft.db.execute(_REUSE)
+        builder.db.execute(_REUSE)
     return sent
 
 
-def dimensions_of(draft: Draft, recipe: Recipe) -> int:
-    sizes = {size for (size,) in draft.rows("SELECT DISTINCT len(vector) FROM new_vectors")}
-    if draft.base and (not sizes or draft.base.recipe.vector_space == recipe.vector_space):
-        sizes.add(draft.base.dimensions)
+def dimensions_of(builder: SnapshotBuilder, recipe: Recipe) -> int:
+    sizes = {size for (size,) in builder.rows("SELECT DISTINCT len(vector) FROM new_vectors")}
+    if builder.base and (not sizes or builder.base.recipe.vector_space == recipe.vector_space):
+        sizes.add(builder.base.dimensions)
     if len(sizes) > 1:
-        clear_embedding_cache(draft.home)
+        clear_embedding_cache(builder.home)
         raise ModelError(
             f"{recipe.embedding.model} now gives vectors of another size ({sorted(sizes)}), so it "
             "is another model; give it a new name in embedding.model and ingest again."
@@ -105,7 +107,7 @@ def _look_up(cache: Database, space: str, digests: list[str]) -> dict[str, Float
     return {d: np.frombuffer(v, np.float32) for d, v in cache.query(sql, [space, *digests])}
 
 
-def _insert(draft: Draft, found: list[tuple[Sequence[str], Floats]]) -> None:
+def _insert(builder: SnapshotBuilder, found: list[tuple[Sequence[str], Floats]]) -> None:
     """Move the batches out of the list and into the table."""
     if not found:
         return
@@ -114,5 +116,7 @@ def _insert(draft: Draft, found: list[tuple[Sequence[str], Floats]]) -> None:
     digests = [digest for batch, _ in found for digest in batch]
     values = np.concatenate([vectors.ravel() for _, vectors in found])
     ends = np.cumsum([0, *(vectors.shape[1] for _, vectors in found for _ in vectors)])
-    insert_columns(draft.db, "new_vectors", [digests, pyarrow.ListArray.from_arrays(ends, values)])
+    insert_columns(
+        builder.db, "new_vectors", [digests, pyarrow.ListArray.from_arrays(ends, values)]
+    )
     found.clear()

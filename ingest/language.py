@@ -8,8 +8,8 @@ from caselore.core.settings import Settings
 from caselore.core.settings.editing import edit_settings
 from caselore.core.settings.retrieval import EmbeddingSettings
 from caselore.core.text.language import ENGLISH, language_of
+from caselore.ingest.build import SnapshotBuilder
 from caselore.ingest.chunk import recipe_for
-from caselore.ingest.draft import Draft
 from caselore.retrieval.schema import Recipe
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -22,18 +22,20 @@ _LEAST_WORDS = 200  # less is too little to choose an encoder by
 _log = logging.getLogger(__name__)
 
 
-def recipe_for_language(home: Home, settings: Settings, draft: Draft, recipe: Recipe) -> Recipe:
+def recipe_for_language(
+    home: Home, settings: Settings, builder: SnapshotBuilder, recipe: Recipe
+) -> Recipe:
     """The recipe to embed with. A new home takes a multilingual encoder; an old one is told to."""
     embedding = settings.embedding
     if embedding.endpoint or embedding.model != EmbeddingSettings().model:
         return recipe
-    texts = [Document.from_json(stored).text for (stored,) in draft.rows(_SAMPLE)]
+    texts = [Document.from_json(stored).text for (stored,) in builder.rows(_SAMPLE)]
     language = language_of(texts)
     if language in (ENGLISH, None):
         return recipe
     finding = f"The knowledge is mostly not in English (its language code is {language})."
     is_enough = sum(max(len(text.split()), len(text) // 10) for text in texts) >= _LEAST_WORDS
-    if draft.base is not None or "model" in embedding.model_fields_set or not is_enough:
+    if builder.base is not None or "model" in embedding.model_fields_set or not is_enough:
         command = f"caselore ingest --model {MULTILINGUAL}"
         _log.warning("%s Switch to a multilingual encoder with: %s", finding, command)
         return recipe

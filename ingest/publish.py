@@ -1,4 +1,4 @@
-"""Writing a draft as a snapshot, and making it live under the ingest lock."""
+"""Writing what a builder holds as a snapshot, and making it live under the ingest lock."""
 
 import errno
 import secrets
@@ -19,7 +19,7 @@ from caselore.core.clock import timestamp
 from caselore.core.errors import BusyError, CaseloreError
 from caselore.core.files import PARTIAL_SUFFIX, flush_to_disk
 from caselore.core.home import Home
-from caselore.ingest.draft import Draft
+from caselore.ingest.build import SnapshotBuilder
 from caselore.ingest.embed import dimensions_of
 from caselore.retrieval import schema
 from caselore.retrieval.index import build_index, index_is_whole, update_index
@@ -94,98 +94,98 @@ _KEPT_CHUNKS = f"""
 
 
 def write_snapshot(
-    draft: Draft,
+    builder: SnapshotBuilder,
     recipe: Recipe,
     safeguards: str,
     *,
     created_at: str | None = None,
     whole: bool = False,
 ) -> Path:
-    """The new snapshot's folder, inside the draft's scratch space.
+    """The new snapshot's folder, inside the builder's scratch space.
 
     A small change is made to a copy of the base. `whole` writes every row afresh instead, as does
     `created_at`, which is given when a kept snapshot is written again.
     """
-    base = None if whole or created_at else _base_to_amend(draft, recipe, safeguards)
+    base = None if whole or created_at else _base_to_amend(builder, recipe, safeguards)
     created_at = created_at or timestamp()
     stamp = created_at.replace("-", "").replace(":", "")
-    folder = draft.folder / f"{stamp}-{secrets.token_hex(3)}"
+    folder = builder.folder / f"{stamp}-{secrets.token_hex(3)}"
     folder.mkdir()
-    dimensions = dimensions_of(draft, recipe)
+    dimensions = dimensions_of(builder, recipe)
     if base:
-        draft.copy_base().result().rename(folder / schema.DATABASE_FILE)
+        builder.copy_base().result().rename(folder / schema.DATABASE_FILE)
     else:
-        draft.discard_copy()
-    schema.attach(draft.db, folder, "snapshot", write=True)
+        builder.discard_copy()
+    schema.attach(builder.db, folder, "snapshot", write=True)
     if base:
-        draft.db.execute(_AMEND)
+        builder.db.execute(_AMEND)
     else:
-        draft.db.execute(_TABLES)
-        _write_chunks(draft, dimensions)
+        builder.db.execute(_TABLES)
+        _write_chunks(builder, dimensions)
     manifest = Manifest(
         created_at=created_at,
-        documents=draft.count("snapshot.documents"),
-        chunks=draft.count("snapshot.chunks"),
+        documents=builder.count("snapshot.documents"),
+        chunks=builder.count("snapshot.chunks"),
         dimensions=dimensions,
         recipe=recipe,
         safeguards=safeguards,
-        sources=draft.sources,
-        rewritten_at=draft.base.rewritten_at if base and draft.base else timestamp(),
-        changed_chunks=_changed_chunks(draft) if base else 0,
+        sources=builder.sources,
+        rewritten_at=builder.base.rewritten_at if base and builder.base else timestamp(),
+        changed_chunks=_changed_chunks(builder) if base else 0,
     )
-    draft.rows(
+    builder.rows(
         "INSERT INTO snapshot.meta VALUES ('format', ?), ('manifest', ?)",
         str(schema.SNAPSHOT_FORMAT),
         manifest.model_dump_json(),
     )
-    draft.db.execute("CHECKPOINT snapshot")
+    builder.db.execute("CHECKPOINT snapshot")
     if base:
-        replaced = draft.db.execute("SELECT number FROM replaced").fetchnumpy()["number"]
-        update_index(draft.db, folder, manifest, base, np.asarray(replaced, np.intp))
+        replaced = builder.db.execute("SELECT number FROM replaced").fetchnumpy()["number"]
+        update_index(builder.db, folder, manifest, base, np.asarray(replaced, np.intp))
     else:
-        build_index(draft.db, folder, manifest)
-    draft.db.execute("DETACH snapshot")
+        build_index(builder.db, folder, manifest)
+    builder.db.execute("DETACH snapshot")
     flush_to_disk(folder / schema.DATABASE_FILE)
     flush_to_disk(folder)
     return folder
 
 
-def _base_to_amend(draft: Draft, recipe: Recipe, safeguards: str) -> Path | None:
+def _base_to_amend(builder: SnapshotBuilder, recipe: Recipe, safeguards: str) -> Path | None:
     """The base's folder, if its files may be reused.
 
     A reused file keeps the bytes of the rows that are deleted from it. So nothing is reused after
     an erasure, a new redaction rule or a removal, and an edit's old text goes within a week.
     """
-    base, folder = draft.base, draft.home.snapshots / str(draft.base_id)
+    base, folder = builder.base, builder.home.snapshots / str(builder.base_id)
     if (
         base is None
         or base.safeguards != safeguards
         or base.recipe.chunking != recipe.chunking
         or base.rewritten_at < timestamp(datetime.now(UTC) - _REWRITE_AFTER)
-        or not base.sources.keys() <= draft.sources.keys()
-        or draft.count(_REMOVED_RECORDS)
+        or not base.sources.keys() <= builder.sources.keys()
+        or builder.count(_REMOVED_RECORDS)
     ):
         return None
-    draft.db.execute(_REPLACED)
-    is_small = _changed_chunks(draft) <= _MOST_CHANGED * base.chunks
+    builder.db.execute(_REPLACED)
+    is_small = _changed_chunks(builder) <= _MOST_CHANGED * base.chunks
     return folder if is_small and index_is_whole(folder) else None
 
 
-def _changed_chunks(draft: Draft) -> int:
+def _changed_chunks(builder: SnapshotBuilder) -> int:
     """How many chunks will have been replaced or added since every row was last written."""
-    assert draft.base is not None
-    replaced = draft.count("base.chunks SEMI JOIN replaced USING (doc_id)")
-    return draft.base.changed_chunks + max(replaced, draft.count("new_chunks"))
+    assert builder.base is not None
+    replaced = builder.count("base.chunks SEMI JOIN replaced USING (doc_id)")
+    return builder.base.changed_chunks + max(replaced, builder.count("new_chunks"))
 
 
-def _write_chunks(draft: Draft, dimensions: int) -> None:
+def _write_chunks(builder: SnapshotBuilder, dimensions: int) -> None:
     columns = f"{schema.CHUNK_COLUMNS}, vector FLOAT[{dimensions}]"
-    draft.db.execute(f"CREATE TABLE snapshot.chunks ({columns})")
-    chunks = f"{_NEW_CHUNKS} UNION ALL {_KEPT_CHUNKS}" if draft.base else _NEW_CHUNKS
-    starts = [start for (start,) in draft.rows(_SLICE_STARTS, _SLICE_CHUNKS)]
+    builder.db.execute(f"CREATE TABLE snapshot.chunks ({columns})")
+    chunks = f"{_NEW_CHUNKS} UNION ALL {_KEPT_CHUNKS}" if builder.base else _NEW_CHUNKS
+    starts = [start for (start,) in builder.rows(_SLICE_STARTS, _SLICE_CHUNKS)]
     for start, end in pairwise([*starts, None]):
         sql = f"INSERT INTO snapshot.chunks FROM ({chunks}) ORDER BY doc_id, position"
-        draft.rows(sql, start, end)
+        builder.rows(sql, start, end)
 
 
 @contextmanager

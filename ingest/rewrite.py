@@ -12,8 +12,8 @@ from caselore.core.home import Home
 from caselore.core.progress import no_progress
 from caselore.core.redaction import Redactor
 from caselore.core.settings import Settings
+from caselore.ingest.build import SnapshotBuilder, plan_documents, safeguards_digest
 from caselore.ingest.chunk import cut_documents, recipe_for
-from caselore.ingest.draft import Draft, plan_documents, safeguards_digest
 from caselore.ingest.embed import clear_embedding_cache, embed_chunks
 from caselore.ingest.publish import discard, substitute, write_snapshot
 from caselore.ingest.read import LocalWorkers
@@ -21,7 +21,7 @@ from caselore.models.encoder import load_encoder
 from caselore.retrieval import schema
 from caselore.retrieval.pointer import Pointer
 from caselore.retrieval.schema import Manifest, Recipe
-from caselore.retrieval.withdrawals import Withdrawals
+from caselore.state.ledger import Withdrawals
 
 _log = logging.getLogger(__name__)
 # A warning about a file can quote it. That part of the file failed must still be known.
@@ -104,7 +104,7 @@ def rewrite_snapshots(
     withdrawals: Withdrawals,
     *,
     without: Set[str] = frozenset(),
-    amend: Callable[[Draft], None] = lambda _: None,
+    amend: Callable[[SnapshotBuilder], None] = lambda _: None,
 ) -> bool:
     """Rewrite each outdated snapshot, the live one first, and return whether there was any.
 
@@ -118,19 +118,19 @@ def rewrite_snapshots(
         if m.safeguards != safeguards or without & m.sources.keys()
     }
     for snapshot_id, manifest in outdated.items():
-        with Draft(home, snapshot_id) as draft:
-            draft.redact_again(redactor)
-            amend(draft)
+        with SnapshotBuilder(home, snapshot_id) as builder:
+            builder.redact_again(redactor)
+            amend(builder)
             for name in without:
-                draft.sources.pop(name, None)
-            draft.seal(withdrawals)
-            draft.rows(_DROP_WARNINGS)
+                builder.sources.pop(name, None)
+            builder.seal(withdrawals)
+            builder.rows(_DROP_WARNINGS)
             recipe = manifest.recipe
-            if any(c.changed or c.added for c in plan_documents(draft).counts.values()):
+            if any(c.changed or c.added for c in plan_documents(builder).counts.values()):
                 recipe = recipe if _still_loads(recipe) else recipe_for(settings)
-            cut_documents(draft, recipe, no_progress)
-            embed_chunks(draft, recipe, LocalWorkers(), no_progress)
-            folder = write_snapshot(draft, recipe, safeguards, created_at=manifest.created_at)
+            cut_documents(builder, recipe, no_progress)
+            embed_chunks(builder, recipe, LocalWorkers(), no_progress)
+            folder = write_snapshot(builder, recipe, safeguards, created_at=manifest.created_at)
             substitute(home, snapshot_id, folder)
     if outdated:
         clear_embedding_cache(home)

@@ -11,14 +11,14 @@ from caselore.core.errors import UnreachableError
 from caselore.core.progress import Progress
 from caselore.core.redaction import Redactor
 from caselore.core.settings import Settings
+from caselore.ingest.build import PROBLEM_KINDS, SnapshotBuilder
 from caselore.ingest.checkpoint import Checkpoint
-from caselore.ingest.draft import PROBLEM_KINDS, Draft
 from caselore.ingest.read import Workers
 from caselore.ingest.readers.job import FileJob
 from caselore.ingest.sources.protocol import Cursor, Fetched, Gone
 from caselore.ingest.sources.registry import open_source
 from caselore.retrieval.schema import SourceState
-from caselore.retrieval.withdrawals import Withdrawals
+from caselore.state.ledger import Withdrawals
 
 _ALL_PROBLEMS = (*PROBLEM_KINDS, "notes")
 
@@ -36,19 +36,24 @@ class SourceVisit:
 
 
 def stage_source(
-    draft: Draft, settings: Settings, workers: Workers, progress: Progress, reread: bool, name: str
+    builder: SnapshotBuilder,
+    settings: Settings,
+    workers: Workers,
+    progress: Progress,
+    reread: bool,
+    name: str,
 ) -> SourceVisit:
-    """What was noticed while the source's changes were put into the draft."""
-    source, redactor = open_source(name, draft.home, settings), Redactor(settings.redaction)
+    """What was noticed while the source's changes were put into the builder."""
+    source, redactor = open_source(name, builder.home, settings), Redactor(settings.redaction)
     visit, started = SourceVisit(name), timestamp()
-    state = draft.sources.get(name, SourceState())
-    known, cursor = draft.fingerprints(name), state.cursor
+    state = builder.sources.get(name, SourceState())
+    known, cursor = builder.fingerprints(name), state.cursor
     if reread:
         known, cursor = dict.fromkeys(known, ""), {}
-    erased = Withdrawals.load(draft.home).erased
+    erased = Withdrawals.load(builder.home).erased
     place = (source.options.type, getattr(source.options, source.where_key))
     terms = (place, cursor, reread, redactor.fingerprint, sorted(erased))
-    checkpoint = Checkpoint(draft.home, name, terms)
+    checkpoint = Checkpoint(builder.home, name, terms)
     waiting: deque[Fetched] = deque()
 
     def storable(fetched: Fetched, reading: Reading) -> Reading:
@@ -64,7 +69,7 @@ def stage_source(
     def stage(fetched: Fetched, reading: Reading) -> None:
         if not reading.failed and all(d.audience == "internal" for d in reading.documents):
             visit.not_public.add(fetched.item)
-        draft.stage(
+        builder.stage(
             name, fetched.item, fetched.fingerprint, reading, fetched.modified_at or started
         )
         visit.problems += [("notes", note) for note in reading.notes]
@@ -78,7 +83,7 @@ def stage_source(
                 cursor, visit.has_more = change.value, change.has_more
             elif isinstance(change, Gone):
                 checkpoint.drop(change.item)
-                draft.remove(name, change.item)
+                builder.remove(name, change.item)
             elif isinstance(change, Reading):
                 reading = redact_reading(change, redactor)
                 visit.problems += [(k, p) for k in _ALL_PROBLEMS for p in getattr(reading, k)]
@@ -98,12 +103,12 @@ def stage_source(
             for fetched, reading in checkpoint.still_current():
                 stage(fetched, reading)
     except UnreachableError as error:
-        draft.discard(name)
+        builder.discard(name)
         table = settings.sources[name]
         where = table.url or next(iter(table.paths), name)
         problem = Problem(where, f"{error} Its documents are kept.")
         return replace(visit, reachable=False, problems=[("failed", problem)])
-    draft.sources[name] = state.model_copy(update={"cursor": cursor})
+    builder.sources[name] = state.model_copy(update={"cursor": cursor})
     return visit
 
 

@@ -9,8 +9,8 @@ from caselore.core.clock import timestamp
 from caselore.core.database import Database, Where
 from caselore.core.home import Home
 from caselore.core.records import Turn
-from caselore.memory import references
 from caselore.memory.records import Conversation
+from caselore.state import references
 
 _MIGRATIONS = [
     [

@@ -7,12 +7,12 @@ import numpy as np
 from caselore.core.text.english import is_question
 from caselore.core.vectors import Floats
 from caselore.memory.records import Memory, Proposal
-from caselore.memory.references import digest
 from caselore.memory.similarity import Embedder
 from caselore.memory.statements import names_in, statements_of
 from caselore.models.encoder import Encoder
 from caselore.models.similarity import similarity_scale
 from caselore.retrieval.analyser import analyse
+from caselore.state.references import digest
 
 MAX_STATEMENTS = 3000  # the newest; every pair of them is compared
 _SAME_MEANING = 0.45  # of the way from a question and its answer to identical texts

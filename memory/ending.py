@@ -9,19 +9,19 @@ from caselore.core.errors import BusyError, CaseloreError, NotFoundError
 from caselore.core.plugins import load_class
 from caselore.core.records import Turn
 from caselore.core.settings import Settings
-from caselore.memory import references
 from caselore.memory.conversations import StoredTurn
 from caselore.memory.records import Conversation, Memory, MemoryKind, Summary
 from caselore.memory.statements import sentences_of
-from caselore.memory.storage import Storage
+from caselore.memory.storage import MemoryStorage
 from caselore.memory.summarise import Extractive, LlmSummariser, PassThrough, Summariser
 from caselore.models.endpoint_encoder import estimate_tokens
 from caselore.models.llm import load_llm
 from caselore.retrieval.analyser import analyse
+from caselore.state import references
 
 
 def end_conversation(
-    storage: Storage, key: str, conversation: Conversation, namespace: str, *, private: bool
+    storage: MemoryStorage, key: str, conversation: Conversation, namespace: str, *, private: bool
 ) -> list[Memory]:
     """Store the conversation through the summariser, and only then drop its turns."""
     every = storage.conversations.turns(key)

@@ -8,27 +8,27 @@ import numpy as np
 
 from caselore.core.records import Answer, Hit, Turn
 from caselore.core.vectors import Floats
-from caselore.memory import references
-from caselore.memory.checks import checked_namespaces
 from caselore.memory.conversations import StoredTurn
 from caselore.memory.recall import LongTerm
 from caselore.memory.records import TEAM, Memory
 from caselore.memory.similarity import Embedder, MemoryQuery
 from caselore.memory.statements import clip, statements_of
-from caselore.memory.storage import Storage
+from caselore.memory.storage import MemoryStorage
 from caselore.memory.stores.protocol import Selection, visible_to
 from caselore.memory.summarise import Extractive, LlmSummariser
 from caselore.models.encoder import Encoder
 from caselore.models.endpoint_encoder import estimate_tokens
 from caselore.models.llm import load_llm
 from caselore.retrieval.analyser import analyse
-from caselore.retrieval.withdrawals import Withdrawals
+from caselore.state import references
+from caselore.state.checks import checked_namespaces
+from caselore.state.ledger import Withdrawals
 
 
 class Thread:
     """One conversation, as it stood when a question was asked."""
 
-    def __init__(self, storage: Storage, embedder: Embedder, key: str) -> None:
+    def __init__(self, storage: MemoryStorage, embedder: Embedder, key: str) -> None:
         self._storage, self._embedder, self._key = storage, embedder, key
         self._settings = storage.settings.memory
         self.turns = storage.conversations.turns(key)
@@ -151,7 +151,7 @@ _CITATION = re.compile(r" (?:\[\d+(?:, ?\d+)*\])+")
 class Exchange:
     def __init__(
         self,
-        storage: Storage,
+        storage: MemoryStorage,
         embedder: Embedder,
         long_term: LongTerm,
         *,
@@ -231,7 +231,7 @@ class Exchange:
 
 
 def memories_among(
-    storage: Storage, sources: Iterable[str], namespaces: Sequence[str], user: str | None
+    storage: MemoryStorage, sources: Iterable[str], namespaces: Sequence[str], user: str | None
 ) -> list[Memory]:
     """The stored memories among an answer's sources."""
     keys = references.memory_keys(sources)

@@ -22,7 +22,7 @@ from caselore.core.vectors import Floats, top_rows
 from caselore.memory.records import Memory
 from caselore.memory.similarity import Embedder, MemoryQuery
 from caselore.memory.statements import sentences_of, statements_of
-from caselore.memory.storage import Storage
+from caselore.memory.storage import MemoryStorage
 from caselore.memory.stores.protocol import Selection, visible_to
 from caselore.models.encoder import Encoder
 from caselore.retrieval.analyser import analyse
@@ -161,7 +161,7 @@ _LEAST_SPREAD = 0.1  # among few records, a small lead in cosine must stay a sma
 
 
 class LongTerm:
-    def __init__(self, storage: Storage, embedder: Embedder) -> None:
+    def __init__(self, storage: MemoryStorage, embedder: Embedder) -> None:
         self._storage, self._embedder = storage, embedder
         self._settings = storage.settings.memory
         self._indexes: dict[Selection, Index] = {}

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, Self
 
 from caselore.core.records import Turn
-from caselore.memory.references import digest
+from caselore.state.references import digest
 
 MemoryKind = Literal["episodic", "semantic"]
 EXPORT_FORMAT = 1

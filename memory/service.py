@@ -1,47 +1,36 @@
-"""`Caselore.memory`: long-term memories, by namespace."""
+"""Long-term memories by namespace, and open conversations. `erasure/people.py` deletes them."""
 
 import builtins
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime
-from typing import Any, get_args
+from typing import get_args
 
 from caselore.core.clock import timestamp
 from caselore.core.database import Where
 from caselore.core.errors import NotFoundError, UsageError
 from caselore.core.progress import Progress
 from caselore.core.records import MODES, Mode
-from caselore.memory import references
-from caselore.memory.checks import (
+from caselore.memory.distill import propose
+from caselore.memory.ending import end_conversation
+from caselore.memory.exchange import FEEDBACK, Exchange, memories_among
+from caselore.memory.recall import LongTerm
+from caselore.memory.records import TEAM, Conversation, Memory, MemoryKind, Proposal
+from caselore.memory.retention import apply_retention, prune_memories
+from caselore.memory.similarity import Embedder
+from caselore.memory.storage import MemoryStorage
+from caselore.memory.stores.protocol import Selection, owned_by, visible_to
+from caselore.memory.transfer import Line, new_id, read_records
+from caselore.retrieval.query import check_query
+from caselore.state import references
+from caselore.state.checks import (
     MAX_TEXT,
     check_choice,
     check_counts,
     check_names,
     check_namespace,
-    checked_date,
     checked_namespaces,
 )
-from caselore.memory.distill import propose
-from caselore.memory.ending import end_conversation
-from caselore.memory.erasable import Erasure, Store, Subject
-from caselore.memory.erase import (
-    Account,
-    apply_retention,
-    finish_erasures,
-    prune_memories,
-    redact_again,
-    trace,
-    withdraw,
-)
-from caselore.memory.exchange import FEEDBACK, Exchange, memories_among
-from caselore.memory.query_log import LogEntry
-from caselore.memory.recall import LongTerm
-from caselore.memory.records import EXPORT_FORMAT, TEAM, Conversation, Memory, MemoryKind, Proposal
-from caselore.memory.similarity import Embedder
-from caselore.memory.storage import Storage
-from caselore.memory.stores.protocol import Selection, visible_to
-from caselore.memory.transfer import Line, new_id, read_records
-from caselore.retrieval.query import check_query
+from caselore.state.query_log import LogEntry
 
 
 class Memories:
@@ -51,11 +40,7 @@ class Memories:
     `import_records` are an operator's tools: with no user, they reach every user's records.
     """
 
-    def __init__(self, storage: Storage, stores: Sequence[Store]) -> None:
-        """`stores` is all that erasure walks. What a killed erasure left is finished first."""
-        finish_erasures(storage, stores)
-        redact_again(storage, stores)
-        self._stores = stores
+    def __init__(self, storage: MemoryStorage) -> None:
         self._storage, self._embedder = storage, Embedder(storage.settings)
         self._long_term = LongTerm(storage, self._embedder)
 
@@ -132,81 +117,6 @@ class Memories:
         selection = Selection(namespace=None, users=None if all_users else visible_to(user))
         return dict(sorted(self._storage.store.count(selection).items()))
 
-    def delete(
-        self,
-        namespace: str,
-        *,
-        user: str | None = None,
-        shared: bool = False,
-        conversation: str | None = None,
-        before: str | datetime | None = None,
-        ids: Sequence[str] | None = None,
-    ) -> int:
-        """Erase the records that meet every filter, with their conversations and log entries.
-
-        `user` limits it to that user's own, and `shared` adds the shared ones to those. With no
-        filter, all of the namespace goes. Returns how many memories went.
-        """
-        return self.erase(
-            namespace, user=user, shared=shared, conversation=conversation, before=before, ids=ids
-        ).deleted
-
-    def erase(
-        self,
-        namespace: str,
-        *,
-        user: str | None = None,
-        shared: bool = False,
-        conversation: str | None = None,
-        before: str | datetime | None = None,
-        ids: Sequence[str] | None = None,
-        dry_run: bool = False,
-    ) -> Account:
-        """As `delete`, but says what went from each store, and what is out of reach."""
-        check_namespace(namespace, user=user, conversation=conversation)
-        selection = Selection(
-            namespace=namespace,
-            users=visible_to(user) if shared else _owned(user),
-            ids=None if ids is None else (ids,) if isinstance(ids, str) else tuple(ids),
-            conversation=conversation,
-            before=None if before is None else checked_date(before),
-        )
-        for name in selection.ids or ():
-            check_names(id=name)
-        memories = self._storage.store.find(selection)
-        if conversation is not None and selection.users is not None:
-            # Ending a user's conversation stores shared records, which name it by digest.
-            origins = tuple(references.of_conversation(u, conversation) for u in selection.users)
-            shared_ones = replace(selection, users=(None,), drawn_from=origins)
-            memories += self._storage.store.find(shared_ones)
-        subject = Subject.of(namespace, selection.users, conversation, selection.before)
-        keys = frozenset(memory.key for memory in memories)
-        erasure = Erasure(subject=subject if ids is None else None, memories=keys)
-        if selection == Selection(namespace=namespace, users=None):
-            erasure = _of_customer(namespace)
-        return withdraw(self._storage, self._stores, erasure, dry_run=dry_run)
-
-    def erase_user(self, user: str, *, dry_run: bool = False) -> Account:
-        """Erase all that a user asked, stored or taught, in every namespace, and their keys."""
-        check_names(user=user or "")
-        # The shared records that their conversations left hold their words, but not their name.
-        left = frozenset(
-            memory.key
-            for memory in self._storage.store.find(Selection(namespace=None, users=(None,)))
-            if memory.conversation
-            and references.of_conversation(user, memory.conversation) in memory.drawn_from
-        )
-        erasure = Erasure(subject=Subject.of(users=[user]), memories=left)
-        return withdraw(self._storage, self._stores, erasure, dry_run=dry_run)
-
-    def export_customer(self, namespace: str) -> dict[str, Any]:
-        """All that is held on one customer, by store: what erasing them would remove."""
-        check_namespace(namespace)
-        traced = trace(self._storage, _of_customer(namespace))
-        held = {s.name: found for s in self._stores if (found := s.find(self._storage, traced))}
-        about = {"format": EXPORT_FORMAT, "customer": namespace, "exported_at": timestamp()}
-        return about | {"stores": held}
-
     def prune(
         self,
         namespace: str,
@@ -218,7 +128,7 @@ class Memories:
     ) -> int:
         """Keep the newest records, or drop old ones. With no limit, the settings' limits apply."""
         check_counts(0, keep=keep, older_than_days=older_than_days)
-        selection = replace(_readable(namespace, user, False, kind, None), users=_owned(user))
+        selection = replace(_readable(namespace, user, False, kind, None), users=owned_by(user))
         if keep is None and older_than_days is None:
             settings = self._storage.settings.memory
             keep, older_than_days = settings.max_episodes, settings.episode_days
@@ -284,11 +194,6 @@ class Memories:
         return stored
 
 
-def _of_customer(namespace: str) -> Erasure:
-    spelt = frozenset({references.of_spelling(namespace)})
-    return Erasure(subject=Subject.of(namespace), sources=spelt)
-
-
 def _readable(
     namespace: str,
     user: str | None,
@@ -300,10 +205,6 @@ def _readable(
     check_choice("kind", kind, get_args(MemoryKind))
     users = None if all_users else visible_to(user)
     return Selection(namespace=namespace, users=users, kind=kind, conversation=conversation)
-
-
-def _owned(user: str | None) -> tuple[str] | None:
-    return None if user is None else (user,)
 
 
 def _checked_text(text: str) -> str:
@@ -350,11 +251,6 @@ class OpenConversations:
         stored = end_conversation(self._storage, key, found, place, private=private)
         self._memories._long_term.embed(stored)
         return stored
-
-    def delete(self, id: str, user: str | None) -> None:
-        self.get(id, user)
-        key = references.of_conversation(user, id)
-        withdraw(self._storage, self._memories._stores, Erasure(conversations=frozenset({key})))
 
     def exchange(
         self,

@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 from caselore.core.clock import timestamp
 from caselore.core.errors import CaseloreError, NewerFormatError, UsageError
 from caselore.core.records import Turn
-from caselore.memory import references
-from caselore.memory.checks import MAX_TEXT, check_names, checked_date
 from caselore.memory.records import EXPORT_FORMAT, Memory, MemoryKind
+from caselore.state import references
+from caselore.state.checks import MAX_TEXT, check_names, checked_date
 
 Line = str | Mapping[str, Any] | Memory
 

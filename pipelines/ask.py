@@ -1,4 +1,4 @@
-"""The sequence of a search, of a question, and of a vote on its answer."""
+"""The sequence of a search, and of a question."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -9,14 +9,13 @@ from caselore.answer.question import Question
 from caselore.core.errors import UsageError
 from caselore.core.records import Answer, Filter, Hit, Mode, Turn
 from caselore.core.text.limits import TURNS_READ, check_length
-from caselore.memory.checks import check_names, checked_namespaces
-from caselore.memory.references import is_document, memory_keys
-from caselore.memory.usage import FrontDoor
 from caselore.pipelines.context import Context
 from caselore.retrieval import search as retrieval
 from caselore.retrieval.filters import admits_memory
 from caselore.retrieval.knowledge import Scope
 from caselore.retrieval.query import Query, check_query
+from caselore.state.checks import check_names, checked_namespaces
+from caselore.state.usage import FrontDoor
 
 if TYPE_CHECKING:
     from caselore.memory.exchange import Exchange
@@ -92,33 +91,6 @@ def _with_recollections(question: Question, exchange: "Exchange") -> Question:
     return replace(question, history=window + question.history, summary=summary, memories=memories)
 
 
-def feedback(
-    context: Context, answer_id: str, *, helpful: bool, doc_id: str | None, user: str | None
-) -> None:
-    """Store a vote on one of the user's answers. An article that was marked earlier stays so."""
-    log = context.storage.log
-    entry = log.get(answer_id, user)
-    if doc_id is not None and not (doc_id in entry.retrieved and not is_document(doc_id)):
-        context.knowledge.document(doc_id, public_only=entry.outsider)
-    article = doc_id if doc_id and is_document(doc_id) else entry.right_doc_id
-    if not helpful and doc_id is None and article in entry.cited:
-        article = None  # the article that was praised is now the one that did not help
-    context.lessons.learn(replace(entry, helpful=helpful, right_doc_id=article))
-    log.set_feedback(answer_id, user, helpful=helpful, doc_id=article)
-    context.usage.count_vote(answer_id, helpful)
-    sources = [*entry.cited, *([doc_id] if helpful and doc_id else [])]
-    if entry.helpful != helpful and memory_keys(sources):
-        context.conversations.reweigh(entry, sources, helpful=helpful)
-
-
-def withdraw_feedback(context: Context, answer_id: str, *, user: str | None) -> None:
-    """Take back a vote, with its marked article and all that it taught."""
-    log = context.storage.log
-    context.lessons.learn(replace(log.get(answer_id, user), helpful=None, right_doc_id=None))
-    log.set_feedback(answer_id, user, helpful=None, doc_id=None)
-    context.usage.count_vote(answer_id, None)
-
-
 def search(
     context: Context,
     text: str,
@@ -148,9 +120,8 @@ def document(context: Context, doc_id: str, *, public_only: bool) -> list[Hit]:
 
 
 def warm_up(context: Context) -> None:
-    load_models(context.knowledge, context.settings)
+    load_models(context.knowledge, context.settings, context.lessons.current(context.knowledge))
     context.redact("ready")
-    context.lessons.current(context.knowledge)
     search(context, "ready", k=1)
 
 

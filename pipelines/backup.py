@@ -20,25 +20,25 @@ from caselore.core.errors import CaseloreError, DamagedError, NewerFormatError, 
 from caselore.core.files import PARTIAL_SUFFIX, flush_to_disk
 from caselore.core.home import Home
 from caselore.core.settings import Settings, load_settings
-from caselore.ingest.publish import discard, ingest_lock, switch
-from caselore.ingest.rewrite import is_whole
-from caselore.memory.erasable import Table
-from caselore.memory.erase import finish_erasures
-from caselore.memory.storage import Storage
-from caselore.pipelines.keys import note_keys
-from caselore.pipelines.repair import find_faults, mend
-from caselore.pipelines.stores import STORES
-from caselore.pipelines.withdraw import (
+from caselore.erasure.enforce import (
+    apply_to_backup,
     apply_withdrawals,
-    bring_in_line,
     keep_internal,
     note_published,
     note_settings,
     what_is_unknown,
 )
+from caselore.erasure.inventory import STORES
+from caselore.erasure.records import finish_erasures
+from caselore.ingest.publish import discard, ingest_lock, switch
+from caselore.ingest.rewrite import is_whole
+from caselore.memory.storage import MemoryStorage
+from caselore.pipelines.repair import find_faults, mend
 from caselore.retrieval.pointer import Pointer
 from caselore.retrieval.snapshot import Snapshot
-from caselore.retrieval.withdrawals import Ledger, ledger_lock
+from caselore.state.keys import note_keys
+from caselore.state.ledger import Ledger, ledger_lock
+from caselore.state.table import Table
 
 _log = logging.getLogger(__name__)
 
@@ -137,12 +137,12 @@ def restore(home: Home, settings: Settings, file: Path) -> None:
             then = Ledger.load(staged)
             _prepare(home, settings)
             seen = Ledger.load(home)
-            bring_in_line(staged, home, settings, then)
+            apply_to_backup(staged, home, settings, then)
             # Again under the lock, for what the server erased or revoked during the slow part.
             with ledger_lock(home):
-                finish_erasures(Storage(home, settings), STORES)
+                finish_erasures(MemoryStorage(home, settings))
                 if Ledger.load(home) != seen:
-                    bring_in_line(staged, home, settings, then)
+                    apply_to_backup(staged, home, settings, then)
                 _keep_todays_tables(home, staged)
                 _move_in(staged, home)
         finally:

@@ -11,14 +11,16 @@ from caselore.core.errors import CaseloreError
 from caselore.core.files import file_version
 from caselore.core.home import Home
 from caselore.core.settings import Overrides, Settings, load_settings
-from caselore.memory.storage import Storage
-from caselore.memory.usage import UsageCounts
-from caselore.pipelines.lessons import Teaching
-from caselore.pipelines.replies import Replies
+from caselore.learning.feedback import Feedback
+from caselore.learning.lessons import Teaching
+from caselore.learning.replies import Replies
+from caselore.memory.storage import MemoryStorage
 from caselore.retrieval.knowledge import Knowledge, LiveKnowledge
+from caselore.state.usage import UsageCounts
 
 if TYPE_CHECKING:
-    from caselore.memory.service import Memories, OpenConversations
+    from caselore.erasure.people import ErasableMemories
+    from caselore.memory.service import OpenConversations
 
 Service = TypeVar("Service")
 _log = logging.getLogger(__name__)
@@ -31,7 +33,7 @@ class Context:
     home: Home
     settings: Settings
     live: LiveKnowledge
-    storage: Storage
+    storage: MemoryStorage
     _services: dict[object, Any] = field(default_factory=dict, repr=False)
 
     def shared(self, service: Callable[["Context"], Service]) -> Service:
@@ -49,11 +51,10 @@ class Context:
         return self.storage.redact(text)
 
     @cached_property
-    def memory(self) -> "Memories":
-        from caselore.memory.service import Memories
-        from caselore.pipelines.stores import STORES
+    def memory(self) -> "ErasableMemories":
+        from caselore.erasure.people import ErasableMemories
 
-        return Memories(self.storage, STORES)
+        return ErasableMemories(self.storage)
 
     @cached_property
     def conversations(self) -> "OpenConversations":
@@ -72,6 +73,17 @@ class Context:
     @cached_property
     def usage(self) -> UsageCounts:
         return UsageCounts(self.home)
+
+    @cached_property
+    def feedback(self) -> Feedback:
+        log = self.storage.log
+        return Feedback(log, self.usage, self.live, self.lessons, lambda: self.conversations)
+
+    def delete_conversation(self, id: str, user: str | None) -> None:
+        from caselore.erasure.people import erase_conversation
+
+        self.conversations.get(id, user)
+        erase_conversation(self.storage, id, user)
 
 
 class Configured(NamedTuple):
@@ -128,4 +140,4 @@ class Contexts:
         if self._home.has_lost_settings:
             _log.warning("%s is missing or empty. Run `caselore repair`.", self._home.settings_file)
         settings = load_settings(self._home.settings_file, self.overrides)
-        return Context(self._home, settings, self._live, Storage(self._home, settings))
+        return Context(self._home, settings, self._live, MemoryStorage(self._home, settings))

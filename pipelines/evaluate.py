@@ -1,13 +1,14 @@
-"""The sequence of an evaluation, and the side homes that are built only to be measured."""
+"""The sequences that measure answers: an evaluation, the labels and the gaps."""
 
 import hashlib
 import os
 import shutil
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from caselore.answer.lessons import NO_LESSONS
 from caselore.core.errors import UsageError
 from caselore.core.home import Home
 from caselore.core.progress import Progress, no_progress
@@ -18,20 +19,25 @@ from caselore.datasets.labelled.questions import LabelledSet, sample
 from caselore.eval.answers import score_answers
 from caselore.eval.bench import Bench
 from caselore.eval.evaluate import choose_modes, main_questions, run_modes, summarise
-from caselore.eval.labels.mine import is_public_set, locate, require_questions, team_labels
-from caselore.eval.report.write import write_report
+from caselore.eval.labels.generate import generate_questions
+from caselore.eval.labels.mine import MINED, is_public_set, locate, require_questions, team_labels
+from caselore.eval.report.store import JUDGEMENTS_FOLDER, TRIALS_FOLDER, redaction_digest
+from caselore.eval.report.write import check_labels_file, write_labels, write_report
 from caselore.eval.results import Evaluation
-from caselore.eval.upkeep import JUDGEMENTS_FOLDER, TRIALS_FOLDER, redaction_digest
 from caselore.eval.wording import counted
 from caselore.ingest.publish import ingest_lock
-from caselore.memory.storage import Storage
+from caselore.learning.matching import NO_LESSONS
+from caselore.memory.storage import MemoryStorage
 from caselore.pipelines.context import Context
 from caselore.pipelines.ingest import IngestRequest, run_ingest
-from caselore.pipelines.steps import RunStep, run_directly
+from caselore.pipelines.steps import RunStep, run_directly, wants_flow
 from caselore.retrieval.knowledge import Knowledge, LiveKnowledge, Scope
 from caselore.retrieval.pointer import Pointer
 from caselore.retrieval.snapshot import Snapshot
-from caselore.retrieval.withdrawals import Withdrawals
+from caselore.state.ledger import Withdrawals
+
+if TYPE_CHECKING:
+    from caselore.eval.gaps import Gaps
 
 PUBLIC_SETS_FOLDER = "public-sets"
 
@@ -126,7 +132,7 @@ def run_evaluation(
 
     judge_endpoint(settings)  # a mistake there should not cost a whole run
     subject = step("load-questions", lambda: load_subject(home, settings, request, progress))
-    context = Context(home, settings, LiveKnowledge(home), Storage(home, settings))
+    context = Context(home, settings, LiveKnowledge(home), MemoryStorage(home, settings))
     lessons = NO_LESSONS if subject.public_set else context.lessons.current(subject.knowledge)
     bench = Bench(subject.knowledge, context.redact, request.scope, progress, lessons)
     questions = subject.labels.answerable
@@ -193,4 +199,65 @@ def _narrowed(labels: LabelledSet, request: EvaluationRequest) -> LabelledSet:
         questions=tuple(q if request.history else replace(q, history=()) for q in questions),
         left_out=round(labels.left_out * len(kept) / len(answerable)),
         notes=notes,
+    )
+
+
+def evaluate(
+    context: Context, request: EvaluationRequest, *, prefect: bool, progress: Progress
+) -> Evaluation:
+    """The evaluation, run directly or as a recorded Prefect flow."""
+    run = partial(
+        run_evaluation,
+        context.home,
+        context.settings,
+        request,
+        progress=progress,
+    )
+    if not (prefect or wants_flow(context.settings)):
+        return run()
+    from caselore.pipelines.prefect.flows import run_as_flow
+
+    def as_flow(step: RunStep) -> Evaluation:
+        from prefect.artifacts import create_markdown_artifact
+
+        evaluation = run(step=step)
+        create_markdown_artifact(evaluation.to_markdown(), key="caselore-eval")
+        return evaluation
+
+    return run_as_flow("eval", context.settings, as_flow)
+
+
+def labels(
+    context: Context,
+    dataset: str | None,
+    *,
+    generate: int,
+    out: str | os.PathLike[str] | None,
+    progress: Progress,
+) -> LabelledSet:
+    """The labelled questions, matched to the live documents, after generating any new ones."""
+    home, settings, knowledge = context.home, context.settings, context.knowledge
+    location = locate(home, settings, dataset or MINED)
+    if generate < 0 or (generate and location != MINED):
+        raise UsageError("Generated questions join the mined labels; give a count and no file.")
+    target = None if out is None else check_labels_file(Path(out).expanduser())
+    notes = []
+    if generate:
+        write = partial(generate_questions, home, settings, knowledge, context.redact)
+        notes.append(write(count=generate, progress=progress))
+    found = team_labels(home, settings, knowledge, location)
+    if target:
+        write_labels(target, found.questions)
+    return replace(found, notes=(*notes, *found.notes))
+
+
+def gaps(context: Context, *, limit: int, progress: Progress) -> "Gaps":
+    from caselore.eval.gaps import find_gaps
+
+    if limit < 1:
+        raise UsageError("The limit must be at least 1.")
+    home, settings, knowledge = context.home, context.settings, context.knowledge
+    lessons = context.lessons.current(knowledge)
+    return find_gaps(
+        home, settings, knowledge, context.redact, lessons, limit=limit, progress=progress
     )

@@ -1,33 +1,42 @@
 """The sequence of an ingest. It knows nothing of Prefect, and runs with it or without."""
 
+from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from caselore.core.errors import CaseloreError
+from caselore.core.errors import CaseloreError, RefusedError
 from caselore.core.home import Home
 from caselore.core.progress import Progress, no_progress
 from caselore.core.redaction import Redactor
 from caselore.core.settings import Settings
+from caselore.erasure.audience import lift_restrictions, restrict
+from caselore.erasure.enforce import enforce_before_ingest, note_published
 from caselore.eval.gate import check_gate
+from caselore.ingest.build import Plan, SnapshotBuilder, plan_documents, safeguards_digest
 from caselore.ingest.chunk import cut_documents, recipe_for
-from caselore.ingest.draft import Draft, Plan, plan_documents, safeguards_digest
 from caselore.ingest.embed import clear_embedding_cache, embed_chunks
 from caselore.ingest.language import recipe_for_language
 from caselore.ingest.publish import ingest_lock, publish, write_snapshot
 from caselore.ingest.read import LocalWorkers, Workers
 from caselore.ingest.stage import SourceVisit, stage_source
-from caselore.pipelines.erase import apply_erasures
+from caselore.learning.replies import learn_after_ingest
 from caselore.pipelines.outcome import IngestResult, summarise
-from caselore.pipelines.replies import learn_after_ingest
-from caselore.pipelines.safeguards import guard_against_mass_removal, lift_restrictions, restrict
-from caselore.pipelines.status import record_start
 from caselore.pipelines.steps import RunStep, run_directly
-from caselore.pipelines.withdraw import note_published
 from caselore.retrieval.pointer import Pointer
 from caselore.retrieval.schema import Recipe, SourceState
-from caselore.retrieval.withdrawals import Withdrawals
+from caselore.state.ledger import Withdrawals
+from caselore.state.runs import record_start
+
+# Counted apart, because a source's many tickets would hide the loss of all its articles.
+_ARTICLES_LOST = """
+    SELECT source_name, count(*),
+           count(*) FILTER (doc_id NOT IN (SELECT doc_id FROM chosen) AND (source_name, text_digest)
+                            NOT IN (SELECT (source_name, text_digest) FROM chosen)),
+           'articles'
+    FROM base.documents WHERE kind = 'article' GROUP BY source_name
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,37 +60,37 @@ def run_ingest(
     """Read, chunk, embed, write the next snapshot, check it, and publish it."""
     names = sources_to_visit(settings, request)
     with ingest_lock(home, settings.ingest.lock_wait_seconds), _workers(settings) as workers:
-        step("apply-erasures", lambda: apply_erasures(home, settings))
+        step("apply-erasures", lambda: enforce_before_ingest(home, settings))
         record_start(home)
         recipe = step("load-model", lambda: recipe_for(settings))
         pointer, withdrawals = Pointer.load(home), Withdrawals.load(home)
-        with Draft(home, pointer.live) as draft:
-            read = partial(stage_source, draft, settings, workers, progress, request.reread)
+        with SnapshotBuilder(home, pointer.live) as builder:
+            read = partial(stage_source, builder, settings, workers, progress, request.reread)
             visits = [step(f"read-{name}", partial(read, name)) for name in names]
-            if draft.base and any(visit.read for visit in visits):
-                draft.copy_base()  # while the change is planned and embedded
-            _label_sources(draft, settings, request)
-            draft.seal(withdrawals)
-            plan = plan_documents(draft)
-            restrict(draft, plan, visits)
-            result = replace(summarise(draft, visits, plan), held=pointer.held)
-            if _is_worth_publishing(draft, plan, recipe, visits):
+            if builder.base and any(visit.read for visit in visits):
+                builder.copy_base()  # while the change is planned and embedded
+            _label_sources(builder, settings, request)
+            builder.seal(withdrawals)
+            plan = plan_documents(builder)
+            restrict(builder, plan, visits)
+            result = replace(summarise(builder, visits, plan), held=pointer.held)
+            if _is_worth_publishing(builder, plan, recipe, visits):
                 if pointer.held and request.scheduled:
                     return replace(result, waiting=True)
                 if result.removed and not request.allow_removals:
-                    guard_against_mass_removal(draft, plan, settings, request.drop)
+                    guard_against_mass_removal(builder, plan, settings, request.drop)
                 if result.added * 10 > result.unchanged:  # enough to change the main language
                     recipe = step(
-                        "language", partial(recipe_for_language, home, settings, draft, recipe)
+                        "language", partial(recipe_for_language, home, settings, builder, recipe)
                     )
-                step("chunk", lambda: cut_documents(draft, recipe, progress))
-                embedded = step("embed", lambda: embed_chunks(draft, recipe, workers, progress))
+                step("chunk", lambda: cut_documents(builder, recipe, progress))
+                embedded = step("embed", lambda: embed_chunks(builder, recipe, workers, progress))
                 safeguards = safeguards_digest(withdrawals, Redactor(settings.redaction))
-                folder = step("write", lambda: write_snapshot(draft, recipe, safeguards))
+                folder = step("write", lambda: write_snapshot(builder, recipe, safeguards))
                 step("quality-gate", lambda: _check_quality(home, settings, folder, request))
                 step("publish", lambda: publish(home, folder, keep=settings.ingest.keep_snapshots))
                 result = replace(result, snapshot=folder.name, published=True, embedded=embedded)
-            lift_restrictions(draft, visits)
+            lift_restrictions(builder, visits)
             if result.published:
                 note_published(home, settings)
                 step("learn", lambda: learn_after_ingest(home, settings))
@@ -108,25 +117,49 @@ def _workers(settings: Settings) -> AbstractContextManager[Workers]:
     return ClusterWorkers(settings.ingest)
 
 
-def _label_sources(draft: Draft, settings: Settings, request: IngestRequest) -> None:
+def _label_sources(builder: SnapshotBuilder, settings: Settings, request: IngestRequest) -> None:
     """Apply each source's audience and tags, visited or not, and drop the sources that went."""
     for name, source in settings.sources.items():
         labels = {"audience": source.audience, "tags": source.tags}
-        draft.sources[name] = draft.sources.get(name, SourceState()).model_copy(update=labels)
-    unnamed = draft.sources.keys() - settings.sources.keys() if request.sources is None else ()
+        builder.sources[name] = builder.sources.get(name, SourceState()).model_copy(update=labels)
+    unnamed = builder.sources.keys() - settings.sources.keys() if request.sources is None else ()
     for name in {*request.drop, *unnamed}:
-        draft.sources.pop(name, None)
+        builder.sources.pop(name, None)
 
 
 def _is_worth_publishing(
-    draft: Draft, plan: Plan, recipe: Recipe, visits: list[SourceVisit]
+    builder: SnapshotBuilder, plan: Plan, recipe: Recipe, visits: list[SourceVisit]
 ) -> bool:
-    if draft.base is None:
+    if builder.base is None:
         return any(counts.added for counts in plan.counts.values())
     behind = any(visit.has_more for visit in visits)  # only publishing moves a cursor on
-    return plan.changes_something or behind or draft.base.recipe != recipe
+    return plan.changes_something or behind or builder.base.recipe != recipe
 
 
 def _check_quality(home: Home, settings: Settings, folder: Path, request: IngestRequest) -> None:
     removals_meant = request.allow_removals or bool(request.drop)
     check_gate(home, settings, folder, override=request.skip_gate, removals_meant=removals_meant)
+
+
+class MassRemovalError(RefusedError):
+    def __init__(self, lost: int, before: int, what: str, source: str, *, listed: bool) -> None:
+        advice = (
+            "Check that the source is mounted and readable"
+            if listed
+            else "The source is no longer in caselore.toml, so add it again"
+        )
+        self.summary = (
+            f"This run would remove {lost} of the {before} {what} of {source}, so nothing was "
+            f"published. {advice}; if the removal is meant, run `caselore ingest --allow-removals`."
+        )
+        super().__init__(self.summary)
+
+
+def guard_against_mass_removal(
+    builder: SnapshotBuilder, plan: Plan, settings: Settings, dropped: Collection[str]
+) -> None:
+    """Raise MassRemovalError if a source would lose too many documents, or too many articles."""
+    losses = [(name, c.before, c.lost, "documents") for name, c in plan.counts.items()]
+    for name, before, lost, what in (*losses, *builder.rows(_ARTICLES_LOST)):
+        if name not in dropped and lost > settings.ingest.max_removed_share * before:
+            raise MassRemovalError(lost, before, what, name, listed=name in settings.sources)

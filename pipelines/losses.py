@@ -18,12 +18,9 @@ from caselore.core.errors import CaseloreError, NewerFormatError, UsageError
 from caselore.core.files import read_state, write_state
 from caselore.core.home import Home
 from caselore.core.settings import Settings
-from caselore.memory.erasable import Erasure, Store
-from caselore.memory.storage import Storage
 
 Outcome = Literal["failed", "warning", "skipped"]
 
-_FILE = "losses.json"
 _EXAMPLES_KEPT = 20
 _OUTCOMES: dict[str, Outcome] = {"failed": "failed", "warnings": "warning", "skipped": "skipped"}
 _VALUE = r"""(?<!\w)(?:'[^'\n]*'|"[^"\n]*")(?!\w)"""
@@ -136,7 +133,7 @@ def record_losses(
             fresh[loss.source_name]["losses"].append(loss.to_dict())
     with FileLock(home.path / "losses.lock"):
         kept = {n: r for n, r in (_stored(home) | fresh).items() if n in settings.sources}
-        write_state(home.path / _FILE, {"sources": kept})
+        write_state(home.losses_file, {"sources": kept})
 
 
 def read_losses(home: Home, settings: Settings, source: str | None = None) -> Losses:
@@ -157,25 +154,8 @@ def read_losses(home: Home, settings: Settings, source: str | None = None) -> Lo
 def _stored(home: Home) -> dict[str, Any]:
     """Each source's record. A damaged file counts as none, since the next ingest replaces it."""
     try:
-        return dict(read_state(home.path / _FILE).get("sources", {}))
+        return dict(read_state(home.losses_file).get("sources", {}))
     except NewerFormatError:
         raise
     except CaseloreError:
         return {}
-
-
-class _Account(Store):
-    """A reason can quote a file, and cannot be traced to a document, so all of it goes.
-
-    The next ingest writes the account again from what is left.
-    """
-
-    def erase(self, storage: Storage, erasure: Erasure) -> None:
-        if erasure.documents:
-            self.redact(storage)
-
-    def redact(self, storage: Storage) -> None:
-        (storage.home.path / _FILE).unlink(missing_ok=True)
-
-
-LOSSES = _Account(name="losses", files=(_FILE,), if_damaged="discard")

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from caselore.core.documents import Problem
-from caselore.ingest.draft import Counts, Draft, Plan
+from caselore.ingest.build import Counts, Plan, SnapshotBuilder
 from caselore.ingest.stage import SourceVisit
 from caselore.pipelines.losses import Loss, group_problems
 
@@ -60,12 +60,12 @@ class IngestResult:
         return fields | {"losses": [loss.to_dict() for loss in self.losses]}
 
 
-def summarise(draft: Draft, visits: Sequence[SourceVisit], plan: Plan) -> IngestResult:
+def summarise(builder: SnapshotBuilder, visits: Sequence[SourceVisit], plan: Plan) -> IngestResult:
     """The result of a run that has not embedded or published anything yet."""
     reachable = {visit.name: visit.reachable for visit in visits}
     problems = [(visit.name, kind, problem) for visit in visits for kind, problem in visit.problems]
     problems += [(name, "failed", problem) for name, problem in plan.conflicts]
-    problems += draft.problems()
+    problems += builder.problems()
     altered = [name for name, c in plan.counts.items() if c.changed or c.removed or c.added]
     names = list(dict.fromkeys([*reachable, *altered]))
 
@@ -87,7 +87,7 @@ def summarise(draft: Draft, visits: Sequence[SourceVisit], plan: Plan) -> Ingest
         for name, c in counts.items()
     )
     return IngestResult(
-        snapshot=draft.base_id,
+        snapshot=builder.base_id,
         published=False,
         added=sum(source.added for source in sources),
         changed=sum(source.changed for source in sources),

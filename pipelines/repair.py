@@ -16,12 +16,7 @@ from caselore.core.errors import CaseloreError, DamagedError, NewerFormatError, 
 from caselore.core.files import read_state
 from caselore.core.home import Home
 from caselore.core.settings import load_settings
-from caselore.ingest.publish import ingest_lock
-from caselore.ingest.rewrite import is_whole
-from caselore.pipelines.alerts import alert
-from caselore.pipelines.keys import key_ids
-from caselore.pipelines.stores import STORES
-from caselore.pipelines.withdraw import (
+from caselore.erasure.enforce import (
     apply_withdrawals,
     confirm_withdrawals,
     fail_closed,
@@ -29,9 +24,14 @@ from caselore.pipelines.withdraw import (
     public_ids,
     what_is_unknown,
 )
+from caselore.erasure.inventory import STORES
+from caselore.ingest.publish import ingest_lock
+from caselore.ingest.rewrite import is_whole
+from caselore.pipelines.status import alert
 from caselore.retrieval.index import INDEX_FOLDER, index_is_whole, rebuild_index
 from caselore.retrieval.pointer import Pointer
-from caselore.retrieval.withdrawals import Ledger, ledger_lock, read_copy, salvage
+from caselore.state.keys import key_ids
+from caselore.state.ledger import Ledger, ledger_lock, read_copy, salvage
 
 _RESTORE = "`caselore restore BACKUP`"
 

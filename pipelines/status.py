@@ -1,74 +1,42 @@
-"""What is live, how fresh it is, and how each source's last ingest ended."""
+"""What is live, how fresh it is, and alerts when a run failed, was refused or is overdue."""
 
 import logging
-import os
-from collections.abc import Callable, Container, Iterator
-from contextlib import contextmanager
+import re
+import socket
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from filelock import FileLock
 
 from caselore.core.clock import timestamp
-from caselore.core.errors import DamagedError, NoSnapshotError
-from caselore.core.files import read_state, write_state
+from caselore.core.errors import NoSnapshotError
 from caselore.core.home import Home
 from caselore.core.settings import Settings
 from caselore.retrieval.knowledge import LiveKnowledge, Scope
 from caselore.retrieval.pointer import Pointer
+from caselore.state.runs import editing_records, finishing_run, read_records, run_record
 
 if TYPE_CHECKING:
     from caselore.pipelines.outcome import IngestResult
 
-_log = logging.getLogger(__name__)
 
-RUNS_FILE = "runs.json"
 COUNTS = ("added", "changed", "removed", "unchanged")
 _FAILURES_KEPT = 200
-
-
-def read_records(home: Home) -> dict[str, Any]:
-    records = _stored(
-        home, lambda: _log.warning("%s is damaged. Run `caselore repair`.", RUNS_FILE)
-    )
-    running = records.pop("running", None)
-    if running:
-        outcome = "running" if _is_alive(running["pid"]) else "interrupted"
-        records["last_run"] = _run(running["started_at"], outcome) | {"finished_at": None}
-    return records
-
-
-@contextmanager
-def editing_records(home: Home) -> Iterator[dict[str, Any]]:
-    with FileLock(home.path / "runs.lock"):
-        records = _stored(home, lambda: home.set_aside(home.path / RUNS_FILE))
-        yield records
-        write_state(home.path / RUNS_FILE, records)
-
-
-def _stored(home: Home, if_damaged: Callable[[], None]) -> dict[str, Any]:
-    """The records, or none if they are damaged: losing them is no reason to stop an ingest."""
-    records: dict[str, Any] = {"last_run": None, "sources": {}}
-    try:
-        return records | read_state(home.path / RUNS_FILE)
-    except DamagedError:
-        if_damaged()
-        return records
-
-
-def record_start(home: Home) -> None:
-    """Leave a mark that a killed run cannot take away. The caller holds the ingest lock."""
-    with editing_records(home) as records:
-        records["running"] = {"started_at": timestamp(), "pid": os.getpid()}
+_NEVER_RUN = {"last_run": None, "last_success": None, "outcome": None, **dict.fromkeys(COUNTS, 0)}
+Event = Literal["failed", "refused", "overdue"]
+_log = logging.getLogger(__name__)
+_TEAMS_WORKFLOW = re.compile(r"/workflows/[\w-]+/triggers/manual/paths/invoke\b")
+_REMINDER = timedelta(days=1)
 
 
 def record_result(home: Home, started_at: str, result: "IngestResult") -> None:
     unreachable = result.unreachable
     outcome = "published" if result.published else "held" if result.waiting else "unchanged"
     message = f"Not reachable: {', '.join(unreachable)}." if unreachable else None
-    with _finishing(home, _run(started_at, "failed" if unreachable else outcome, message)) as known:
+    run = run_record(started_at, "failed" if unreachable else outcome, message)
+    with finishing_run(home, run) as known:
         for source in result.sources:
             its_outcome = "held" if result.waiting else "synced"
             its_outcome = its_outcome if source.reachable else "unreachable"
@@ -86,51 +54,11 @@ def record_result(home: Home, started_at: str, result: "IngestResult") -> None:
 def record_failure(
     home: Home, started_at: str, sources: tuple[str, ...], outcome: str, message: str
 ) -> None:
-    with _finishing(home, _run(started_at, outcome, message)) as known:
+    with finishing_run(home, run_record(started_at, outcome, message)) as known:
         for name in sources:
             known.setdefault(name, {}).update(
                 dict.fromkeys(COUNTS, 0), last_run=timestamp(), outcome=outcome
             )
-
-
-def reword_records(
-    home: Home, reword: Callable[[str], str], sources: Container[str | None] | None = None
-) -> None:
-    """Pass each recorded reason through `reword`: a reason can quote a cell or a subject."""
-    if not (home.path / RUNS_FILE).exists():
-        return
-    with editing_records(home) as records:
-        for name, record in records["sources"].items():
-            for problem in record.get("failed", ()) if sources is None or name in sources else ():
-                problem["reason"] = reword(problem["reason"])
-
-
-@contextmanager
-def _finishing(home: Home, run: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    with editing_records(home) as records:
-        running = records.get("running")
-        if running and (running["pid"] == os.getpid() or not _is_alive(running["pid"])):
-            del records["running"]
-        records["last_run"] = run
-        yield records["sources"]
-
-
-def _run(started_at: str, outcome: str, message: str | None = None) -> dict[str, Any]:
-    times = {"started_at": started_at, "finished_at": timestamp()}
-    return {**times, "outcome": outcome, "message": message}
-
-
-def _is_alive(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)  # signal 0 only asks
-    except PermissionError:
-        return True
-    except ProcessLookupError:
-        return False
-    return True
-
-
-_NEVER_RUN = {"last_run": None, "last_success": None, "outcome": None, **dict.fromkeys(COUNTS, 0)}
 
 
 def status_of(home: Home, settings: Settings, live: LiveKnowledge) -> dict[str, Any]:
@@ -173,3 +101,75 @@ def _snapshot(settings: Settings, live: LiveKnowledge) -> tuple[dict[str, Any], 
         "embedding_model": snapshot.manifest.recipe.embedding.model,
         "published_at": snapshot.manifest.created_at,
     }, dict(zip(names.tolist(), counts.tolist(), strict=True))
+
+
+def alert(
+    home: Home, settings: Settings, event: Event, message: str, sources: Sequence[str]
+) -> bool:
+    """Return whether anybody was told. An alert's failure never hides the run's own."""
+    webhook, services = settings.ingest.webhook, list(settings.ingest.notify)
+    text = f"Caselore on {socket.gethostname()}: {message}"
+    if webhook and _TEAMS_WORKFLOW.search(webhook):
+        body = _teams_card(text)
+    else:
+        body = {"event": event, "text": text, "sources": list(sources), "home": str(home.path)}
+        body["at"] = timestamp()
+    told = [_notify(address, number, text) for number, address in enumerate(services, 1)]
+    return bool(webhook and _post(webhook, body)) or any(told)
+
+
+def _post(webhook: str, body: Mapping[str, Any]) -> bool:
+    import httpx
+
+    from caselore.core.retry import retrying
+
+    try:
+        with httpx.Client(timeout=10) as client:
+            reply = retrying(client.send, 2)(client.build_request("POST", webhook, json=body))
+        if reply.is_success:
+            return True
+        cause = f"status {reply.status_code}"
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        cause = type(error).__name__  # its message can hold the address, which is a secret
+    _log.warning("The webhook was not told (%s); check ingest.webhook.", cause)
+    return False
+
+
+def _teams_card(text: str) -> dict[str, Any]:
+    """Return the one form that Teams' stock workflow shows. It accepts any other, silently."""
+    words = {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": text}]}
+    card = {"type": "AdaptiveCard", "version": "1.4", "body": [words]}
+    attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
+    return {"type": "message", "attachments": [attachment]}
+
+
+def _notify(address: str, number: int, text: str) -> bool:
+    from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
+
+    logging.getLogger("apprise").setLevel(logging.CRITICAL)  # it logs the address, a secret
+    # Without a logo, which the service would fetch from GitHub.
+    asset = AppriseAsset(app_id="Caselore", image_url_mask="", image_url_logo="")
+    service = Apprise(asset=asset)
+    if not service.add(address):
+        _log.warning("Address %d of ingest.notify is not one that Apprise knows.", number)
+    elif service.notify(text, "Caselore", NotifyType.FAILURE, NotifyFormat.TEXT):
+        return True
+    else:
+        _log.warning("Address %d of ingest.notify was not told; check it.", number)
+    return False
+
+
+def alert_if_overdue(home: Home, settings: Settings, status: Mapping[str, Any]) -> None:
+    """Report stale sources, and then at most once a day for as long as they stay so."""
+    late = [source["name"] for source in status["sources"] if source["stale"]]
+    if not (late and (settings.ingest.webhook or settings.ingest.notify)):
+        return
+    with editing_records(home) as records:
+        told = records.get("overdue", {})
+    recently = timestamp(datetime.now(UTC) - _REMINDER)
+    if any(told.get(name, "") < recently for name in late):
+        hours = settings.ingest.stale_after_hours
+        message = f"{', '.join(late)} did not sync in the last {hours:g} hours."
+        if alert(home, settings, "overdue", message, late):
+            with editing_records(home) as records:
+                records["overdue"] = dict.fromkeys(late, timestamp())

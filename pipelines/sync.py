@@ -19,16 +19,16 @@ from caselore.core.home import Home
 from caselore.core.progress import Progress, no_progress
 from caselore.core.settings import Settings
 from caselore.core.settings.editing import edit_settings
+from caselore.erasure.enforce import withdraw_source
 from caselore.ingest.checkpoint import clear_checkpoint
 from caselore.ingest.sources.registry import remember_paths, source_options
-from caselore.pipelines.alerts import Event, alert
 from caselore.pipelines.ingest import IngestRequest, run_ingest, sources_to_visit
 from caselore.pipelines.losses import record_losses
 from caselore.pipelines.outcome import IngestResult
-from caselore.pipelines.status import editing_records, record_failure, record_result
+from caselore.pipelines.status import Event, alert, record_failure, record_result
 from caselore.pipelines.steps import RunStep, text_free, wants_flow
-from caselore.pipelines.withdraw import withdraw_source
 from caselore.retrieval.pointer import Pointer
+from caselore.state.runs import editing_records
 
 _log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from caselore.core.vectors import Mask
 from caselore.retrieval.filters import FrozenFilter, condition, freeze
 from caselore.retrieval.pointer import Pointer
 from caselore.retrieval.snapshot import Snapshot
-from caselore.retrieval.withdrawals import Withdrawals
+from caselore.state.ledger import Withdrawals
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,10 @@ import pytest
 
 from support.homes import CHECKOUT
 
-PACKAGES = ("app", "pipelines", "eval", "answer", "memory", "ingest", "retrieval", "models", "core")
+PACKAGES = (
+    *("app", "pipelines", "erasure", "eval", "learning", "answer"),
+    *("memory", "ingest", "retrieval", "models", "state", "core"),
+)
 # Runs in every Python process of the demo, and records each address beyond this machine.
 WATCHER = """
 import os, sys

@@ -8,9 +8,9 @@ import pytest
 
 from caselore import Caselore
 from caselore.core.home import Home
-from caselore.memory.audit import AuditTrail
-from caselore.pipelines.notes.queue import Queue
-from caselore.retrieval.withdrawals import Ledger
+from caselore.state.audit import AuditTrail
+from caselore.state.ledger import Ledger
+from caselore.state.note_queue import Queue
 
 from support.homes import files_holding, write_files
 from support.operations import stored_text

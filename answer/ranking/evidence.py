@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from caselore.answer.lessons import Lessons
 from caselore.answer.question import Asked, Question
+from caselore.answer.ranking.advice import Adviser
 from caselore.answer.ranking.confidence import ON_TOPIC, confidence_in, from_chance, is_on_topic
 from caselore.answer.ranking.rank import Candidate, rank_documents, reranked, shares
 from caselore.core.errors import NotFoundError
@@ -43,7 +43,7 @@ class Evidence:
 
 
 def gather(
-    knowledge: Knowledge, question: Question, query: Query, settings: Settings, lessons: Lessons
+    knowledge: Knowledge, question: Question, query: Query, settings: Settings, lessons: Adviser
 ) -> list[Evidence]:
     """The evidence for each request, in the ticket's order."""
     scope = replace(question.scope, solutions_only=True)
@@ -119,7 +119,7 @@ def request_for(
 
 
 def _article(
-    knowledge: Knowledge, asked: Asked, settings: Settings, scope: Scope, lessons: Lessons
+    knowledge: Knowledge, asked: Asked, settings: Settings, scope: Scope, lessons: Adviser
 ) -> Evidence:
     scope = articles_in(scope)
     advice = lessons.advise(asked, knowledge.allowed_documents(scope))

@@ -26,11 +26,11 @@ from caselore.eval.wording import ANSWER_SCORES, counted, excerpt, origins_in_wo
 
 if TYPE_CHECKING:
     from caselore.datasets.labelled.questions import LabelledSet, Unmatched
-    from caselore.eval.bench import Reference
     from caselore.eval.gaps import Gaps, Topic
     from caselore.eval.results import Answers, Evaluation, Judged, Table
     from caselore.eval.statistics import Interval
     from caselore.eval.tune import Tuning
+    from caselore.retrieval.catalogue import Reference
 
 commands = typer.Typer()
 

@@ -12,8 +12,7 @@ from caselore.core.errors import UsageError
 from caselore.eval.wording import counted
 
 if TYPE_CHECKING:
-    from caselore.memory.lessons import Lesson
-    from caselore.memory.replies import Reply
+    from caselore.learning.store import Lesson, Reply
 
 commands = typer.Typer()
 lessons = typer.Typer(help="List, add and delete what Caselore has learned.")

@@ -35,7 +35,7 @@ from caselore.core.records import Mode
 from caselore.memory.records import EXPORT_FORMAT, Memory, MemoryKind
 
 if TYPE_CHECKING:
-    from caselore.memory.erase import Account
+    from caselore.erasure.records import Account
 
 commands = typer.Typer()
 memory = typer.Typer(help="Look after what is remembered.", no_args_is_help=True)

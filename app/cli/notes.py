@@ -11,7 +11,7 @@ from caselore.cli.output import print_json, print_table, say, warn
 from caselore.core.errors import CaseloreError, UsageError
 
 if TYPE_CHECKING:
-    from caselore.pipelines.notes.service import Note
+    from caselore.notes.service import Note
 
 commands = typer.Typer(name="notes", help="Private notes with a draft on helpdesk tickets.")
 
@@ -120,7 +120,7 @@ def _show(notes: "list[Note]", as_json: bool, *, if_none: str) -> None:
 
 
 def _as_text(html: str) -> str:
-    from caselore.ingest.readers.html import html_blocks
+    from caselore.ingest.readers.html.blocks import html_blocks
 
     blocks = html_blocks(html.replace("<hr>", f"<p>{'-' * 40}</p>"))
     return "\n".join(f"  {line}" for block in blocks for line in block.text.splitlines())

@@ -10,7 +10,7 @@ from caselore.cli.output import print_json, print_table, say
 from caselore.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from caselore.pipelines.usage import Usage
+    from caselore.admin import Usage
 
 commands = typer.Typer()
 

@@ -11,8 +11,8 @@ from typing import Literal
 from caselore.core.clock import timestamp
 from caselore.core.errors import CaseloreError, NotFoundError, UsageError
 from caselore.core.home import Home
-from caselore.pipelines.keys import KEYS, note_keys
-from caselore.retrieval.withdrawals import Ledger
+from caselore.state.keys import KEYS, note_keys
+from caselore.state.ledger import Ledger
 
 Role = Literal["rep", "admin"]
 

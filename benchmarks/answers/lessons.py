@@ -18,12 +18,12 @@ import numpy as np
 from benchmarks.answers.fit import WEIGHTS_FILE, Home
 from benchmarks.answers.sets import Case, load
 from caselore.answer.ask import answer_question
-from caselore.answer.lessons import NO_LESSONS, Lessons, held_out_outcomes, packed_ranking
 from caselore.answer.question import Question
 from caselore.answer.ranking.rank import rank_documents
 from caselore.answer.ranking.weights import weights
 from caselore.core.vectors import unit_length
-from caselore.memory.lessons import Lesson
+from caselore.learning.matching import NO_LESSONS, Lessons, held_out_outcomes, packed_ranking
+from caselore.learning.store import Lesson
 from caselore.models.similarity import similarity_scale
 from caselore.retrieval.articles import articles_of
 from caselore.retrieval.knowledge import Scope

@@ -13,10 +13,10 @@ from caselore.core.records import Hit
 from caselore.core.settings import Settings
 from caselore.core.text import first_words
 from caselore.datasets.labelled.questions import LabelledQuestion
-from caselore.eval.bench import catalogue_of
 from caselore.eval.wording import counted
 from caselore.models.chat import LanguageModel, Message, complete
 from caselore.models.llm import load_llm
+from caselore.retrieval.catalogue import catalogue_of
 from caselore.retrieval.knowledge import Knowledge
 from caselore.retrieval.query import Redact
 

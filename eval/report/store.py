@@ -9,11 +9,14 @@ from typing import Any
 from caselore.core.clock import timestamp
 from caselore.core.files import read_state, write_state
 from caselore.core.home import Home
+from caselore.core.redaction import Redactor
 from caselore.core.settings import Settings
 
 PAGE_FILE = "report.html"
 _SUMMARY_FILE = "summary.json"
 _CONTENTS_FILE = "contents.json"
+TRIALS_FOLDER = "trials"  # in the home's cache: its snapshot, indexed with other settings
+JUDGEMENTS_FOLDER = "judgements"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,3 +88,7 @@ def prune_reports(home: Home, settings: Settings) -> None:
     for number, summary in enumerate(whole):
         if number >= settings.quality.keep_reports or summary.created_at < oldest:
             strip_report(home.reports / summary.id)
+
+
+def redaction_digest(settings: Settings) -> str:
+    return Redactor(settings.redaction).fingerprint

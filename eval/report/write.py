@@ -20,9 +20,8 @@ from caselore.eval.evaluate import Runs, main_questions
 from caselore.eval.metrics import DEPTH, NDCG, RECALL, REPORTED, Ranking, first_right
 from caselore.eval.report import store
 from caselore.eval.report.page import render_page
-from caselore.eval.report.store import ReportSummary
+from caselore.eval.report.store import ReportSummary, redaction_digest
 from caselore.eval.results import Evaluation, TrendPoint
-from caselore.eval.upkeep import redaction_digest
 
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")

@@ -13,9 +13,9 @@ from caselore.core.documents import Block, Document
 from caselore.core.errors import UnreadableError
 from caselore.core.office import check_package
 from caselore.ingest.readers.article import make_article
-from caselore.ingest.readers.html import html_blocks
+from caselore.ingest.readers.html.blocks import html_blocks
 from caselore.ingest.readers.job import FileJob, Report
-from caselore.ingest.readers.office_parts import parse_part
+from caselore.ingest.readers.office.parts import parse_part
 
 # XHTML may close any element at once, which an HTML parser takes for an opening tag.
 _SELF_CLOSED = re.compile(r"<(?!br|hr|img|col)([\w:]+)((?:\s[^<>]*)?)/>")

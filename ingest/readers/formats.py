@@ -64,7 +64,7 @@ def _text() -> Read:
 
 
 def _html() -> Read:
-    from caselore.ingest.readers.html_page import read
+    from caselore.ingest.readers.html.page import read
 
     return read
 
@@ -76,13 +76,13 @@ def _pdf() -> Read:
 
 
 def _word() -> Read:
-    from caselore.ingest.readers.word import read
+    from caselore.ingest.readers.office.word import read
 
     return partial(read, read_inner=read_documents)
 
 
 def _slides() -> Read:
-    from caselore.ingest.readers.slides import read
+    from caselore.ingest.readers.office.slides import read
 
     return read
 
@@ -100,13 +100,13 @@ def _json() -> Read:
 
 
 def _mail() -> Read:
-    from caselore.ingest.readers.mail import read
+    from caselore.ingest.readers.mail.messages import read
 
     return partial(read, read_inner=read_documents)
 
 
 def _converted() -> Read:
-    from caselore.ingest.readers.converted import read
+    from caselore.ingest.readers.office.converted import read
 
     return read
 

@@ -21,7 +21,7 @@ from caselore.ingest.readers.article import (
     title_from_name,
 )
 from caselore.ingest.readers.front_matter import is_draft, json_value, split_tags, stated_audience
-from caselore.ingest.readers.html import KNOWN_TAGS, closed_tags, html_blocks
+from caselore.ingest.readers.html.blocks import KNOWN_TAGS, closed_tags, html_blocks
 from caselore.ingest.readers.job import FileJob, Report
 from caselore.ingest.readers.layout import table_block
 from caselore.ingest.readers.text import paragraphs

@@ -21,8 +21,8 @@ from caselore.ingest.readers.front_matter import (
     split_tags,
     stated_audience,
 )
-from caselore.ingest.readers.html import Element, element_blocks, parse_html
-from caselore.ingest.readers.html_callouts import label_tabs, promote_questions
+from caselore.ingest.readers.html.blocks import Element, element_blocks, parse_html
+from caselore.ingest.readers.html.callouts import label_tabs, promote_questions
 from caselore.ingest.readers.job import FileJob, Report
 from caselore.ingest.readers.sites.addresses import link_address, page_address, split_target
 from caselore.ingest.readers.sites.code import set_code_aside

@@ -14,7 +14,7 @@ from caselore.core.decoding import clean_text, decode_text
 from caselore.core.documents import Document
 from caselore.ingest.readers.article import make_article
 from caselore.ingest.readers.front_matter import is_draft, split_tags, stated_audience
-from caselore.ingest.readers.html import html_blocks
+from caselore.ingest.readers.html.blocks import html_blocks
 from caselore.ingest.readers.job import FileJob, Report
 
 _SETTINGS = {

@@ -9,10 +9,10 @@ from caselore.core.documents import Block, Document
 from caselore.core.errors import UnreadableError
 from caselore.core.tables import Row, Sheet, column_key, find_header, read_sheets
 from caselore.ingest.readers.article import make_article, title_from_name
-from caselore.ingest.readers.converted import as_html
-from caselore.ingest.readers.html import html_blocks
+from caselore.ingest.readers.html.blocks import html_blocks
 from caselore.ingest.readers.job import FileJob, Report
 from caselore.ingest.readers.layout import table_block
+from caselore.ingest.readers.office.converted import as_html
 from caselore.ingest.tickets.columns import ALIASES, ColumnMap, known_keys
 from caselore.ingest.tickets.export import are_tickets, read_tickets
 from caselore.ingest.tickets.fields import Fields

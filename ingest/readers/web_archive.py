@@ -10,8 +10,8 @@ from caselore.core.decoding import decode_text, known_encoding
 from caselore.core.documents import Document
 from caselore.core.errors import UnreadableError
 from caselore.core.office import OLE
-from caselore.ingest.readers import html_page
 from caselore.ingest.readers.article import title_from_name
+from caselore.ingest.readers.html import page as html_page
 from caselore.ingest.readers.inner import ReadInner
 from caselore.ingest.readers.job import FileJob, Report
 

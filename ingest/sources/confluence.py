@@ -243,7 +243,7 @@ class ConfluenceSource(Source):
                     yield Fetched(page_id, changed.pop(page_id), reading)
 
     def _read(self, page: Json, space_key: str, labels: list[str]) -> Reading:
-        from caselore.ingest.readers.html import html_blocks
+        from caselore.ingest.readers.html.blocks import html_blocks
 
         wiki, link = f"{self.options.site}/wiki", _inside(page, "_links", "webui")
         url = wiki + link if link else self._address(str(page["id"]))

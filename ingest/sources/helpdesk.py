@@ -228,7 +228,7 @@ class Helpdesk(Source):
         return replace(reading, warnings=tuple(Problem(origin, doubt) for doubt in doubts))
 
     def _article_document(self, article: Article, warn: Callable[[str], None]) -> Document:
-        from caselore.ingest.readers.html import html_blocks
+        from caselore.ingest.readers.html.blocks import html_blocks
 
         title, base_url = " ".join(clean_text(article.title).split()), article.url or self._url
         html = article.html.strip()

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from caselore.core.documents import Block
 from caselore.ingest.readers.layout import links_of
-from caselore.ingest.readers.quoting import SeenText, split_history
+from caselore.ingest.readers.mail.quoting import SeenText, split_history
 from caselore.ingest.tickets.markup import field_block
 from caselore.ingest.tickets.record import Reply, TicketRecord
 

@@ -6,7 +6,7 @@ from html import escape, unescape
 from caselore.core.documents import Block
 from caselore.core.records import Link
 from caselore.ingest.readers.article import bare_links
-from caselore.ingest.readers.html import (
+from caselore.ingest.readers.html.blocks import (
     KNOWN_TAGS,
     UNSEEN,
     closed_tags,

@@ -11,8 +11,8 @@ from dataclasses import replace
 
 from caselore.core.vectors import Floats
 from caselore.memory.records import Memory
-from caselore.memory.references import fold
 from caselore.memory.stores.protocol import EVERY, MemoryStore, Selection
+from caselore.state.references import fold
 
 
 class FoldedStore:

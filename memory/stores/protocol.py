@@ -72,3 +72,7 @@ class MemoryStore(Protocol):
 
     def revision(self, namespace: str) -> str:
         """A value that changes with any write to the namespace, by any process."""
+
+
+def owned_by(user: str | None) -> tuple[str] | None:
+    return None if user is None else (user,)

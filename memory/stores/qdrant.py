@@ -25,8 +25,8 @@ from caselore.core.retry import retrying
 from caselore.core.settings.memory import MemorySettings
 from caselore.core.vectors import Floats
 from caselore.memory.records import Memory
-from caselore.memory.references import digest
 from caselore.memory.stores.protocol import Selection
+from caselore.state.references import digest
 
 _KEYWORDS = ("namespace", "owner", "id", "kind", "conversation", "drawn_from")
 INDEXED = dict.fromkeys(_KEYWORDS, models.PayloadSchemaType.KEYWORD) | {

@@ -13,8 +13,8 @@ import numpy as np
 from caselore.core.database import Database, Where
 from caselore.core.vectors import Floats, top_rows
 from caselore.memory.records import Memory
-from caselore.memory.references import digest
 from caselore.memory.stores.protocol import Selection
+from caselore.state.references import digest
 
 _MIGRATIONS = [
     [

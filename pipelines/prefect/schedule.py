@@ -16,12 +16,11 @@ from caselore.core.home import Home
 from caselore.core.settings import Settings, load_settings
 from caselore.core.settings.operations import ScheduleSettings, parse_interval
 from caselore.ingest.sources.protocol import short_digest
-from caselore.pipelines.alerts import alert, alert_if_overdue
 from caselore.pipelines.backup import PREFECT_FOLDER
 from caselore.pipelines.ingest import IngestRequest, sources_to_visit
 from caselore.pipelines.prefect.client import connected_to
 from caselore.pipelines.prefect.server import local_server
-from caselore.pipelines.status import status_of
+from caselore.pipelines.status import alert, alert_if_overdue, status_of
 from caselore.pipelines.steps import configured_server
 from caselore.retrieval.knowledge import LiveKnowledge
 

@@ -23,9 +23,9 @@ from caselore.pipelines.ingest import IngestRequest, run_ingest
 from caselore.pipelines.outcome import IngestResult
 from caselore.pipelines.prefect.client import load_prefect
 from caselore.pipelines.prefect.flows import StepFailedError, flow_name, leave_summary, run_as_task
-from caselore.pipelines.status import read_records
 from caselore.pipelines.steps import Result, text_free
 from caselore.pipelines.sync import supervised
+from caselore.state.runs import read_records
 
 Figures = Mapping[str, object]
 
@@ -92,7 +92,7 @@ def _has_been_overtaken(home: Home, settings: Settings) -> bool:
 
 
 def _prune(home: Home, settings: Settings) -> Figures:
-    from caselore.memory.erase import prune as prune_memory
+    from caselore.memory.retention import prune as prune_memory
 
     return _retrying("prune", settings, partial(prune_memory, home, settings))
 

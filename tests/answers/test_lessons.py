@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from caselore import Caselore, CaseloreError
-from caselore.answer.lessons import _RANKING, Lessons, _name
 from caselore.core.vectors import unit_length
-from caselore.memory.lessons import Lesson
+from caselore.learning.matching import _RANKING, Lessons, _name
+from caselore.learning.store import Lesson
 
 from support.homes import files_holding, run, run_json, write_files, write_lines
 

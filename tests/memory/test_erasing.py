@@ -5,14 +5,16 @@ import pytest
 
 from caselore import Caselore, CaseloreError
 from caselore.core.home import Home
+from caselore.datasets.labelled.questions import FEEDBACK_PREFIX
+from caselore.erasure import records
+from caselore.erasure.inventory import STORES
+from caselore.erasure.trace import trace
 from caselore.eval.report import store
-from caselore.eval.upkeep import FEEDBACK_PREFIX
-from caselore.memory import erase
-from caselore.memory.erasable import Erasure
 from caselore.memory.records import Memory
+from caselore.memory.retention import prune
 from caselore.memory.stores.sqlite import SqliteStore
-from caselore.pipelines.stores import STORES
 from caselore.server.keys import Keys
+from caselore.state.store import Erasure
 
 from support.homes import files_holding
 from support.memories import CHROMEBOOKS, KEYWORDS_ONLY, LAPTOPS, days_ago, texts
@@ -28,7 +30,10 @@ def logged(lore):
 def forget_in_memory(lore, doc_id):
     """As `forget` does, without the time that rewriting the demo's snapshots takes."""
     storage, tables = lore._context.storage, [store for store in STORES if store.tables]
-    erase.erase(storage, tables, erase.trace(storage, Erasure(documents=frozenset({doc_id}))))
+    erasure = trace(storage, Erasure(documents=frozenset({doc_id})))
+    for table in tables:
+        table.erase(storage, erasure)
+    storage.scrub()
 
 
 def age(home, days):
@@ -205,7 +210,7 @@ def test_a_new_redaction_pattern_reaches_what_is_stored_and_what_old_servers_add
         lore.memory.add("acme", "The badge is QZ12345")
         lore.ask("My badge is QZ12345", conversation=name, namespaces=["acme"])
         assert files_holding(demo_home, "QZ12345")
-        erase.redact_again(stricter._context.storage, STORES)
+        records.redact_again(stricter._context.storage)
         assert files_holding(demo_home, "QZ12345") == []
     assert stricter.memory.search("acme", "badge")[0].text == "The badge is [BADGE]"
 
@@ -218,7 +223,7 @@ def test_retention_drops_old_episodes_conversations_and_log_entries_but_no_facts
     lore.memory.import_records("acme", rows)
     brief = Caselore(demo_home, settings={"memory": {"episode_days": 30}})
 
-    dropped = erase.prune(*brief._configured)
+    dropped = prune(*brief._configured)
     assert dropped == {"memories": 1, "conversations": 1, "log_entries": 1}
     assert texts(lore.memory.list("acme")) == ["A fact"]
     assert files_holding(demo_home, "axolotls") == files_holding(demo_home, "zorillas") == []
@@ -236,8 +241,8 @@ def test_idle_conversations_with_one_namespace_are_stored_when_that_is_set(lore,
 def test_upkeep_creates_no_home(home):
     lore = Caselore(home)
     forget_in_memory(lore, "x")
-    erase.redact_again(lore._context.storage, STORES)
-    erase.prune(*lore._configured)
+    records.redact_again(lore._context.storage)
+    prune(*lore._configured)
     assert not home.exists()
 
 
@@ -308,7 +313,7 @@ def test_an_erasure_that_was_cut_off_is_finished_by_the_next_command(home, monke
     (home / "work" / "killed-backup").mkdir(parents=True)
     (home / "work" / "killed-backup" / "0").write_text("They keep axolotls")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(erase, "erase", lambda *_: 1 / 0)
+        patch.setattr(records, "erase_from_stores", lambda *_: 1 / 0)
         memory.delete("acme")
 
     assert Caselore(home, settings=KEYWORDS_ONLY).memory.count("acme") == 0

@@ -2,7 +2,7 @@ import pytest
 
 from caselore.core.home import Home
 from caselore.core.settings import load_settings
-from caselore.pipelines.alerts import alert
+from caselore.pipelines.status import alert
 
 from support.endpoints import Reply, scripted_server
 

@@ -13,8 +13,8 @@ import pytest
 from caselore import Caselore, CaseloreError
 from caselore.core.files import write_state
 from caselore.core.home import Home
+from caselore.erasure.inventory import STORES
 from caselore.pipelines.repair import repair, stops_serving
-from caselore.pipelines.stores import STORES
 from caselore.server.keys import Keys
 
 from support.commands import command

@@ -8,12 +8,13 @@ import pytest
 
 from caselore.core.home import Home
 from caselore.core.settings import load_settings
-from caselore.memory import references
-from caselore.memory.erasable import Erasure, Subject, Table
-from caselore.memory.erase import erase, trace
-from caselore.memory.storage import Storage
-from caselore.pipelines.stores import STORES
+from caselore.erasure.inventory import STORES
+from caselore.erasure.trace import trace
+from caselore.memory.storage import MemoryStorage
 from caselore.server.keys import Keys
+from caselore.state import references
+from caselore.state.store import Erasure, Subject
+from caselore.state.table import Table
 
 from support.homes import CHECKOUT, files_holding, write_lines
 from support.stores import unlisted
@@ -54,7 +55,7 @@ def test_a_home_holds_no_file_or_table_that_is_not_listed(small, home, tmp_path)
 def test_every_table_that_the_source_creates_in_the_state_file_is_listed():
     """A new table is caught here even if no test has written to it."""
     created = set()
-    for package in ("app", "pipelines", "eval", "answer", "memory", "ingest"):
+    for package in ("app", "pipelines", "erasure", "eval", "learning", "memory", "ingest", "state"):
         for text in (file.read_text() for file in (CHECKOUT / package).rglob("*.py")):
             if re.search(r"state_file|\bTable\(\s*name=", text):
                 created.update(re.findall(r"CREATE TABLE (?:IF NOT EXISTS )?(\w+) ", text))
@@ -72,7 +73,7 @@ def storage(home):
     with closing(NOTES.open(Home(home))) as database, database.transaction() as db:
         stored = [[json.dumps(v) if isinstance(v, list) else v for v in row] for row in rows]
         db.executemany(f"INSERT INTO notes VALUES (?{', ?' * 9})", stored)
-    return Storage(Home(home), load_settings(home / "caselore.toml"))
+    return MemoryStorage(Home(home), load_settings(home / "caselore.toml"))
 
 
 def notes(home, columns="id"):
@@ -96,13 +97,14 @@ def notes(home, columns="id"):
 def test_a_declared_table_is_reached_by_each_kind_of_erasure(storage, home, erasure, gone):
     traced = trace(storage, erasure)
     assert "".join(row["id"] for row in NOTES.find(storage, traced)) == gone
-    erase(storage, [NOTES], traced)
+    NOTES.erase(storage, traced)
+    storage.scrub()
     assert [id for (id,) in notes(home)] == [id for id in "abc" if id not in gone]
     assert bool(files_holding(home, "Quokka")) == ("a" not in gone)
 
 
 def test_a_table_can_keep_its_rows_without_words_or_names(storage, home):
-    erase(storage, [replace(NOTES, keep_rows=True)], Erasure(subject=Subject.of("bolt")))
+    replace(NOTES, keep_rows=True).erase(storage, Erasure(subject=Subject.of("bolt")))
     assert notes(home, "id, words, customers, user, at")[1] == ("b", None, None, None, "2026-03")
 
 

@@ -20,10 +20,10 @@ from caselore.core.errors import CaseloreError, NoSnapshotError, NotFoundError
 from caselore.core.home import Home
 from caselore.core.settings.editing import edit_settings
 from caselore.ingest import publish
-from caselore.memory.lessons import LESSONS, LessonStore
+from caselore.learning.store import LESSONS, LessonStore
 from caselore.pipelines.repair import repair
-from caselore.retrieval.withdrawals import Ledger
 from caselore.server.keys import Keys
+from caselore.state.ledger import Ledger
 
 from support.operations import kept_snapshots, stored_text
 from support.stores import WAYS, damage, settle, unlisted

@@ -4,7 +4,7 @@ import pytest
 
 from caselore.core.documents import Block
 from caselore.core.text.email import INTRODUCTION, message_body
-from caselore.ingest.readers.quoting import split_history
+from caselore.ingest.readers.mail.quoting import split_history
 
 ANN = "Ann Vale <ann@example.org>"
 

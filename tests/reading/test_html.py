@@ -2,7 +2,7 @@ import pytest
 
 from caselore.core.documents import Block
 from caselore.core.records import Link
-from caselore.ingest.readers.html import html_blocks
+from caselore.ingest.readers.html.blocks import html_blocks
 
 BODY = """
 <h1>Billing <a class="headerlink" href="#billing">¶</a></h1>

@@ -9,7 +9,7 @@ import pytest
 from caselore import Caselore
 from caselore.core.home import Home
 from caselore.core.settings.serving import LogSettings
-from caselore.memory.query_log import QueryLog
+from caselore.state.query_log import QueryLog
 
 from support.homes import files_holding, run, run_json
 from support.serving import PATIENCE, REFUNDS_NOTE, SIGN_IN, refusal, serving

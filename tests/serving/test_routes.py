@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from caselore import Caselore
 from caselore.core.home import Home
 from caselore.core.settings.serving import LogSettings
-from caselore.memory.query_log import QueryLog
+from caselore.state.query_log import QueryLog
 
 from support.endpoints import free_port
 from support.homes import files_holding, write_files

@@ -15,9 +15,9 @@ from caselore import Caselore
 from caselore.cli.notes import commands
 from caselore.core.errors import NotFoundError, UsageError
 from caselore.core.records import Answer, Hit, Ticket
-from caselore.pipelines.notes import service
-from caselore.pipelines.notes.compose import compose_note
-from caselore.pipelines.notes.service import ForgedWebhookError
+from caselore.notes import service
+from caselore.notes.compose import compose_note
+from caselore.notes.service import ForgedWebhookError
 
 from support.endpoints import Reply
 from support.helpdesks import AGENT, CUSTOMER, HELPDESKS, Intercom, Zendesk, account, connect

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from fnmatch import fnmatch
 
-from caselore.pipelines.stores import STORES
+from caselore.erasure.inventory import STORES
 
 
 def unlisted(home):

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from caselore.pipelines.notes.service import ForgedWebhookError
+from caselore.notes.service import ForgedWebhookError
 from caselore.server.errors import HttpError
 from caselore.server.service import context
 from caselore.server.wire import Done, reply

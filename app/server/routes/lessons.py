@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from caselore.memory.replies import Status
+from caselore.learning.store import Status
 from caselore.server.service import context
 from caselore.server.wire import AnswerBody, Body, DocId, Done, K, Name, Offset, Text, reply
 

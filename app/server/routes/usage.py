@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from caselore.pipelines.usage import MAX_DAYS, Table, Usage
+from caselore.admin import MAX_DAYS, Table, Usage
 from caselore.server.service import context
 from caselore.server.wire import Done, K, Name, Offset, reply, served_as
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from caselore.core.decoding import clean_text
-from caselore.ingest.readers.html_callouts import callout_kind
-from caselore.ingest.readers.html_icons import icon_markup
+from caselore.ingest.readers.html.callouts import callout_kind
+from caselore.ingest.readers.html.icons import icon_markup
 from caselore.ingest.readers.sites.page import HIDE, SHOW, Page, in_words
 
 

@@ -2,8 +2,8 @@
 
 import re
 
-from caselore.ingest.readers.html_callouts import callout_kind
-from caselore.ingest.readers.html_icons import icon_markup
+from caselore.ingest.readers.html.callouts import callout_kind
+from caselore.ingest.readers.html.icons import icon_markup
 from caselore.ingest.readers.sites.code import COMPUTED
 from caselore.ingest.readers.sites.components import callout_start, tab_start
 from caselore.ingest.readers.sites.page import HIDE, SHOW, Page

@@ -6,7 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from caselore.ingest.readers.article import MARKDOWN_SUFFIXES
-from caselore.ingest.readers.html import CONTAINERS, HEADINGS, KNOWN_TAGS, STRUCTURES, is_markup
+from caselore.ingest.readers.html.blocks import (
+    CONTAINERS,
+    HEADINGS,
+    KNOWN_TAGS,
+    STRUCTURES,
+    is_markup,
+)
 from caselore.ingest.readers.sites.code import COMPUTED
 from caselore.ingest.readers.sites.components import Components, Tag
 from caselore.ingest.readers.sites.javascript import PATH, Braces, look_up, value_of

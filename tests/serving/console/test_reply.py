@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from caselore.core.home import Home
 from caselore.core.settings.serving import LogSettings
-from caselore.memory.query_log import QueryLog
+from caselore.state.query_log import QueryLog
 
 from support.browser import (
     ask,

@@ -1,0 +1,31 @@
+"""What answering asks of the lessons. `learning/matching.py` provides it."""
+
+from typing import Protocol
+
+from caselore.answer.question import Asked
+from caselore.answer.ranking.rank import Candidate
+from caselore.core.records import LessonCredit
+from caselore.core.vectors import Mask
+
+
+class Advice(Protocol):
+    """What the lessons say of one request. Articles are named by their numbers in the snapshot."""
+
+    @property
+    def documents(self) -> list[int]:
+        """The articles that have to be among the candidates."""
+
+    @property
+    def settled(self) -> int | None:
+        """The article that was taught for nearly the same question, if there is one."""
+
+    def apply(self, ranked: list[Candidate]) -> tuple[list[Candidate], LessonCredit | None]:
+        """The candidates in their new order, and the lesson that chose the first, if one did."""
+
+    def confidence(self, first: Candidate, unaided: float, *, was_first: bool) -> float:
+        """The confidence in the first article."""
+
+
+class Adviser(Protocol):
+    def advise(self, asked: Asked, allowed: Mask) -> Advice:
+        """The advice about the allowed articles."""

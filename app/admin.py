@@ -1,0 +1,185 @@
+"""What a lead reviews: the counts of questions and drafts, rejected answers and the audit trail."""
+
+import csv
+import io
+from collections.abc import Collection
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from datetime import UTC, date, datetime, timedelta
+from typing import Any, Literal
+
+from caselore.core.database import Where
+from caselore.core.errors import NoSnapshotError, NotFoundError, UsageError
+from caselore.learning.store import LESSONS, Status
+from caselore.pipelines.context import Context
+from caselore.retrieval import schema
+from caselore.retrieval.knowledge import Scope
+from caselore.retrieval.pointer import Pointer
+from caselore.state.audit import AuditTrail
+from caselore.state.usage import COUNTS, Grouping, Groups
+
+Table = Literal["day", "rep", "front_door", "article"]
+Row = dict[str, Any]
+
+MAX_DAYS = 3660
+_LABELS = {
+    "day": ("day",),
+    "rep": ("user",),
+    "front_door": ("front_door",),
+    "article": ("doc_id", "title"),
+}
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_DIFFERENCES = """
+    SELECT count(*) FILTER (earlier.doc_id IS NULL),
+           count(*) FILTER (live.digest != earlier.digest),
+           count(*) FILTER (live.doc_id IS NULL)
+    FROM live_one.documents AS live FULL JOIN earlier_one.documents AS earlier USING (doc_id)
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """Each row of a table has its label and the same counts. Days are UTC dates."""
+
+    days: int | None
+    questions: int
+    answered: int
+    declined: int
+    sure: int
+    check: int
+    helpful: int
+    not_helpful: int
+    drafts_copied: int
+    drafts_edited: int
+    drafts_dropped: int
+    by_day: list[Row]
+    by_rep: list[Row]
+    by_front_door: list[Row]
+    by_article: list[Row]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def to_csv(self, by: Table = "day") -> str:
+        """One table, in which a spreadsheet takes no name or title for a formula."""
+        if by not in _LABELS:
+            raise UsageError(f"There is no table {by!r}; use one of: {', '.join(_LABELS)}.")
+        text = io.StringIO()
+        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow([*_LABELS[by], *COUNTS])
+        for row in getattr(self, f"by_{by}"):
+            labels = [_as_text(row[name] or "") for name in _LABELS[by]]
+            writer.writerow([*labels, *(row[name] for name in COUNTS)])
+        return text.getvalue()
+
+
+def usage(context: Context, *, days: int | None) -> Usage:
+    """The counts of the last days, today included, or of all time."""
+    if days is not None and not 1 <= days <= MAX_DAYS:
+        raise UsageError(f"days cannot be {days}; give a number from 1 to {MAX_DAYS}.")
+    today = datetime.now(UTC).date()
+    since = str(today - timedelta(days=days - 1)) if days else ""
+    grouped = context.usage.grouped(since)
+
+    def table(by: Grouping) -> list[Row]:
+        rows: list[Row] = [{by: name, **counts} for name, counts in grouped[by].items()]
+        return sorted(rows, key=lambda row: (-row["questions"], row[by] or ""))
+
+    daily = grouped["day"]
+    articles = [row for row in table("doc_id") if row["doc_id"]]
+    titles = titles_of(context, [row["doc_id"] for row in articles])
+    return Usage(
+        days=days,
+        **{name: sum(counts[name] for counts in daily.values()) for name in COUNTS},
+        by_day=_every_day(daily, since, today),
+        by_rep=table("user"),
+        by_front_door=table("front_door"),
+        by_article=[{"title": titles.get(row["doc_id"]), **row} for row in articles],
+    )
+
+
+def titles_of(context: Context, doc_ids: Collection[str]) -> dict[str, str]:
+    """The titles of those documents that are live and not withdrawn."""
+    try:
+        knowledge = context.knowledge
+    except NoSnapshotError:
+        return {}
+    numbers = knowledge.allowed_documents(Scope.of({"doc_id": list(doc_ids)})).nonzero()[0]
+    firsts = (row for number in numbers for row in knowledge.snapshot.rows_of(int(number))[:1])
+    return {hit.doc_id: hit.title for hit in map(knowledge.hit, firsts)}
+
+
+def _every_day(daily: Groups, since: str, today: date) -> list[Row]:
+    """A row for each day of the period, so that a chart shows the quiet ones too."""
+    known = [date.fromisoformat(day) for day in (since, *daily) if day]
+    if not known:
+        return []
+    first, last = min(known), max(*known, today)
+    days = (str(first + timedelta(days=n)) for n in range((last - first).days + 1))
+    return [{"day": day, **daily.get(day, dict.fromkeys(COUNTS, 0))} for day in days]
+
+
+def _as_text(cell: str) -> str:
+    return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
+
+
+class Oversight:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.audit_trail = AuditTrail(context.home)
+
+    def rejected(self, *, limit: int = 25, offset: int = 0) -> dict[str, Any]:
+        """A page of the answers that were voted down, with the articles offered and chosen."""
+        rows, total = self._context.usage.rejected(limit=limit, offset=offset)
+        named = {row[name] for row in rows for name in ("doc_id", "right_doc_id")}
+        titles = titles_of(self._context, named - {None})
+
+        answers = (
+            Where().among("answer_id", [row["answer_id"] for row in rows]).add("helpful = ?", True)
+        )
+        with closing(LESSONS.open(self._context.home)) as lessons:
+            taught = lessons.query(
+                f"SELECT id, answer_id FROM lessons WHERE {answers.sql}", answers.values
+            )
+
+        def article(doc_id: str | None) -> dict[str, str] | None:
+            return {"doc_id": doc_id, "title": titles[doc_id]} if doc_id in titles else None
+
+        for row in rows:
+            row.update(
+                answered=bool(row["answered"]),
+                lessons=[id for id, answer_id in taught if answer_id == row["answer_id"]],
+                public_key=bool(row.pop("outsider")),
+                offered=article(row.pop("doc_id")),
+                chosen=article(row.pop("right_doc_id")),
+            )
+        return {"rejected": rows, "total": total}
+
+    def review(self, answer_id: str) -> None:
+        """Take an answer off that queue. Its vote still counts."""
+        if not self._context.usage.review(answer_id):
+            raise NotFoundError("No rejected answer has that id; its vote may have been changed.")
+
+    def replies(self, status: Status | None = None) -> list[dict[str, Any]]:
+        """The replies, each with the ids and titles of its `articles`."""
+        found = self._context.replies.list(status=status)
+        titles = titles_of(self._context, {doc_id for reply in found for doc_id in reply.doc_ids})
+        return [
+            reply.to_dict()
+            | {"articles": [{"doc_id": d, "title": titles.get(d)} for d in reply.doc_ids]}
+            for reply in found
+        ]
+
+    def preview_rollback(self) -> dict[str, Any]:
+        """The live snapshot, the one before it, and how many documents differ between them."""
+        home = self._context.home
+        kept = Pointer.load(home).snapshots
+        if len(kept) < 2:
+            raise NotFoundError("No earlier snapshot is kept, so there is nothing to return to.")
+        with closing(schema.connect()) as connection:
+            schema.open_stored(connection, home.snapshots / kept[0], "live_one")
+            earlier = schema.open_stored(connection, home.snapshots / kept[1], "earlier_one")
+            (counts,) = connection.execute(_DIFFERENCES).fetchall()
+        differences = dict(zip(("added", "changed", "removed"), counts, strict=True))
+        snapshots = {"snapshot": kept[0], "previous": kept[1]}
+        return {**snapshots, "previous_published_at": earlier.created_at, **differences}

@@ -1,0 +1,101 @@
+"""Storing an answer, and showing it again under whatever has been withdrawn since."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import closing
+from typing import Any
+
+from caselore.core.database import Where
+from caselore.core.records import Answer, Hit
+from caselore.learning.store import LESSONS, Reply
+from caselore.pipelines.context import Context
+from caselore.retrieval.knowledge import Scope
+from caselore.state import references
+from caselore.state.cases import SavedAnswer
+
+Fields = dict[str, Any]
+
+_SUGGESTED = ("alternatives", "similar_tickets")
+
+
+def to_store(answer: Answer, redact: Callable[[str], str]) -> Fields:
+    """The `answer`, `requests` and `documents` of a SavedAnswer.
+
+    What is only suggested or credited is stored by its id, so erasing a similar ticket or a
+    colleague leaves no copy here, and costs no rep their edited draft.
+    """
+    fields = answer.to_dict()
+    for name in _SUGGESTED if answer.answered else (*_SUGGESTED, "sources"):
+        fields[name] = [{key: hit[key] for key in ("doc_id", "chunk_id")} for hit in fields[name]]
+    fields["lesson"] = answer.lesson and {"id": answer.lesson.id}
+    if reply := answer.approved_reply:
+        fields["approved_reply"] = {"id": reply.id, "approved_at": reply.approved_at}
+    quoted = answer.sources if answer.answered else ()
+    documents = {hit.doc_id for hit in quoted} | {
+        references.of_namespace(hit.metadata["namespace"])
+        for hit in quoted
+        if hit.kind == "memory" and "namespace" in hit.metadata
+    }
+    requests = [{**each, "text": redact(each["text"])} for each in fields.pop("requests")]
+    return {"answer": fields, "requests": requests, "documents": sorted(documents)}
+
+
+def cited_by(saved: SavedAnswer) -> list[str]:
+    """The ids of the documents and memories that an answer cites, in order."""
+    numbers = (n for sentence in saved.answer["sentences"] for n in sentence["citations"])
+    return list(dict.fromkeys(saved.answer["sources"][n - 1]["doc_id"] for n in numbers))
+
+
+class Present:
+    """The documents that some stored answers name, as they may be read now."""
+
+    def __init__(self, context: Context, answers: Collection[SavedAnswer]) -> None:
+        self._passages: dict[str, list[Hit]] = {}
+        if doc_ids := sorted({hit["doc_id"] for saved in answers for hit in _hits(saved)}):
+            for hit in context.knowledge.passages(Scope.of({"doc_id": doc_ids})):
+                self._passages.setdefault(hit.doc_id, []).append(hit)
+        self._lessons: dict[str, Fields] = {}
+        if ids := [saved.answer["lesson"]["id"] for saved in answers if saved.answer["lesson"]]:
+            where = Where().among("id", ids)
+            sql = f"SELECT id, origin, user, ticket, taught_at FROM lessons WHERE {where.sql}"
+            with closing(LESSONS.open(context.home)) as lessons:
+                self._lessons = {row["id"]: dict(row) for row in lessons.query(sql, where.values)}
+        self._approved: dict[str, Reply] = {}
+        if any(saved.answer["approved_reply"] for saved in answers):
+            self._approved = {reply.id: reply for reply in context.replies.list(status="approved")}
+
+    def show(self, saved: SavedAnswer) -> Fields | None:
+        """The answer as `ask --json` gave it, with today's audiences; None if it is withdrawn.
+
+        `outdated` is added, and is true when a quoted passage has been rewritten since.
+        """
+        fields = {**saved.answer, "requests": saved.requests, "outdated": False}
+        for name in _SUGGESTED if fields["answered"] else (*_SUGGESTED, "sources"):
+            fields[name] = list(self._found_again(fields[name]))
+        if not fields["answered"]:
+            return fields
+        fields["lesson"] = fields["lesson"] and self._lessons.get(fields["lesson"]["id"])
+        if credit := fields["approved_reply"]:
+            reply = self._approved.get(credit["id"])
+            if not reply or reply.approved_at != credit["approved_at"]:
+                return None
+            fields["approved_reply"] = {**credit, "approved_by": reply.approved_by}
+        sources = []
+        for hit in fields["sources"]:
+            if hit["kind"] != "memory":
+                passages = self._passages.get(hit["doc_id"])
+                if not passages or (saved.is_draft and passages[0].audience != "public"):
+                    return None
+                hit = {**hit, "audience": passages[0].audience}
+                fields["outdated"] |= all(hit["text"] != passage.text for passage in passages)
+            sources.append(hit)
+        return fields | {"sources": sources}
+
+    def _found_again(self, hits: Iterable[Fields]) -> Iterator[Fields]:
+        for hit in hits:
+            if passages := self._passages.get(hit["doc_id"]):
+                same = (passage for passage in passages if passage.chunk_id == hit["chunk_id"])
+                yield next(same, passages[0]).to_dict()
+
+
+def _hits(saved: SavedAnswer) -> Iterator[Fields]:
+    return (hit for name in ("sources", *_SUGGESTED) for hit in saved.answer[name])

@@ -1,0 +1,1 @@
+"""Erasing documents and people, and keeping whatever was withdrawn from coming back. Private."""

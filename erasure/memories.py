@@ -1,0 +1,65 @@
+"""How memories, conversations and the query log are erased and redacted again."""
+
+from dataclasses import asdict, replace
+
+from caselore.core.database import Where
+from caselore.erasure.trace import stored_by_then, trace
+from caselore.memory.records import Memory
+from caselore.memory.storage import MemoryStorage
+from caselore.memory.stores.protocol import EVERY
+from caselore.state import references
+from caselore.state.store import Erasure, Record, Store
+
+
+class _Log(Store[MemoryStorage]):
+    def find(self, storage: MemoryStorage, erasure: Erasure) -> list[Record]:
+        return [asdict(entry) for entry in storage.log.find(Where().among("id", erasure.answers))]
+
+    def erase(self, storage: MemoryStorage, erasure: Erasure) -> None:
+        storage.log.remove(Where().among("id", erasure.answers))
+        storage.log.unlink(erasure.sources)
+
+    def redact(self, storage: MemoryStorage) -> None:
+        storage.log.rewrite(storage.redact)
+
+
+class _Turns(Store[MemoryStorage]):
+    def find(self, storage: MemoryStorage, erasure: Erasure) -> list[Record]:
+        return list(storage.conversations.find_turns(self._where(erasure)).values())
+
+    def erase(self, storage: MemoryStorage, erasure: Erasure) -> None:
+        storage.conversations.remove_turns(self._where(erasure))
+
+    def redact(self, storage: MemoryStorage) -> None:
+        storage.conversations.rewrite(storage.redact)
+
+    def _where(self, erasure: Erasure) -> Where:
+        return Where().among("number", references.turn_numbers(erasure.sources))
+
+
+class _Memories(Store[MemoryStorage]):
+    def find(self, storage: MemoryStorage, erasure: Erasure) -> list[Record]:
+        return [memory.to_dict() for memory in self._reached(storage, erasure)[::-1]]
+
+    def erase(self, storage: MemoryStorage, erasure: Erasure) -> None:
+        keys = tuple(memory.key for memory in self._reached(storage, erasure))
+        storage.store.delete(replace(EVERY, keys=keys))
+        if (settings := storage.settings).memory.store != "sqlite":
+            # A team that has moved to another store may have left its records in the default one.
+            default = settings.memory.model_copy(update={"store": "sqlite"})
+            left = MemoryStorage(storage.home, settings.model_copy(update={"memory": default}))
+            self.erase(left, trace(left, erasure))
+
+    def redact(self, storage: MemoryStorage) -> None:
+        stored = storage.store.find(EVERY)
+        if changed := [masked for m in stored if (masked := storage.redact_memory(m)) != m]:
+            storage.store.put(changed)
+
+    def _reached(self, storage: MemoryStorage, erasure: Erasure) -> list[Memory]:
+        found = storage.store.find(replace(EVERY, keys=references.memory_keys(erasure.sources)))
+        return stored_by_then(storage, erasure, found)
+
+
+QUERY_LOG = _Log(name="query_log", tables=("query_log",))
+CONVERSATIONS = _Turns(name="conversation_turns", tables=("conversations", "turns"))
+MEMORIES = _Memories(name="memories", tables=("memories", "memory_revisions"), files=("qdrant/*",))

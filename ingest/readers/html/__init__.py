@@ -1,0 +1,1 @@
+"""Reading HTML, which most other formats are also turned into."""

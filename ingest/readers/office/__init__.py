@@ -1,0 +1,1 @@
+"""Reading Word, PowerPoint, OpenDocument and RTF files."""

@@ -1,0 +1,326 @@
+"""Teaching: turning votes and solved tickets into lessons, and keeping those ready for use."""
+
+import builtins
+import threading
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from caselore.answer.question import Asked
+from caselore.answer.ranking.evidence import articles_in, request_for, requests_of
+from caselore.answer.ranking.rank import rank_documents
+from caselore.core.clock import timestamp
+from caselore.core.database import Where
+from caselore.core.errors import NotFoundError, UsageError
+from caselore.core.records import Turn
+from caselore.core.text import first_words
+from caselore.learning.matching import HELD_OUT, NO_LESSONS, Lessons, packed_ranking
+from caselore.learning.store import LESSONS, Lesson, LessonStore, Reply
+from caselore.learning.tickets import past_tickets
+from caselore.models.similarity import similarity_scale
+from caselore.retrieval.articles import Article, articles_of
+from caselore.retrieval.catalogue import catalogue_of
+from caselore.retrieval.follow_ups import is_fragment, leans_on_history
+from caselore.retrieval.knowledge import Knowledge, LiveKnowledge, Scope
+from caselore.retrieval.query import Query, check_query
+from caselore.state.checks import check_counts, check_names
+from caselore.state.query_log import LogEntry
+from caselore.state.references import digest
+from caselore.state.storage import Storage
+
+_QUESTION_WORDS = 400  # the encoder reads no more
+_MOST_LINKS = 3  # a reply that links to more articles does not say which one answers
+_GROWTH = 0.05  # the reach is earned again once the lessons have changed by this share
+_TICKETS_AND_ADDRESSES = """
+    SELECT bit_xor(hash(doc_id, url, CASE kind WHEN 'ticket' THEN digest END))::TEXT
+    FROM snapshot.documents
+"""
+_ARTICLES = articles_in(Scope())
+
+
+class Teaching:
+    """`Caselore.lessons`. Its public methods are `list`, `count`, `add` and `delete`."""
+
+    def __init__(self, storage: Storage, live: LiveKnowledge) -> None:
+        self._storage, self._live, self._settings = storage, live, storage.settings
+        self._store, self._lock = LessonStore(storage.home), threading.RLock()
+        self._ready: tuple[object, object, Lessons] = (None, None, NO_LESSONS)
+        self._reach: tuple[str, int, float] = ("", 0, 0.0)
+
+    def list(self, *, limit: int = 50, offset: int = 0) -> builtins.list[Lesson]:
+        """One page of lessons, newest first."""
+        check_counts(0, limit=limit, offset=offset)
+        knowledge = self._live.current()
+        page = self._stored(knowledge)[::-1][offset : offset + limit]
+        return [_followed(lesson, knowledge) for lesson in page]
+
+    def count(self) -> int:
+        return len(self._stored(self._live.current()))
+
+    def add(
+        self,
+        question: str,
+        doc_id: str,
+        *,
+        user: str | None = None,
+        ticket: str | None = None,
+        answer_id: str | None = None,
+    ) -> Lesson:
+        """Teach that an article answers a question.
+
+        Name the `ticket` or the logged answer that the words come from, so that erasing it
+        erases the lesson.
+        """
+        check_query(question)
+        check_names(user=user)
+        if not self._settings.learning.enabled:
+            raise UsageError("Learning is turned off. Set learning.enabled = true to teach.")
+        knowledge = self._live.current()
+        knowledge.document(doc_id)
+        if not (article := articles_of(knowledge.snapshot).find(doc_id)):
+            raise UsageError("A lesson names an article, and this is a ticket. Choose an article.")
+        logged = self._storage.log.find(Where().add("id = ?", answer_id)) if answer_id else []
+        facts: dict[str, Any] = (_provenance(logged[0]) if logged else {}) | {
+            "user": user,
+            "ticket": ticket,
+        }
+        requests = self._requests(knowledge, self._storage.redact(question))
+        lesson = self._lesson(knowledge, requests, article, origin="correction", **facts)
+        self._stored(knowledge)
+        self._put([lesson])
+        return _followed(lesson, knowledge)
+
+    def delete(self, ids: Sequence[str], *, user: str | None = None) -> int:
+        """Erase lessons for good, and return how many. With `user`, only that rep's own."""
+        wanted = {ids} if isinstance(ids, str) else set(ids)
+        own = {x.id for x in self._store.all() if x.id in wanted and user in (None, x.user)}
+        if missing := wanted - own:
+            whose = "of yours " if user else ""
+            raise NotFoundError(f"No lesson {whose}has the id {min(missing)!r}; list them again.")
+        return LESSONS.delete(self._storage.home, own)
+
+    def current(self, knowledge: Knowledge) -> Lessons:
+        """The lessons to answer with. Another process's vote is among them at once."""
+        if not self._settings.learning.enabled:
+            return NO_LESSONS
+        with self._lock:
+            stored = self._stored(knowledge)
+            if self._ready[0] is not knowledge.snapshot or self._ready[1] is not stored:
+                self._ready = (knowledge.snapshot, stored, self._prepare(knowledge, stored))
+            return self._ready[2]
+
+    def learn(self, entry: LogEntry) -> None:
+        """Make a logged answer's lessons agree with its vote, or with the lack of one."""
+        knowledge = self._live.current()
+        earlier = [x.id for x in self._stored(knowledge) if x.answer_id == entry.id]
+        if entry.helpful is None:
+            LESSONS.delete(self._storage.home, earlier)
+        elif self._settings.learning.enabled:
+            self._put(builtins.list(self._from_vote(knowledge, entry)), replacing=earlier)
+
+    def vouch(self, reply: Reply) -> None:
+        """Teach the articles of an approved reply, unless its answer has taught them already."""
+        knowledge = self._live.current()
+        taught = {
+            x.doc_id
+            for x in self._stored(knowledge)
+            if x.answer_id == reply.answer_id and x.helpful
+        }
+        articles = map(articles_of(knowledge.snapshot).find, set(reply.doc_ids) - taught)
+        facts: dict[str, Any] = {
+            "origin": "vote",
+            "user": reply.offered_by,
+            "answer_id": reply.answer_id,
+        }
+        facts |= {"conversation": reply.conversation}
+        requests = self._requests(knowledge, reply.question)
+        self._put(
+            [
+                self._lesson(knowledge, requests, a, namespaces=reply.namespaces, **facts)
+                for a in articles
+                if a
+            ]
+        )
+
+    def refresh(self) -> None:
+        """After an ingest: follow renamed articles, learn from solved tickets, and embed again."""
+        knowledge = self._live.current()
+        if not self._settings.learning.enabled:
+            return
+        stored = self._stored(knowledge)
+        if knowledge.snapshot.traits["solved"].any() or any(x.origin == "ticket" for x in stored):
+            self._learn_from_tickets(knowledge)
+        followed = [(x, replace(_followed(x, knowledge), title=None)) for x in self._store.all()]
+        if moved := [now for before, now in followed if now != before]:
+            self._store.update(moved)
+        self._embedded(knowledge, self._store.all())
+
+    def _stored(self, knowledge: Knowledge) -> Sequence[Lesson]:
+        """The stored lessons, which first take in the votes of a release that had none."""
+        with self._lock:
+            if self._settings.learning.enabled and self._store.awaits_old_votes():
+                taught = [
+                    replace(x, id=digest(x.answer_id, x.doc_id), taught_at=entry.asked_at)
+                    for entry in self._storage.log.find(Where().add("helpful IN (0, ?)", 1))
+                    for x in self._from_vote(knowledge, entry, later=True)
+                ]
+                self._put(self._not_deleted(taught))
+            return self._store.all()
+
+    def _from_vote(
+        self, knowledge: Knowledge, entry: LogEntry, *, later: bool = False
+    ) -> Iterator[Lesson]:
+        history = self._question_before(entry)
+        if entry.outsider or (is_fragment(entry.question) and not history):
+            return
+        named = [entry.right_doc_id] if entry.right_doc_id else entry.cited
+        articles = [a for a in map(articles_of(knowledge.snapshot).find, named) if a]
+        requests = self._requests(knowledge, entry.question, history) if articles else []
+        helpful = bool(entry.helpful or entry.right_doc_id)
+        if not helpful and len(requests) > 1:
+            return  # it does not say which of the answers failed
+        for article in articles[: len(requests)]:
+            origin = "vote" if article.doc_id in entry.cited else "correction"
+            facts: dict[str, Any] = _provenance(entry) | {"user": entry.user, "helpful": helpful}
+            yield self._lesson(knowledge, requests, article, later=later, origin=origin, **facts)
+
+    def _question_before(self, entry: LogEntry) -> tuple[Turn, ...]:
+        """The question that a follow-up leans on. Without it, the lesson would mean nothing."""
+        if not (entry.conversation and leans_on_history(entry.question)):
+            return ()
+        thread = Where().add("conversation = ?", entry.conversation).owned_by([entry.user])
+        earlier = self._storage.log.find(thread.add("asked_at <= ?", entry.asked_at))
+        ids = [other.id for other in earlier]
+        asked = [e.question for e in earlier[: ids.index(entry.id)] if e.question != entry.question]
+        return tuple(Turn("user", text) for text in asked[-1:])
+
+    def _learn_from_tickets(self, knowledge: Knowledge) -> None:
+        # Reading every ticket is slow, and only tickets and articles' addresses matter.
+        state = knowledge.snapshot.query(_TICKETS_AND_ADDRESSES)[0][0]
+        if state == self._store.tickets_read():
+            return
+        wanted = {
+            digest(ticket.doc_id, doc_id, ticket.question): (ticket, doc_id)
+            for ticket in reversed(past_tickets(knowledge, catalogue_of(knowledge)))
+            if ticket.resolution and ticket.question and len(ticket.articles) <= _MOST_LINKS
+            for doc_id in ticket.articles
+        }
+        articles, live = articles_of(knowledge.snapshot), {t.doc_id for t, _ in wanted.values()}
+        mined = [x for x in self._store.all() if x.origin == "ticket"]
+        # An old link still meant the article that has since moved, so that lesson stays.
+        moved = {x.id for x in mined if x.ticket not in live and _has_moved(x, knowledge)}
+        known = {x.id for x in mined} | LESSONS.deleted(self._storage.home, wanted)
+        new = [(id, *found) for id, found in wanted.items() if id not in known]
+        taught = [
+            self._lesson(
+                knowledge,
+                self._requests(knowledge, ticket.question),
+                article,
+                later=True,
+                id=id,
+                origin="ticket",
+                ticket=ticket.doc_id,
+            )
+            for id, ticket, doc_id in new
+            if (article := articles.find(doc_id))
+        ]
+        self._put(taught, replacing=builtins.list({x.id for x in mined} - wanted.keys() - moved))
+        self._store.note_tickets_read(state)
+
+    def _requests(
+        self, knowledge: Knowledge, text: str, history: Sequence[Turn] = ()
+    ) -> builtins.list[Asked]:
+        query = Query.prepare(text, knowledge.snapshot, self._storage.redact, history)
+        return requests_of(knowledge, query, self._settings, _ARTICLES)
+
+    def _lesson(
+        self,
+        knowledge: Knowledge,
+        requests: Sequence[Asked],
+        article: Article,
+        *,
+        later: bool = False,
+        **facts: Any,
+    ) -> Lesson:
+        """A lesson for the request that the article serves best. `later` leaves it unembedded."""
+        asked = request_for(knowledge, requests, article.number, self._settings, _ARTICLES)
+        facts = {"id": uuid.uuid4().hex, "helpful": True, "taught_at": timestamp(), **facts}
+        question = first_words(asked.whole.redacted, _QUESTION_WORDS)
+        lesson = Lesson(
+            **facts, question=question, doc_id=article.doc_id, article=article.fingerprint
+        )
+        return lesson if later else self._derived(knowledge, lesson, asked, ranked=True)
+
+    def _put(self, lessons: Sequence[Lesson], replacing: Sequence[str] = ()) -> None:
+        if lessons:
+            self._storage.note_rules()
+        self._store.put(lessons, replacing)
+
+    def _not_deleted(self, lessons: Sequence[Lesson]) -> builtins.list[Lesson]:
+        deleted = LESSONS.deleted(self._storage.home, [lesson.id for lesson in lessons])
+        return [lesson for lesson in lessons if lesson.id not in deleted]
+
+    def _embedded(self, knowledge: Knowledge, lessons: Sequence[Lesson]) -> builtins.list[Lesson]:
+        """The lessons, each with a vector from the snapshot's encoder. New ones are stored."""
+        space, renewed = knowledge.snapshot.manifest.recipe.vector_space, {}
+        for age, lesson in enumerate(reversed(lessons)):
+            if lesson.encoder != space:
+                query = Query.prepare(lesson.question, knowledge.snapshot, self._storage.redact)
+                renewed[lesson.id] = self._derived(knowledge, lesson, Asked(query), age < HELD_OUT)
+        if renewed:
+            self._store.update(renewed.values())
+        return [renewed.get(lesson.id, lesson) for lesson in lessons]
+
+    def _derived(self, knowledge: Knowledge, lesson: Lesson, asked: Asked, ranked: bool) -> Lesson:
+        """The lesson with its vector and, for the held-out test, its question's plain ranking."""
+        found = rank_documents(knowledge, asked, self._settings, _ARTICLES) if ranked else []
+        return replace(
+            lesson,
+            encoder=knowledge.snapshot.manifest.recipe.vector_space,
+            vector=asked.whole.vector.tobytes(),
+            ranking=packed_ranking(found) or None,
+        )
+
+    def _prepare(self, knowledge: Knowledge, stored: Sequence[Lesson]) -> Lessons:
+        if not stored:
+            return NO_LESSONS
+        snapshot, articles = knowledge.snapshot, articles_of(knowledge.snapshot)
+        space = snapshot.manifest.recipe.vector_space
+        # A backlog waits for the next ingest, so that no rep does.
+        stored = [*stored[:-HELD_OUT], *self._embedded(knowledge, stored[-HELD_OUT:])]
+        usable = (x for x in stored if x.encoder == space)
+        live = [(x, a) for x in usable if (a := articles.find(x.doc_id, x.article))]
+        kept = [lesson for lesson, _ in live]
+        vectors = np.frombuffer(b"".join(x.vector or b"" for x in kept), np.float32)
+        lessons = Lessons(
+            kept,
+            np.array([article.number for _, article in live], np.intp),
+            vectors.reshape(len(kept), snapshot.manifest.dimensions),
+            similarity_scale(snapshot.encoder).best_wrong,
+        )
+        if self._reach[0] != space or abs(len(kept) - self._reach[1]) > _GROWTH * len(kept):
+            self._reach = (space, len(kept), lessons.reach)
+        return replace(lessons, known_reach=self._reach[2])
+
+
+def _provenance(entry: LogEntry) -> dict[str, Any]:
+    """What erasure needs in order to find a lesson after its log entry has been pruned."""
+    namespaces = tuple(entry.namespaces)
+    return {"answer_id": entry.id, "conversation": entry.conversation, "namespaces": namespaces}
+
+
+def _followed(lesson: Lesson, knowledge: Knowledge) -> Lesson:
+    """The lesson with its article's present id and title."""
+    if not (article := articles_of(knowledge.snapshot).find(lesson.doc_id, lesson.article)):
+        return lesson
+    return replace(lesson, doc_id=article.doc_id, article=article.fingerprint, title=article.title)
+
+
+def _has_moved(lesson: Lesson, knowledge: Knowledge) -> bool:
+    """Whether a lesson's ticket is still solved and its article is still there, at some address."""
+    ticket = Scope.of({"doc_id": lesson.ticket or "", "solved": "true"})
+    is_there = articles_of(knowledge.snapshot).find(lesson.doc_id, lesson.article) is not None
+    return is_there and bool(knowledge.allowed_documents(ticket).any())

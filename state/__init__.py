@@ -1,0 +1,1 @@
+"""The tables and records that change while serving, and the ledger of withdrawals. Private."""

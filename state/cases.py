@@ -1,0 +1,202 @@
+"""The console's saved cases: what a rep typed, asked, was answered and edited.
+
+A case has the id of its conversation, and belongs to one user. Callers redact before they store.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
+from typing import Any, TypeVar
+
+from caselore.core.clock import days_ago, timestamp
+from caselore.core.database import Where
+from caselore.core.home import Home
+from caselore.state import references
+from caselore.state.storage import Storage
+from caselore.state.table import Table
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Owned:
+    """Each row names its case and all its customers, so that erasure finds it by itself."""
+
+    id: str
+    user: str | None
+    conversation: str
+    namespaces: list[str] = field(default_factory=list)
+    saved_at: str = field(default_factory=timestamp)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedCase(_Owned):
+    customer: str = ""
+    filter: dict[str, Any] = field(default_factory=dict)
+    typed: str = ""  # what is in the box, and not asked yet
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedTurn(_Owned):
+    """One question. It has the id of its first answer."""
+
+    question: str
+    filter: dict[str, Any]
+    chosen: str = ""  # the document that the rep switched to
+    helpful: bool | None = None
+    taught: str | None = None  # the document that the rep marked as right, or sent from
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedAnswer(_Owned):
+    turn: str
+    chosen: str  # the document that it was asked from; "" if Caselore chose
+    is_draft: bool
+    answer: dict[str, Any]  # without its requests, and with only the ids of what it does not quote
+    requests: list[dict[str, Any]]
+    documents: list[str]  # the references of all that it quotes
+    edit: str | None = None
+    edit_masked: bool = False
+    sent: str | None = None  # "copied" or "edited"
+    offered: bool = False
+
+
+class _AnswerTable(Table):
+    def redact(self, storage: Storage) -> None:
+        """An answer goes if what it quotes of a ticket or a memory would now be masked."""
+        super().redact(storage)
+        with closing(self.open(storage.home)) as database:
+            outdated = [
+                (row["id"],)
+                for row in database.query("SELECT id, answer FROM case_answers")
+                for hit in json.loads(row["answer"])["sources"]
+                if hit.get("kind", "article") != "article"
+                for text in (hit["title"], hit["text"], (hit["ticket"] or {}).get("resolution"))
+                if text and storage.redact(text) != text
+            ]
+            if outdated:
+                with database.transaction() as db:
+                    db.executemany("DELETE FROM case_answers WHERE id = ?", outdated)
+
+
+def _declared(name: str, columns: str) -> dict[str, Any]:
+    owned = "id TEXT PRIMARY KEY, user TEXT, conversation TEXT, namespaces TEXT, saved_at TEXT"
+    return {
+        "name": name,
+        "migrations": [
+            [
+                f"CREATE TABLE {name} ({owned}, {columns})",
+                f"CREATE INDEX {name}_by_case ON {name} (user, conversation)",
+            ]
+        ],
+        "key": "id",
+        "customers": ("namespaces",),
+        "users": ("user",),
+        "conversation": "conversation",
+        "time": "saved_at",
+    }
+
+
+CASES = Table(
+    **_declared("cases", "customer TEXT, filter TEXT, typed TEXT"),
+    text=("typed",),
+    json=("namespaces", "filter"),
+)
+CASE_TURNS = Table(
+    **_declared("case_turns", "question TEXT, filter TEXT, chosen TEXT, helpful INT, taught TEXT"),
+    text=("question",),
+    json=("namespaces", "filter"),
+)
+CASE_ANSWERS = _AnswerTable(
+    **_declared(
+        "case_answers",
+        "turn TEXT, chosen TEXT, is_draft INT, answer TEXT, requests TEXT, documents TEXT, "
+        "edit TEXT, edit_masked INT, sent TEXT, offered INT",
+    ),
+    text=("requests", "edit"),
+    documents=("documents",),
+    json=("namespaces", "answer", "requests", "documents"),
+)
+
+Saved = TypeVar("Saved", SavedCase, SavedTurn, SavedAnswer)
+_TABLES: dict[type, Table] = {SavedCase: CASES, SavedTurn: CASE_TURNS, SavedAnswer: CASE_ANSWERS}
+_FLAGS = ("helpful", "is_draft", "edit_masked", "offered")
+_OF_CASE = "user IS ? AND conversation = ?"
+
+
+class SavedCases:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._databases = {kind: table.open(home) for kind, table in _TABLES.items()}
+
+    def find(self, kind: type[Saved], user: str | None, **equal: object) -> list[Saved]:
+        """The user's rows whose columns have these values, oldest first."""
+        table, tests = _TABLES[kind], "".join(f" AND {name} = ?" for name in equal)
+        sql = f"SELECT * FROM {table.name} WHERE user IS ?{tests} ORDER BY rowid"
+        found = []
+        for row in map(dict, self._databases[kind].query(sql, [user, *equal.values()])):
+            row |= {name: json.loads(row[name]) for name in table.json}
+            row |= {name: bool(row[name]) for name in _FLAGS if row.get(name) is not None}
+            found.append(kind(**row))
+        return found
+
+    def add(self, row: SavedCase | SavedTurn | SavedAnswer) -> None:
+        table, values = _TABLES[type(row)], _columns(type(row), asdict(row))
+        marks = ", ".join("?" * len(values))
+        with self._databases[type(row)].transaction() as db:
+            sql = f"INSERT INTO {table.name} ({', '.join(values)}) VALUES ({marks})"
+            db.execute(sql, [*values.values()])
+
+    def change(self, row: SavedCase | SavedTurn | SavedAnswer, **changes: object) -> None:
+        """Set some columns. A row that was erased meanwhile stays erased."""
+        values = _columns(type(row), changes)
+        columns = ", ".join(f"{name} = ?" for name in values)
+        with self._databases[type(row)].transaction() as db:
+            sql = f"UPDATE {_TABLES[type(row)].name} SET {columns} WHERE id = ?"
+            db.execute(sql, [*values.values(), row.id])
+
+    def remove(self, row: SavedAnswer) -> None:
+        with self._databases[SavedAnswer].transaction() as db:
+            db.execute("DELETE FROM case_answers WHERE id = ?", [row.id])
+
+    def tie(self, user: str | None, conversation: str, namespaces: Sequence[str]) -> None:
+        """Put every row of a case within reach of these customers' erasure."""
+        for kind, table in _TABLES.items():
+            with self._databases[kind].transaction() as db:
+                sql = f"UPDATE {table.name} SET namespaces = ? WHERE {_OF_CASE}"
+                db.execute(sql, [json.dumps(namespaces), user, conversation])
+
+    def close_case(self, user: str | None, conversation: str) -> None:
+        for kind, table in reversed(_TABLES.items()):
+            with self._databases[kind].transaction() as db:
+                db.execute(f"DELETE FROM {table.name} WHERE {_OF_CASE}", [user, conversation])
+
+    def erase_case(self, user: str | None, conversation: str) -> None:
+        """Close a case so that no trace stays in the file, and no restore brings it back."""
+        for kind in (SavedAnswer, SavedTurn, SavedCase):
+            sql = f"SELECT id FROM {_TABLES[kind].name} WHERE {_OF_CASE}"
+            if ids := [id for (id,) in self._databases[kind].query(sql, [user, conversation])]:
+                _TABLES[kind].delete(self._home, ids)
+
+    def expire(self, days: float) -> int:
+        """Close the cases that nobody has touched for this long, and return their number."""
+        sql = "SELECT user, conversation FROM cases WHERE saved_at < ?"
+        idle = self._databases[SavedCase].query(sql, [days_ago(days)])
+        for user, conversation in idle:
+            self.close_case(user, conversation)
+        return len(idle)
+
+    def sent(self, user: str | None) -> set[str]:
+        """The user's cases from which a reply was copied."""
+        where = Where().owned_by([user])
+        sql = f"SELECT conversation FROM case_answers WHERE {where.sql} AND sent IS NOT NULL"
+        return {row[0] for row in self._databases[SavedAnswer].query(sql, where.values)}
+
+
+def customers_among(names: Sequence[str]) -> list[str]:
+    """The names, once for each customer."""
+    return [*{references.of_namespace(name): name for name in names if name}.values()]
+
+
+def _columns(kind: type, values: Mapping[str, object]) -> dict[str, object]:
+    in_json = _TABLES[kind].json
+    return {name: json.dumps(value) if name in in_json else value for name, value in values.items()}
