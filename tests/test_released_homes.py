@@ -2,12 +2,16 @@
 
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
+import tomlkit
 
 from caselore import Caselore
 from caselore.core.home import Home
+from caselore.core.settings import removed
+from caselore.core.settings.removed import REMOVED_KEYS
 from caselore.state.audit import AuditTrail
 from caselore.state.ledger import Ledger
 from caselore.state.note_queue import Queue
@@ -156,3 +160,28 @@ def test_a_backup_restores_what_the_second_release_added(backup, home):
     assert Queue(Home(home)).next("desk").ticket == "7"
     assert any(event.erasure for event in Ledger.load(Home(home)).events.values())
     assert lore.memory.count("gone") == 0 and files_holding(home, "quokkafjord") == []
+
+
+def test_settings_with_removed_keys_open_and_restore_with_a_warning(home, tmp_path, caplog):
+    old = tmp_path / "old.zip"
+    with zipfile.ZipFile(BACKUPS[-1]) as backup, zipfile.ZipFile(old, "w") as changed:
+        settings = tomlkit.parse(backup.read("caselore.toml"))
+        settings["sources"]["help"]["tickets_per_run"] = 7
+        for table, key in (name.split(".") for name in REMOVED_KEYS):
+            settings.setdefault(table, {})[key] = False
+        settings["answer"]["similar_tickets"] = 0
+        changed.writestr("caselore.toml", tomlkit.dumps(settings))
+        for name in set(backup.namelist()) - {"caselore.toml"}:
+            changed.writestr(name, backup.read(name))
+
+    removed._warn_once.cache_clear()
+
+    Caselore(home).restore(old)
+
+    for name in (*REMOVED_KEYS, "sources.help.tickets_per_run"):
+        assert caplog.text.count(f"{name} is no longer used") == 1
+    lore = Caselore(home)
+    answer = lore.ask("When do I get my money back?")
+    assert answer.answered and not answer.similar_tickets
+    assert all("tickets_per_run" not in source for source in lore.sources())
+    assert lore.repair(dry_run=True).to_dict()["faults"] == []

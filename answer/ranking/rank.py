@@ -80,7 +80,7 @@ def reranked(
 
     On the fitted sets it gains as often as it loses, so it waits until `tune` finds that it helps.
     """
-    wanted = settings.answer.second_look and settings.search.rerank
+    wanted = settings.search.rerank
     is_open = len(candidates) > 1 and shares(candidates)[0] < _CLEAR_LEAD
     is_short = len(asked.whole.text.split()) <= _LONGEST_RERANKED
     if not (wanted and is_open and is_short and vocabulary_of(knowledge.snapshot).is_english):

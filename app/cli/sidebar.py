@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from caselore.cli.options import HomeOption, JsonOption
+from caselore.cli.options import JsonOption
 from caselore.cli.output import report
 
 commands = typer.Typer()
@@ -21,7 +21,6 @@ def sidebar(
             "--direct", help="Call the server from each rep's browser, not from the internet."
         ),
     ] = False,
-    home: HomeOption = None,  # unused, but every command takes it
     as_json: JsonOption = False,
 ) -> None:
     """Write the Zendesk sidebar app for your server."""

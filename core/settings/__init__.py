@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -21,6 +21,7 @@ from caselore.core.settings.operations import IngestSettings, ScheduleSettings
 from caselore.core.settings.quality import QualitySettings
 from caselore.core.settings.reading import ReadingSettings
 from caselore.core.settings.redaction import RedactionSettings
+from caselore.core.settings.removed import without_removed_keys
 from caselore.core.settings.retrieval import ChunkingSettings, EmbeddingSettings, SearchSettings
 from caselore.core.settings.serving import LogSettings, ServerSettings
 from caselore.core.settings.sources import SourceSettings
@@ -48,6 +49,11 @@ class Settings(BaseSettings):
     log: LogSettings = LogSettings()
     server: ServerSettings = ServerSettings()
     quality: QualitySettings = QualitySettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return without_removed_keys(given)
 
 
 def load_settings(file: Path, overrides: Overrides | None = None) -> Settings:

@@ -34,10 +34,6 @@ class AnswerSettings(Section):
     similar_tickets: int = Field(
         default=3, ge=0, le=20, description="The most solved tickets to list."
     )
-    second_look: bool = Field(
-        default=True,
-        description="With `search.rerank` on, the reranker also helps to choose the article.",
-    )
     verifier: str = Field(
         default="cross-encoder/nli-deberta-v3-xsmall",
         description="The entailment model that checks generated sentences. "

@@ -26,15 +26,6 @@ KINDS = {
     "sitemap": "caselore.ingest.sources.sitemap:SitemapSource",
     "files": "caselore.ingest.sources.files:FileSource",
 }
-# The first release took these keys in any source's table, and listed them for every source.
-_ONCE_COMMON: dict[str, Any] = {
-    "auth": "anonymous",
-    "env_prefix": "ZENDESK",
-    "locales": ["en-us"],
-    "tickets": True,
-    "tickets_since": None,
-    "tickets_per_run": 5000,
-}
 
 
 def source_kind(kind: str) -> type[Source]:
@@ -52,8 +43,7 @@ def source_options(name: str, table: SourceSettings | Mapping[str, Any]) -> Sour
     given = table.model_dump(exclude_unset=True) if isinstance(table, SourceSettings) else table
     kind = source_kind(given.get("type", "files"))
     keys = kind.Options.model_fields
-    ignored = _ONCE_COMMON if given.get("type", "files") in ("files", "sitemap") else ()
-    if unknown := [key for key in given if key not in keys and key not in ignored]:
+    if unknown := [key for key in given if key not in keys]:
         raise CaseloreError(
             f"Unknown setting sources.{name}.{unknown[0]}; use one of: {', '.join(keys)}."
         )
@@ -103,7 +93,7 @@ def describe_sources(sources: Mapping[str, SourceSettings]) -> list[dict[str, An
             "where": ", ".join(where) if isinstance(where, list) else where,
             "default_audience": kind.default_audience,
         }
-        described.append({"name": name, **_ONCE_COMMON, **keys, **facts})
+        described.append({"name": name, **keys, **facts})
     return described
 
 

@@ -75,7 +75,7 @@ def test_misspelt_key_stops_a_run_of_any_source(home, tmp_path):
         Caselore(home).ingest(name="b")
 
 
-def test_type_is_told_from_the_address_and_every_source_lists_the_released_keys(home, tmp_path):
+def test_type_is_told_from_the_address_and_only_a_helpdesk_lists_its_keys(home, tmp_path):
     lore = Caselore(home)
     (tmp_path / "kb").mkdir()
     places = {
@@ -84,9 +84,9 @@ def test_type_is_told_from_the_address_and_every_source_lists_the_released_keys(
         "files": tmp_path / "kb",
     }
     for kind, where in places.items():
-        added = lore.add_source(kind, where, tickets_per_run=7)
+        added = lore.add_source(kind, where)
         assert (added["type"], added["where"]) == (kind, str(where))
-        assert (added["auth"], added["tickets_per_run"], added["secrets"]) == ("anonymous", 7, [])
+        assert ("tickets_per_run" in added) == (kind == "zendesk")
     with pytest.raises(UsageError, match="There is a source named files"):
         lore.add_source("files", tmp_path / "kb")
 
