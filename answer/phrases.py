@@ -1,5 +1,6 @@
 """What a draft says in its own words, in each language. None of it states a fact."""
 
+import re
 from dataclasses import dataclass, replace
 
 from caselore.core.records import Disposition
@@ -105,19 +106,25 @@ _PHRASES = {
 }
 
 
-def phrases_for(text: str, settings: AnswerSettings) -> Phrases:
+def phrases_for(text: str, settings: AnswerSettings, name: str = "") -> Phrases:
     """The team's own greeting and sign-off, and else our phrases in the language of a text."""
     phrases = _PHRASES.get(language_of([text]) or ENGLISH, Phrases())
     own = {
-        name: getattr(settings, name)
-        for name in {"greeting", "sign_off"} & settings.model_fields_set
+        key: getattr(settings, key) for key in {"greeting", "sign_off"} & settings.model_fields_set
     }
-    return replace(phrases, **own)
+    phrases = replace(phrases, **own)
+    if name and "greeting" not in own and phrases.greeting:
+        return replace(phrases, greeting=f"{phrases.greeting[:-1]} {name}{phrases.greeting[-1]}")
+    if name:
+        return replace(phrases, greeting=phrases.greeting.replace("{name}", name))
+    return replace(phrases, greeting=re.sub(r",? ?\{name\}", "", phrases.greeting))
 
 
-def holding_reply(disposition: Disposition, ticket: str, settings: AnswerSettings) -> str | None:
+def holding_reply(
+    disposition: Disposition, ticket: str, settings: AnswerSettings, name: str = ""
+) -> str | None:
     """A draft in the ticket's language for when there is no answer, if the disposition has one."""
-    phrases = phrases_for(ticket, settings)
+    phrases = phrases_for(ticket, settings, name)
     replies = {
         "clarify": phrases.clarify,
         "escalate": phrases.escalate,

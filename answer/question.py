@@ -1,5 +1,6 @@
 """A question with all that is known around it, and one thing that it asks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -20,11 +21,26 @@ _FACT_WORDS = 25  # a longer question describes a problem, and needs the whole r
 class Question:
     text: str  # as pasted; it is redacted before any model that is not the encoder sees it
     history: tuple[Turn, ...] = ()
+    thread: tuple[Turn, ...] = ()  # the ticket's earlier messages, which the customer has seen
+    customer_name: str = ""  # for the greeting; no model is given it
+    facts: Mapping[str, str] = field(default_factory=dict)  # about the customer, such as the plan
+    instruction: str = ""  # the rep's, on how to write the reply
+    draft: str = ""  # the reply that the instruction is about
     summary: str = ""  # of the turns before `history`
     memories: tuple[Hit, ...] = ()  # recalled for this question, of kind "memory"
     scope: Scope = field(default_factory=Scope)
     reply: bool = False
+    with_draft: bool = False  # the rep's answer, and the customer's draft beside it
     doc_id: str | None = None  # the document that the rep chose to answer from
+
+    @property
+    def wants_draft(self) -> bool:
+        return self.reply or self.with_draft
+
+    @property
+    def readers(self) -> tuple[bool, ...]:
+        """For each answer to give, whether it is a draft for the customer."""
+        return (False, True) if self.with_draft and not self.reply else (self.reply,)
 
 
 @dataclass(frozen=True)

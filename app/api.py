@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from caselore.answer.events import Event, Sources, Text
 from caselore.core.home import Home
 from caselore.core.progress import Progress, no_progress
 from caselore.core.records import Answer, Audience, Filter, Hit, Mode
@@ -13,8 +15,9 @@ from caselore.core.settings import Overrides
 from caselore.learning.lessons import Teaching
 from caselore.learning.replies import Replies
 from caselore.memory.records import Conversation, Memory
+from caselore.models.chat import blocking
 from caselore.pipelines import ask as questions
-from caselore.pipelines.ask import History
+from caselore.pipelines.ask import AskRequest, History
 from caselore.pipelines.context import Configured, Context, Contexts
 from caselore.retrieval.knowledge import Scope
 from caselore.state.usage import FrontDoor
@@ -111,10 +114,19 @@ class Caselore:
         public_only: bool = False,
         doc_id: str | None = None,
         front_door: FrontDoor = "python",
+        thread: History = (),
+        subject: str | None = None,
+        customer_name: str | None = None,
+        facts: Mapping[str, str] | None = None,
+        instruction: str | None = None,
+        draft: str | None = None,
     ) -> Answer:
         """An answer with checked citations, or a refusal. `reply` drafts text for the customer.
 
         `doc_id` names the document to answer from. `front_door` only labels it in `usage`.
+        `thread` is the ticket's earlier messages, which the customer has seen. `facts` are about
+        the customer, such as their plan. An `instruction` tells a language model how to write the
+        reply, or how to rewrite `draft`.
         """
         *_, answer = self.ask_stream(
             question,
@@ -127,6 +139,12 @@ class Caselore:
             public_only=public_only,
             doc_id=doc_id,
             front_door=front_door,
+            thread=thread,
+            subject=subject,
+            customer_name=customer_name,
+            facts=facts,
+            instruction=instruction,
+            draft=draft,
         )
         assert isinstance(answer, Answer)
         return answer
@@ -144,11 +162,16 @@ class Caselore:
         public_only: bool = False,
         doc_id: str | None = None,
         front_door: FrontDoor = "python",
+        thread: History = (),
+        subject: str | None = None,
+        customer_name: str | None = None,
+        facts: Mapping[str, str] | None = None,
+        instruction: str | None = None,
+        draft: str | None = None,
     ) -> Generator[tuple[Hit, ...] | str | Answer, None, None]:
         """As `ask`, yielding the sources, then pieces of unchecked text, then the Answer."""
-        yield from questions.ask(
-            self._context,
-            question,
+        request = AskRequest(
+            text=question,
             conversation=conversation,
             user=user,
             namespaces=namespaces,
@@ -158,7 +181,25 @@ class Caselore:
             public_only=public_only,
             doc_id=doc_id,
             front_door=front_door,
+            thread=thread,
+            subject=subject,
+            customer_name=customer_name,
+            facts=facts,
+            instruction=instruction,
+            draft=draft,
         )
+        with closing(blocking(self.answer_events(request))) as events:
+            for event in events:
+                if isinstance(event, Sources):
+                    yield event.hits
+                elif isinstance(event, Text):
+                    yield event.text
+                elif isinstance(event, Answer):
+                    yield event
+
+    def answer_events(self, request: AskRequest) -> Generator[Event, None, None]:
+        """As `ask_stream`, in named events that never block on a language model. Private."""
+        return questions.ask(self._context, request)
 
     def feedback(
         self, answer_id: str, *, helpful: bool, doc_id: str | None = None, user: str | None = None

@@ -8,12 +8,14 @@ from itertools import pairwise
 from typing import Any
 
 from caselore.admin import titles_of
+from caselore.answer.events import Drafted, Event, Sources, Stage, Text
 from caselore.core.clock import days_ago, timestamp
 from caselore.core.database import Where
 from caselore.core.errors import NotFoundError, UsageError
-from caselore.core.records import Answer, Filter, Hit, Turn
+from caselore.core.records import Answer, Filter, Turn
 from caselore.core.text.ticket import question_in
 from caselore.memory.records import TEAM, Memory
+from caselore.models.chat import Waiting, blocking
 from caselore.pipelines import ask as questions
 from caselore.pipelines.context import Context
 from caselore.state import references
@@ -131,7 +133,7 @@ class Cases:
         customer: str,
         filter: Filter,
         existing: bool = False,
-    ) -> Generator[tuple[Hit, ...] | str | Fields, None, None]:
+    ) -> Generator[Stage | Sources | Text | Drafted | Waiting | Fields, None, None]:
         """Yield the sources, unchecked text, and then the saved turn, which has no draft yet."""
         question = question.strip()
         # Until it is answered, a reload finds the question back in the box.
@@ -170,7 +172,7 @@ class Cases:
             SavedAnswer, user, turn=turn.id, chosen=doc_id, is_draft=is_draft
         )
         if again or not (earlier and Present(self._context, earlier).show(earlier[-1])):
-            *_, answer = self._events(
+            events = self._events(
                 turn.question,
                 turn.conversation,
                 user,
@@ -181,6 +183,7 @@ class Cases:
                 doc_id=doc_id or None,
                 repeat_of=turn.id,
             )
+            *_, answer = blocking(events)
             assert isinstance(answer, Answer)
             self._keep(self._turn(turn_id, user), answer, chosen=doc_id, is_draft=is_draft)
             for replaced in earlier:
@@ -248,19 +251,18 @@ class Cases:
         namespaces: Sequence[str],
         filter: Filter,
         **repeat: Any,
-    ) -> Generator[tuple[Hit, ...] | str | Answer, None, None]:
-        yield from questions.ask(
-            self._context,
-            question,
+    ) -> Generator[Event, None, None]:
+        request = questions.AskRequest(
+            text=question,
             conversation=id,
             user=user,
             namespaces=namespaces,
             filter=filter,
-            public_only=False,
             front_door="console",
             team_notes=True,
-            **{"history": (), "reply": False, "doc_id": None, **repeat},
+            **repeat,
         )
+        return questions.ask(self._context, request)
 
     def _keep(self, turn: SavedTurn, answer: Answer, *, chosen: str, is_draft: bool) -> None:
         stored = to_store(answer, self._context.redact)

@@ -132,6 +132,13 @@ class LlmUsage:
     prompt_tokens: int = 0
     completion_tokens: int = 0
 
+    def __add__(self, other: "LlmUsage") -> "LlmUsage":
+        return LlmUsage(
+            self.calls + other.calls,
+            self.prompt_tokens + other.prompt_tokens,
+            self.completion_tokens + other.completion_tokens,
+        )
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Answer:

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-import openai
 import ragas
 from pydantic import BaseModel, ValidationError
 from ragas.embeddings.base import BaseRagasEmbedding
@@ -24,14 +23,22 @@ from caselore.core.errors import CaseloreError
 from caselore.core.progress import Progress
 from caselore.core.records import Answer
 from caselore.core.settings import Settings
-from caselore.core.settings.quality import QualitySettings
+from caselore.core.settings.answering import LlmSettings
 from caselore.datasets.labelled.questions import LabelledQuestion, sample
 from caselore.eval.bench import Bench
 from caselore.eval.metrics import run_async
 from caselore.eval.results import Judged, JudgedMetric
 from caselore.eval.statistics import interval
-from caselore.models.chat import KEY_VARIABLE, RequestParameters, server_reason, without_reasoning
+from caselore.models.chat import (
+    KEY_VARIABLE,
+    ChatModel,
+    GenerationError,
+    Message,
+    UnfinishedError,
+    WindowError,
+)
 from caselore.models.encoder import Encoder
+from caselore.models.llm import endpoint_for
 
 Outcome = float | str  # a score, or the reason why there is none
 
@@ -77,7 +84,6 @@ _INPUTS = {
     "context_precision": ("user_input", "retrieved_contexts", "reference"),
 }
 _FAILURES_BEFORE_GIVING_UP = 8
-_TOO_LONG = re.compile(r"(?i)context[ _](?:length|size|window)|too (?:long|large)")
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
@@ -103,23 +109,24 @@ class _UnscoredError(Exception):
 class _JudgeModel(InstructorBaseRagasLLM):
     """RAGAS's own client picks parameters by the model's name, and sends no schema to decode by."""
 
-    def __init__(self, client: openai.AsyncOpenAI, quality: QualitySettings) -> None:
-        self._client, self._quality = client, quality
-        self._parameters, self._takes_schema = RequestParameters(), True
+    def __init__(self, model: ChatModel, tokens: int) -> None:
+        self._model, self._tokens = model, tokens
 
     def generate(self, prompt: str, response_model: type[Reply]) -> Reply:
         return run_async(self.agenerate(prompt, response_model))
 
     async def agenerate(self, prompt: str, response_model: type[Reply]) -> Reply:
-        choice = (await self._complete(prompt, response_model)).choices[0]
-        if choice.finish_reason == "length":
+        request = [Message("user", prompt)], self._tokens, _schema_of(response_model)
+        try:
+            text = await asyncio.to_thread(self._model.complete, *request)
+        except UnfinishedError as error:
             raise _UnscoredError(
-                f"the judge's reply was cut off at {self._quality.judge_max_tokens:,} tokens; "
-                "raise quality.judge_max_tokens"
-            )
-        if choice.finish_reason == "content_filter":
-            raise _UnscoredError("the endpoint's content filter stopped the judge's reply")
-        text = without_reasoning(choice.message.content or "")
+                "the judge's reply was empty or cut off; raise quality.judge_max_tokens"
+            ) from error
+        except WindowError as error:
+            raise _UnscoredError(
+                "the row and quality.judge_max_tokens do not fit the judge's context window"
+            ) from error
         try:
             return response_model.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
         except ValidationError as error:
@@ -127,37 +134,12 @@ class _JudgeModel(InstructorBaseRagasLLM):
                 "the judge's reply was not the JSON that RAGAS asks for"
             ) from error
 
-    async def _complete(self, prompt: str, response_model: type[BaseModel]) -> Any:
-        """The endpoint's reply, after asking again for as long as a parameter is refused."""
-        schema = {"name": response_model.__name__, "schema": _schema_of(response_model)}
-        while True:
-            sent, has_schema = (
-                self._parameters.of(self._quality.judge_max_tokens),
-                self._takes_schema,
-            )
-            form: Any = {"type": "json_schema", "json_schema": schema}
-            try:
-                return await self._client.chat.completions.create(
-                    model=str(self._quality.judge_model),
-                    messages=[{"role": "user", "content": prompt}],
-                    response_format=form if has_schema else {"type": "json_object"},
-                    **sent,
-                )
-            except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-                if has_schema and re.search(r"response_format|json_schema", error.message):
-                    self._takes_schema = False
-                elif _TOO_LONG.search(error.message):
-                    raise _UnscoredError(
-                        "the row and quality.judge_max_tokens do not fit the judge's context window"
-                    ) from error
-                elif not self._parameters.adapt(sent, error.message):
-                    raise
-
 
 def _schema_of(response_model: type[BaseModel]) -> dict[str, Any]:
-    """Its JSON schema, in which a verdict can only be 0 or 1. RAGAS allows any integer."""
+    """Its strict JSON schema, in which a verdict can only be 0 or 1. RAGAS allows any integer."""
     schema = response_model.model_json_schema()
     for part in (schema, *schema.get("$defs", {}).values()):
+        part |= {"additionalProperties": False, "required": list(part.get("properties", ()))}
         for field in part.get("properties", {}).values():
             if field.get("type") == "integer":
                 field["enum"] = [0, 1]
@@ -173,30 +155,30 @@ class Judge:
         self._slots = asyncio.Semaphore(self._quality.judge_concurrency)
         self._failures: list[str] = []  # of the endpoint, since it last gave a score
         shared = os.environ.get(KEY_VARIABLE) if endpoint == settings.llm.endpoint else None
-        self._client = openai.AsyncOpenAI(
-            base_url=endpoint,
-            # Never empty, or the library would send OPENAI_API_KEY to whoever runs the endpoint.
-            api_key=os.environ.get(JUDGE_KEY_VARIABLE) or shared or "none",
-            timeout=self._quality.judge_timeout_seconds,
+        llm = LlmSettings(
+            model=self._quality.judge_model,
+            endpoint=endpoint,
+            temperature=0,
+            timeout_seconds=self._quality.judge_timeout_seconds,
         )
+        self._model = ChatModel(endpoint_for(llm, os.environ.get(JUDGE_KEY_VARIABLE) or shared))
 
     async def score(self, cases: Sequence[Case], progress: Progress) -> dict[str, list[Outcome]]:
-        llm = _JudgeModel(self._client, self._quality)
+        llm = _JudgeModel(self._model, self._quality.judge_max_tokens)
         metrics = {
             "faithfulness": collections.Faithfulness(llm),
             "answer_relevancy": collections.AnswerRelevancy(llm, _Embeddings(self._encoder)),
             "context_recall": collections.ContextRecall(llm),
             "context_precision": collections.ContextPrecision(llm),
         }
-        async with self._client:
-            tasks = {
-                name: [asyncio.create_task(self._score(name, metric, case)) for case in cases]
-                for name, metric in metrics.items()
-            }
-            every = [task for listed in tasks.values() for task in listed]
-            for done, task in enumerate(asyncio.as_completed(every), 1):
-                await task
-                progress("Judging", done, len(every))
+        tasks = {
+            name: [asyncio.create_task(self._score(name, metric, case)) for case in cases]
+            for name, metric in metrics.items()
+        }
+        every = [task for listed in tasks.values() for task in listed]
+        for done, task in enumerate(asyncio.as_completed(every), 1):
+            await task
+            progress("Judging", done, len(every))
         return {name: [task.result() for task in listed] for name, listed in tasks.items()}
 
     async def _score(self, name: str, metric: Any, case: Case) -> Outcome:
@@ -214,8 +196,8 @@ class Judge:
                 score = float((await metric.ascore(**inputs)).value)
             except _UnscoredError as error:
                 return str(error)
-            except openai.OpenAIError as error:
-                self._failures.append(_explain(error))
+            except GenerationError as error:
+                self._failures.append(str(error))
                 return self._failures[-1]
             except Exception as error:  # noqa: BLE001 - RAGAS fails in many ways on an odd reply
                 return f"RAGAS could not use the judge's reply ({type(error).__name__})"
@@ -225,16 +207,6 @@ class Judge:
         score = min(max(score, 0.0), 1.0)
         self._judgements.put(key, score)
         return score
-
-
-def _explain(error: openai.OpenAIError) -> str:
-    if isinstance(error, openai.APITimeoutError):
-        return "the judge took longer than quality.judge_timeout_seconds"
-    if not isinstance(error, openai.APIStatusError):
-        return "the judge could not be reached"
-    # Other replies can quote the key.
-    said = f": {server_reason(error.body)}" if error.status_code in (400, 404, 422) else ""
-    return f"the judge's endpoint answered {error.status_code}{said}"
 
 
 def judge_endpoint(settings: Settings) -> str | None:

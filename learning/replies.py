@@ -9,9 +9,11 @@ from typing import get_args
 
 import numpy as np
 
+from caselore.answer.briefing import first_name
 from caselore.answer.phrases import phrases_for
-from caselore.answer.question import Asked
+from caselore.answer.question import Asked, Question
 from caselore.answer.ranking.weights import weights
+from caselore.answer.retrieve import ApprovedReply
 from caselore.core.clock import timestamp
 from caselore.core.database import Where
 from caselore.core.errors import NotFoundError, UsageError
@@ -111,37 +113,49 @@ class Replies:
     def delete(self, id: str) -> None:
         REPLIES.delete(self._storage.home, [self._get(id).id])
 
-    def in_own_words(self, knowledge: Knowledge, draft: Answer, question: str) -> Answer:
-        """The draft in the words of an approved reply to a like question, if there is one."""
+    def similar(self, knowledge: Knowledge, query: Query) -> builtins.list[ApprovedReply]:
+        """The approved replies to questions like this one, the nearest first."""
+        if not self._storage.settings.learning.enabled:
+            return []
+        approved = self._store.find(Where().add("status = ?", "approved"))
+        if not approved:
+            return []
+        vectors = np.array([self._vector(reply, knowledge) for reply in approved])
+        unrelated = similarity_scale(knowledge.snapshot.encoder).best_wrong
+        likeness = likeness_of(vectors, Asked(query).whole.vector, unrelated)
+        near = np.flatnonzero(likeness >= weights()["lessons"]["same_request"])
+        checked = (
+            self._checked(approved[n], knowledge) for n in sorted(near, key=lambda n: -likeness[n])
+        )
+        return [
+            ApprovedReply(
+                reply.text,
+                reply.doc_ids,
+                ReplyCredit(
+                    id=reply.id, approved_by=reply.approved_by, approved_at=reply.approved_at or ""
+                ),
+            )
+            for reply in checked
+            if reply.status == "approved"
+        ]
+
+    def in_own_words(
+        self, draft: Answer, similar: Sequence[ApprovedReply], question: Question
+    ) -> Answer:
+        """A quoted draft in the words of a similar reply that rests on the same articles."""
         cited = {draft.sources[n - 1].doc_id: n for s in draft.sentences[::-1] for n in s.citations}
-        is_whole = draft.answered and all(request.answered for request in draft.requests)
-        if not (is_whole and self._storage.settings.learning.enabled):
+        reply = next((reply for reply in similar if set(reply.doc_ids) == cited.keys()), None)
+        if not (reply and all(request.answered for request in draft.requests)):
             return draft
-        stored = self._store.find(Where().add("status = ?", "approved").overlaps("doc_ids", cited))
-        checked = (self._checked(reply, knowledge) for reply in stored)
-        usable = [r for r in checked if r.status == "approved" and set(r.doc_ids) == cited.keys()]
-        if not usable:
-            return draft
-        snapshot = knowledge.snapshot
-        asked = Asked(Query.prepare(question, snapshot, self._storage.redact))
-        vectors = np.array([self._vector(reply, knowledge) for reply in usable])
-        unrelated = similarity_scale(snapshot.encoder).best_wrong
-        likeness = likeness_of(vectors, asked.whole.vector, unrelated)
-        if likeness.max() < weights()["lessons"]["same_request"]:
-            return draft
-        reply = usable[int(likeness.argmax())]
-        greeting = phrases_for(reply.text, self._storage.settings.answer).greeting
+        name = first_name(question.customer_name)
+        greeting = phrases_for(reply.text, self._storage.settings.answer, name).greeting
         citations = tuple(sorted(cited.values()))
         lines = (s for line in reply.text.splitlines() for s in split_sentences(line))
         return replace(
             draft,
             answer="\n\n".join(filter(None, (greeting, reply.text))),
-            method="quoted",
-            notice=None,
             sentences=tuple(Sentence(line.strip(), citations) for line in lines if line.strip()),
-            approved_reply=ReplyCredit(
-                id=reply.id, approved_by=reply.approved_by, approved_at=reply.approved_at or ""
-            ),
+            approved_reply=reply.credit,
         )
 
     def _get(self, id: str) -> Reply:

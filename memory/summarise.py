@@ -14,7 +14,8 @@ from caselore.core.settings import Settings
 from caselore.core.text import split_sentences
 from caselore.memory.records import Summary
 from caselore.memory.statements import CountTokens, clip, names_in, sentences_of, statements_of
-from caselore.models.chat import LanguageModel, Message, complete
+from caselore.models.chat import ChatModel, Message, UnfinishedError, result_of
+from caselore.models.endpoint_encoder import estimate_tokens
 from caselore.retrieval.analyser import analyse
 
 _MAX_QUOTES = 100
@@ -93,7 +94,6 @@ _END = (
     f"{_DATA}"
 )
 _OVERHEAD_TOKENS = 200
-_REASONING_TOKENS = 2000
 _SUPPORTED_SHARE = 0.6
 _TRANSCRIPT = re.compile(r"(?im)^\W*(?:user|assistant|new turns|notes so far):.*$")
 _NARRATION = frozenset(analyse("customer user rep assistant asked said says stated uses advised"))
@@ -102,10 +102,9 @@ _NARRATION = frozenset(analyse("customer user rep assistant asked said says stat
 class LlmSummariser:
     """Falls back to the extractive summary when the model fails or strays."""
 
-    def __init__(self, model: LanguageModel, settings: Settings) -> None:
+    def __init__(self, model: ChatModel, settings: Settings) -> None:
         self._model, self._tokens = model, settings.memory.summary_tokens
-        self._llm = settings.llm
-        self._extractive = Extractive(self._tokens, model.count_tokens)
+        self._extractive = Extractive(self._tokens, estimate_tokens)
 
     def roll(self, notes: str, new: Sequence[Turn], every: Sequence[Turn]) -> str:
         """Notes on `every` turn, from the notes so far and the turns that they lack."""
@@ -117,7 +116,7 @@ class LlmSummariser:
         except ModelError as error:
             _log.warning("The conversation's summary is extractive this time: %s", error)
             notes = ""
-        return clip(notes, self._tokens, self._model.count_tokens) or self._extractive.text(every)
+        return clip(notes, self._tokens, estimate_tokens) or self._extractive.text(every)
 
     def summarise(self, turns: Sequence[Turn]) -> Summary:
         # The user's own statements are kept too, so nothing rests on the model's choice.
@@ -141,14 +140,18 @@ class LlmSummariser:
         )
 
     def _ask(self, instruction: str, text: str, tokens: int) -> str:
-        tokens += _REASONING_TOKENS if self._llm.reasoning else 0
         request = Message("user", f"{text}\n\nNow write the summary.")
-        return complete(self._model, [Message("system", instruction), request], tokens)
+        try:
+            return self._model.complete([Message("system", instruction), request], tokens)
+        except UnfinishedError as error:  # what is usable is picked out of it anyway
+            if not error.text:
+                raise
+            return error.text
 
     def _parts(self, turns: Sequence[Turn], reserved: int) -> Iterator[str]:
         """The transcript, in pieces that fit the model's context."""
-        count = self._model.count_tokens
-        room = max(self._llm.context_tokens - reserved - _OVERHEAD_TOKENS, 64)
+        count = estimate_tokens
+        room = max(result_of(self._model.room(reserved)) - _OVERHEAD_TOKENS, 64)
         lines: list[str] = []
         used = 0
         for turn in turns:

@@ -1,25 +1,41 @@
-"""What a language model is asked and must do, and reading its reply."""
+"""Asking a language model: the one client for answers, summaries and the judge.
 
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+Requests run on an event loop of their own. A caller gets a generator that yields `Waiting` instead
+of blocking, so a server needs no thread for the wait, and closing the generator ends the request.
+"""
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine, Generator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from caselore.core.errors import ModelError
+from caselore.core.records import LlmUsage
+
+if TYPE_CHECKING:
+    from caselore.models.chat_endpoint import ChatEndpoint
 
 KEY_VARIABLE = "CASELORE_LLM_API_KEY"
 
-_ONLY_THOUGHT = (
-    "The language model spent all its tokens on thinking; set llm.reasoning = true, or, if it is "
-    "set, raise llm.answer_tokens."
-)
+Result = TypeVar("Result")
+Event = TypeVar("Event")
+Schema = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Message:
     role: Literal["system", "user", "assistant"]
     text: str
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """The generator has nothing more to give until this future is done."""
+
+    until: Future[None]
 
 
 class GenerationError(ModelError):
@@ -30,106 +46,177 @@ class GenerationError(ModelError):
         self.code = code
 
 
-class CutOffError(GenerationError):
-    """The reply stopped before its end."""
+class UnfinishedError(GenerationError):
+    """The endpoint works, but this reply is empty or stops before its end."""
 
-    def __init__(self, cause: str, *, at_token_limit: bool = False) -> None:
-        super().__init__("llm_cut_off", f"The language model's answer was cut off {cause}.")
-        self.at_token_limit = at_token_limit
-
-    @classmethod
-    def at_limit(cls, *, thought: bool = False) -> "CutOffError":
-        remedy = "raise llm.answer_tokens"
-        if thought:
-            remedy = f"it spent tokens on thinking, so set llm.reasoning = true or {remedy}"
-        return cls(f"at the token limit; {remedy}", at_token_limit=True)
+    def __init__(self, code: str, message: str, text: str = "") -> None:
+        super().__init__(code, message)
+        self.text = text
 
 
-class RequestParameters:
-    """The token limit and the temperature, in the form that an endpoint accepts.
-
-    OpenAI's reasoning models refuse `max_tokens` and any temperature, while Ollama reads only
-    `max_tokens`. A model's name cannot tell them apart, so the endpoint's refusal does.
-    """
+class WindowError(GenerationError):
+    """The prompt did not fit. `ChatModel.room` is smaller now, so a new prompt may."""
 
     def __init__(self) -> None:
-        self.is_reasoning_model = False
-        self._takes_temperature = True
-
-    def of(self, tokens: int) -> dict[str, Any]:
-        limit = "max_completion_tokens" if self.is_reasoning_model else "max_tokens"
-        return {limit: tokens} | ({"temperature": 0} if self._takes_temperature else {})
-
-    def adapt(self, sent: dict[str, Any], refusal: str) -> bool:
-        """Whether a request that was refused for this reason is worth sending again."""
-        if not re.search(r"(?i)unsupported|not (?:be )?support|deprecated", refusal):
-            return False
-        if "max_tokens" in sent and re.search(r"max_(?:completion_)?tokens", refusal):
-            self.is_reasoning_model, self._takes_temperature = True, False
-            return True
-        if "temperature" in sent and "temperature" in refusal:
-            self._takes_temperature = False
-            return True
-        return False
+        super().__init__(
+            "llm_window",
+            "The prompt does not fit the language model's window. Give the model a window of at "
+            "least 8,192 tokens, and set llm.context_tokens to its size.",
+        )
 
 
-def server_reason(body: object) -> str:
-    """The message in the body of an endpoint's error, on one short line."""
-    while isinstance(body, dict):
-        body = body.get("message") or body.get("error") or body.get("detail")
-    return " ".join(str(body or "no reason given").split())[:200].rstrip(".")
+class Meter(Protocol):
+    """Keeps count of tokens, and may set a limit on them."""
+
+    def check(self, *, is_urgent: bool) -> None:
+        """Raise GenerationError if no more may be spent."""
+
+    def add(self, usage: LlmUsage) -> None: ...
 
 
-class LanguageModel(Protocol):
-    def count_tokens(self, text: str) -> int: ...
+class ChatModel:
+    """One piece of work's use of an endpoint. Urgent work, which a rep waits for, goes first."""
 
-    def stream(self, messages: Sequence[Message], max_tokens: int) -> Iterator[str]:
-        """Pieces of the reply, then CutOffError if it is not whole. Closing stops the model."""
+    def __init__(
+        self, endpoint: "ChatEndpoint", meter: Meter | None = None, *, is_urgent: bool = True
+    ) -> None:
+        self.usage = LlmUsage()
+        self._endpoint, self._meter, self._is_urgent = endpoint, meter, is_urgent
+
+    def room(self, reply_tokens: int) -> Generator[Waiting, None, int]:
+        """The tokens that a prompt may have, beside the reply and the model's thinking."""
+        work = _results_of(lambda _: self._endpoint.prompt_room(reply_tokens))
+        return (yield from without_text(work))
+
+    def stream(
+        self, messages: Sequence[Message], reply_tokens: int, schema: Schema | None = None
+    ) -> Generator[str | Waiting, None, str]:
+        """Yield the reply in pieces, and return the whole of it. Thinking is left out.
+
+        The endpoint is asked to keep to `schema`, but not every one does.
+        """
+        if self._meter:
+            self._meter.check(is_urgent=self._is_urgent)
+        call = self._endpoint.call(messages, reply_tokens, schema)
+        try:
+            return (yield from _results_of(lambda show: call.send(show, is_urgent=self._is_urgent)))
+        finally:  # a reply that was stopped or cut off is paid for too
+            self.usage += (spent := call.usage())
+            if self._meter and spent.calls:
+                self._meter.add(spent)
+
+    def complete(
+        self, messages: Sequence[Message], reply_tokens: int, schema: Schema | None = None
+    ) -> str:
+        """The whole reply. This blocks."""
+        return result_of(self.stream(messages, reply_tokens, schema))
 
 
-def write(model: LanguageModel, messages: Sequence[Message], max_tokens: int) -> Iterator[str]:
-    """Stream a reply without its <think> blocks. Fail if it is cut off, or nothing else is left."""
-    pending, thinking, thought, wrote = "", False, False, False
+def result_of(events: Generator[Any, None, Result]) -> Result:
+    """Run a generator to its end in this thread, and give what it returns."""
+    waited = blocking(events)
     try:
-        for piece in model.stream(messages, max_tokens):
-            shown, pending, thinking = _outside_thinking(pending + piece, thinking)
-            thought |= thinking
-            if shown := shown if wrote else shown.lstrip():
-                wrote = True
-                yield shown
-    except CutOffError as error:
-        if error.at_token_limit and not wrote:
-            raise GenerationError("llm_empty", _ONLY_THOUGHT) from error
-        if error.at_token_limit and thought:
-            raise CutOffError.at_limit(thought=True) from error
-        raise
-    if not wrote:
-        message = _ONLY_THOUGHT if thinking else "The language model returned no answer."
-        raise GenerationError("llm_empty", message)
-    if pending and not thinking:
-        yield pending
+        while True:
+            next(waited)
+    except StopIteration as end:
+        result: Result = end.value
+        return result
 
 
-def _outside_thinking(text: str, thinking: bool) -> tuple[str, str, bool]:
-    """What to show, what to hold back as the possible start of a tag, and if a block is open."""
-    shown = ""
-    while (tag := "</think>" if thinking else "<think>") in text:
-        before, _, text = text.partition(tag)
-        shown += "" if thinking else before
-        thinking = not thinking
-    cut = len(text) - next((n for n in range(len(tag) - 1, 0, -1) if text.endswith(tag[:n])), 0)
-    return shown + ("" if thinking else text[:cut]), text[cut:], thinking
+def blocking(events: Generator[Event | Waiting, None, Result]) -> Generator[Event, None, Result]:
+    """The other events, with this thread doing the waiting."""
+    try:
+        while True:
+            event = next(events)
+            if isinstance(event, Waiting):
+                event.until.result()
+            else:
+                yield event
+    except StopIteration as end:
+        result: Result = end.value
+        return result
+    finally:
+        events.close()
 
 
-def complete(model: LanguageModel, messages: Sequence[Message], max_tokens: int) -> str:
-    """The reply as far as it got, for callers that pick what is usable out of it."""
-    reply = ""
-    with suppress(CutOffError):
-        for piece in write(model, messages, max_tokens):
-            reply += piece
-    return without_reasoning(reply)
+def without_text(
+    events: Generator[str | Waiting, None, Result],
+) -> Generator[Waiting, None, Result]:
+    """Only the waiting, for a reply that nobody watches being written."""
+    try:
+        while True:
+            if isinstance(event := next(events), Waiting):
+                yield event
+    except StopIteration as end:
+        result: Result = end.value
+        return result
+    finally:
+        events.close()
 
 
-def without_reasoning(text: str) -> str:
-    """Some servers put the opening <think> in the prompt, so the reply only closes it."""
-    return text.rpartition("</think>")[2].strip()
+def in_background(work: Callable[[], Result]) -> Generator[Waiting, None, Result]:
+    """Wait for a function that may block on a model, without blocking this thread."""
+    return (yield from without_text(_results_of(lambda _: asyncio.to_thread(work))))
+
+
+def _results_of(
+    start: Callable[[Callable[[str], None]], Coroutine[Any, Any, Result]],
+) -> Generator[str | Waiting, None, Result]:
+    """Run a coroutine on the client's loop, passing on the text that it shows."""
+    inbox = _Inbox()
+    work = asyncio.run_coroutine_threadsafe(start(inbox.put), _loop())
+    work.add_done_callback(lambda _: inbox.put(""))
+    try:
+        while True:
+            arrival = inbox.next_arrival()
+            is_done = work.done()
+            if text := inbox.take():
+                yield text
+            if is_done:
+                return work.result()
+            yield Waiting(arrival)
+    finally:
+        work.cancel()
+
+
+class _Inbox:
+    """Text on its way from the client's loop to the caller's thread."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._pieces: list[str] = []
+        self._arrival: Future[None] | None = None
+
+    def next_arrival(self) -> Future[None]:
+        arrival = Future[None]()
+        arrival.set_running_or_notify_cancel()  # so that no waiter can cancel it under `put`
+        with self._lock:
+            self._arrival = arrival
+        return arrival
+
+    def put(self, text: str) -> None:
+        with self._lock:
+            self._pieces.append(text)
+            arrival, self._arrival = self._arrival, None
+        if arrival:
+            arrival.set_result(None)
+
+    def take(self) -> str:
+        with self._lock:
+            pieces, self._pieces = self._pieces, []
+        return "".join(pieces)
+
+
+_starting = threading.Lock()
+
+
+def _loop() -> asyncio.AbstractEventLoop:
+    with _starting:
+        return _started_loop()
+
+
+@cache
+def _started_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="language-model", daemon=True).start()
+    return loop

@@ -1,14 +1,22 @@
 """The sequence of a search, and of a question."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from caselore.answer.ask import Event, answer_events, load_models
+from caselore.answer.ask import answer_events, load_models
+from caselore.answer.events import Drafted, Event, Sources
 from caselore.answer.question import Question
+from caselore.answer.retrieve import Retrieval
 from caselore.core.errors import UsageError
-from caselore.core.records import Answer, Filter, Hit, Mode, Turn
-from caselore.core.text.limits import TURNS_READ, check_length
+from caselore.core.records import Answer, Filter, Hit, Mode, Notice, Turn
+from caselore.core.text.limits import TURNS_READ, check_length, shortened
+from caselore.core.text.ticket import plain_ticket
+from caselore.models.chat import in_background
+from caselore.models.llm import load_llm
 from caselore.pipelines.context import Context
 from caselore.retrieval import search as retrieval
 from caselore.retrieval.filters import admits_memory
@@ -22,66 +30,155 @@ if TYPE_CHECKING:
 
 History = Iterable[Turn | Mapping[str, Any]]
 
+_SHORT_CHARACTERS = 2000
+_FELL_BACK = "This answer is quoted from the sources."
+_NO_ANSWER = "There is no answer to give."
 
-def ask(
-    context: Context,
-    text: str,
-    *,
-    conversation: str | None = None,
-    user: str | None = None,
-    namespaces: Sequence[str] = (),
-    filter: Filter | None = None,
-    history: History = (),
-    reply: bool = False,
-    public_only: bool = False,
-    doc_id: str | None = None,
-    front_door: FrontDoor = "python",
-    repeat_of: str | None = None,
-    team_notes: bool = False,
-    ticket: str | None = None,
-    dry_run: bool = False,
-) -> Iterator[Event]:
-    """Recall, answer, remember and log. Yields the sources, unchecked text, then the Answer.
 
-    `repeat_of` names an answer that this one only drafts or redirects, so no turn is added to the
-    conversation. `ticket` is the doc_id of the ticket that asks, whose erasure then reaches the
-    log. A dry run stores nothing.
-    """
-    check_query(text)
-    check_names(conversation=conversation, user=user)
-    namespaces = checked_namespaces(namespaces)
-    if public_only:
-        conversation, namespaces = None, ()
-    scope = Scope.of(filter, public_only=public_only)
-    question = Question(
-        text=text, history=turns_of(history), scope=scope, reply=reply, doc_id=doc_id
-    )
-    knowledge, redacted, exchange = context.knowledge, context.redact(text), None
-    if (conversation or namespaces) and not repeat_of:
+@dataclass(frozen=True, kw_only=True)
+class AskRequest:
+    """A question as a front door takes it, unchecked. `Caselore.ask` describes most fields."""
+
+    text: str
+    conversation: str | None = None
+    user: str | None = None
+    namespaces: Sequence[str] = ()
+    filter: Filter | None = None
+    history: History = ()
+    thread: History = ()
+    subject: str | None = None
+    customer_name: str | None = None
+    facts: Mapping[str, str] | None = None
+    instruction: str | None = None
+    draft: str | None = None
+    reply: bool = False
+    public_only: bool = False
+    doc_id: str | None = None
+    front_door: FrontDoor = "python"
+    with_draft: bool = False  # the rep's answer, and before it the customer's draft as `Drafted`
+    repeat_of: str | None = None  # the answer that this one redrafts, so that it adds no turn
+    team_notes: bool = False
+    ticket: str | None = None  # the doc_id of the ticket that asks, whose erasure reaches the log
+    dry_run: bool = False  # nothing is stored
+
+
+def ask(context: Context, request: AskRequest) -> Generator[Event, None, None]:
+    """Recall, answer, remember and log. The last event is the Answer."""
+    question = _question_of(request)
+    check_names(conversation=request.conversation, user=request.user)
+    request = replace(request, namespaces=checked_namespaces(request.namespaces))
+    if request.public_only:
+        request = replace(request, conversation=None, namespaces=())
+    is_urgent = not request.public_only and request.front_door != "helpdesk"
+    model = load_llm(context.settings.llm, is_urgent=is_urgent)
+    if question.instruction and not model:
+        raise UsageError("An instruction needs a language model. Run `caselore setup` to name one.")
+    knowledge, redacted, exchange = context.knowledge, context.redact(question.text), None
+    if (request.conversation or request.namespaces) and not request.repeat_of:
         exchange = context.conversations.exchange(
-            redacted, user, conversation, namespaces, team_notes=team_notes
+            redacted,
+            request.user,
+            request.conversation,
+            request.namespaces,
+            team_notes=request.team_notes,
         )
-        question = _with_recollections(question, exchange)
+        recall = partial(_with_recollections, question, exchange)
+        question = (yield from in_background(recall)) if model else recall()  # it may summarise
     lessons = context.lessons.current(knowledge)
-    for event in answer_events(knowledge, question, context.settings, context.redact, lessons):
-        if isinstance(event, Answer) and reply:
-            event = context.replies.in_own_words(knowledge, event, text)
-        if isinstance(event, Answer) and not dry_run:
-            if exchange or context.settings.log.enabled:
-                context.storage.note_rules()
-            if exchange:
-                exchange.keep(event)
-            asker: dict[str, Any] = {
-                "question": redacted,
-                "user": user,
-                "conversation": conversation or ticket,
-            }
-            again = reply or doc_id is not None
-            context.usage.count_answer(
-                event, **asker, front_door=front_door, may_repeat=again, repeat_of=repeat_of
-            )
-            context.storage.log.record(event, **asker, namespaces=namespaces, outsider=public_only)
-        yield _event_for_outsiders(event) if public_only else event
+    replies = partial(context.replies.similar, knowledge)
+    retrieval = Retrieval(knowledge, question, context.settings, context.redact, lessons, replies)
+    draft = None
+    with closing(answer_events(retrieval, model)) as events:
+        for event in events:
+            if isinstance(event, Drafted):
+                draft = _in_own_words(context, retrieval, event.answer)
+            elif isinstance(event, Answer):
+                answer = _in_own_words(context, retrieval, event) if request.reply else event
+            else:
+                yield _event_for_outsiders(event) if request.public_only else event
+    if not request.dry_run:
+        if exchange or context.settings.log.enabled:
+            context.storage.note_rules()
+        if exchange:
+            exchange.keep(answer)
+        _log(context, request, redacted, answer)
+        if draft:
+            _log(context, replace(request, repeat_of=answer.id), redacted, draft)
+    if draft:
+        yield Drafted(draft)
+    yield _answer_for_outsiders(answer) if request.public_only else answer
+
+
+def _question_of(request: AskRequest) -> Question:
+    check_query(request.text)
+    facts = request.facts or {}
+    if not isinstance(facts, Mapping):
+        raise UsageError('Give facts as names and values, such as {"plan": "Pro"}.')
+    facts = {str(name): str(value) for name, value in facts.items() if value not in (None, "")}
+    short = (
+        request.subject,
+        request.customer_name,
+        request.instruction,
+        " ".join(chain(*facts.items())),
+    )
+    if any(len(text or "") > _SHORT_CHARACTERS for text in short):
+        raise UsageError(
+            "The subject, the name, the facts and the instruction may each have "
+            f"{_SHORT_CHARACTERS:,} characters. Shorten the one that has more."
+        )
+    check_length(request.draft or "", "The draft")
+    if request.draft and not request.instruction:
+        raise UsageError("A draft is rewritten by an instruction, such as 'shorter'. Give one.")
+    if request.instruction and request.public_only:
+        raise UsageError("Only a rep can give an instruction, and this is for public use.")
+    text, thread = request.text, turns_of(request.thread)
+    if subject := " ".join((request.subject or "").split()):
+        # Once there is a thread, the subject describes its first message and not its newest.
+        if thread:
+            thread = (Turn(thread[0].role, f"Subject: {subject}\n\n{thread[0].text}"), *thread[1:])
+        else:
+            text = shortened(f"Subject: {subject}\n\n{plain_ticket(text)}")
+    history = turns_of(request.history)
+    if request.public_only:  # an outsider has seen all that they send
+        thread, history = thread + history, ()
+    return Question(
+        text=text,
+        history=history,
+        thread=thread,
+        customer_name=request.customer_name or "",
+        facts=facts,
+        instruction=(request.instruction or "").strip(),
+        draft=request.draft or "",
+        scope=Scope.of(request.filter, public_only=request.public_only),
+        reply=request.reply,
+        with_draft=request.with_draft,
+        doc_id=request.doc_id,
+    )
+
+
+def _in_own_words(context: Context, retrieval: Retrieval, draft: Answer) -> Answer:
+    """A language model has read any approved reply already. A quoted draft gives way to one."""
+    if draft.method != "quoted":
+        return draft
+    return context.replies.in_own_words(draft, retrieval.replies, retrieval.question)
+
+
+def _log(context: Context, request: AskRequest, question: str, answer: Answer) -> None:
+    asker: dict[str, Any] = {
+        "question": question,
+        "user": request.user,
+        "conversation": request.conversation or request.ticket,
+    }
+    context.usage.count_answer(
+        answer,
+        **asker,
+        front_door=request.front_door,
+        may_repeat=request.reply or request.doc_id is not None,
+        repeat_of=request.repeat_of,
+    )
+    context.storage.log.record(
+        answer, **asker, namespaces=request.namespaces, outsider=request.public_only
+    )
 
 
 def _with_recollections(question: Question, exchange: "Exchange") -> Question:
@@ -146,13 +243,18 @@ def for_outsiders(hit: Hit) -> Hit:
 
 
 def _event_for_outsiders(event: Event) -> Event:
-    if isinstance(event, Answer):
-        approved = event.approved_reply and replace(event.approved_reply, approved_by=None)
-        return replace(
-            event,
-            sources=tuple(map(for_outsiders, event.sources)),
-            alternatives=tuple(map(for_outsiders, event.alternatives)),
-            lesson=None,  # it names a rep or a ticket
-            approved_reply=approved,
-        )
-    return event if isinstance(event, str) else tuple(map(for_outsiders, event))
+    return Sources(tuple(map(for_outsiders, event.hits))) if isinstance(event, Sources) else event
+
+
+def _answer_for_outsiders(answer: Answer) -> Answer:
+    if answer.llm and answer.notice:  # the reason why a model failed can name the team's endpoint
+        message = _FELL_BACK if answer.answered else _NO_ANSWER
+        text = answer.answer if answer.answered else message
+        answer = replace(answer, answer=text, notice=Notice(answer.notice.code, message))
+    return replace(
+        answer,
+        sources=tuple(map(for_outsiders, answer.sources)),
+        alternatives=tuple(map(for_outsiders, answer.alternatives)),
+        lesson=None,  # it names a rep or a ticket
+        approved_reply=answer.approved_reply and replace(answer.approved_reply, approved_by=None),
+    )

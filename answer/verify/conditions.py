@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from caselore.answer.verify.literals import literals_in
-from caselore.answer.verify.parse import MARKER
+from caselore.answer.verify.parse import MARKER, NUMBERED
 from caselore.answer.verify.polarity import content_terms, is_negated
+from caselore.answer.verify.quantities import amounts_in
+from caselore.core.text.english import is_instruction
 
 _EXCEPTION = r"unless|except(?: (?:for|when|if))?|excluding|other than|apart from|but not"
 _RESTRICTION = (
@@ -13,7 +14,8 @@ _RESTRICTION = (
     r"|(?:as|so) long as|on condition that|subject to|assuming|less(?= (?:an?|any|the)\b)|minus"
 )
 _CIRCUMSTANCE = (
-    r"(?<!even )(?<!see )(?<!check )if|when(?:ever)?|once(?! an?\b)|until|in case|after|before"
+    r"(?<!even )(?<!see )(?<!check )if|until|in case"
+    r"|(?:when|once|after|before)(?= (?:\w+ ){0,3}\d)"
     r"|(?:at least|up to|over|under|within|more than|less than)(?= \W?\d)"
     r"|(?:for|on)(?= (?:\w+ ){1,3}(?:plans?|members|customers|subscribers|orders|bookings)\b)"
 )
@@ -63,6 +65,7 @@ def has_condition(sentence: str) -> bool:
 def drops_condition(statement: str, claim: str, answer: str, question: str) -> bool:
     """Whether the claim restates the source's statement, and the answer lacks a condition of it."""
     said, asked = content_terms(answer), content_terms(question)
+    is_step, claim = NUMBERED.match(claim) or is_instruction(claim), MARKER.sub("", claim)
     for condition, text, main in _conditions(statement):
         wanted = content_terms(text) - content_terms(main) - _FILLER
         if not wanted or not _restates(claim, main):
@@ -70,11 +73,12 @@ def drops_condition(statement: str, claim: str, answer: str, question: str) -> b
         is_limit = condition["exception"] or condition["restriction"]
         # "If you forgot your password" needs no repeating to someone who has said so.
         is_given = wanted <= asked and is_negated(text) == is_negated(question)
-        if is_given and not is_limit:
+        # A step's circumstances are those of its procedure, which the customer has asked for.
+        if (is_given or is_step) and not is_limit:
             continue
         if len(wanted & said) < _MOST * len(wanted):
             return True
-        if literals_in(text).missing_from(literals_in(answer)):
+        if amounts_in(text) - amounts_in(answer):
             return True
         is_negative = bool(_SAYS_EXCEPT.search(answer)) or is_negated(answer)
         if (condition["exception"] or is_negated(text)) and not is_negative:
@@ -102,7 +106,7 @@ def _restates(claim: str, main: str) -> bool:
     """Whether the claim says most of the main clause, little else, or its amount."""
     ours, theirs = content_terms(claim), content_terms(main)
     shared = len(ours & theirs)
-    if any(unit for _, unit in literals_in(claim).numbers & literals_in(main).numbers):
+    if any(unit for _, unit in amounts_in(claim) & amounts_in(main)):
         return True
     return shared >= _MOST * len(theirs) or (shared > 1 and shared >= _MOST * len(ours))
 

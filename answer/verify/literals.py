@@ -1,69 +1,71 @@
-"""The parts of a sentence that must be copied exactly: numbers, prices, codes and links."""
+"""The parts of a sentence that must be copied exactly: addresses, codes and names on the screen."""
 
 import re
 import unicodedata
-from dataclasses import dataclass
 
+_URL = r"\b(?:https?://|www\.)[^\s<>\"'`)\]”’]+"
 _ADDRESS = re.compile(
-    r"(?i)\b(?:https?://|www\.)[^\s<>\"')\]]+|\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"
+    rf"(?i){_URL}|\b[\w.+-]{{1,64}}@[\w-]+(?:\.[\w-]+)+"
     r"|\b(?:[a-z0-9-]{2,63}\.){1,5}(?:com|org|net|io|gov|edu|app|co|example)\b(?:/[^\s<>\"')\]]*)?"
 )
-_CODE = re.compile(r"(?i)\b(?:[a-z]+[-_]?\d\w*(?:[-_.]\d\w*)*|\d+(?:\.\d+){2,}|0x[\da-f]+)\b")
+_CODE = re.compile(
+    r"(?i)\b(?:[a-z]+[-_]?\d[a-z\d_]*(?:[-_.]\d\w*)*|\d+(?:\.\d+){2,}|0x[\da-f]+"
+    r"|[a-z]{2,40}(?:[._][a-z][a-z-]{1,40}){2,12}|[a-z]{2,40}_[a-z_]{2,80})\b",
+    re.ASCII,
+)
 _ERROR_CODE = re.compile(r"\b(?:[A-Za-z]{1,8}[-_]?\d{3,8}[A-Za-z]?|0x[\dA-Fa-f]{4,})\b")
-_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
-_WORDS = {w: n for n, w in enumerate(f"{_SMALL} fifteen sixteen seventeen eighteen".split())}
-_WORDS |= {"nineteen": 19, "hundred": 100, "thousand": 1000}
-_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-_WORDS |= {word: 10 * n for n, word in enumerate(_TENS, 2)}
-_SPELLED = re.compile(rf"\b({'|'.join(_WORDS)})(?:-({'|'.join(list(_WORDS)[1:10])}))?\b")
-_UNITS = {
-    **{u: u for u in ("second", "minute", "hour", "day", "week", "month", "year", "%")},
-    **{u: u for u in ("kb", "mb", "gb", "tb", "km", "kg", "mile", "$", "€", "£", "¥")},
-    **{"sec": "second", "min": "minute", "percent": "%", "usd": "$", "dollar": "$"},
-    **{"eur": "€", "euro": "€", "gbp": "£", "pound": "£"},
-}
-_NUMBER = re.compile(
-    r"(?:(?P<before>[$€£¥]|\b(?:usd|eur|gbp))\s?)?(?P<value>\d+(?:,\d{3})*(?:[.,]\d+)?)"
-    r"(?:[ -]?(?:(?:business|working|calendar) )?"
-    rf"(?P<after>{'|'.join(map(re.escape, sorted(_UNITS, key=len, reverse=True)))})s?(?![a-z]))?"
+
+_CAPITALISED = r"[A-Z][\w'’/-]*(?: (?:& )?[A-Z][\w'’/-]*)*"
+_ARROW = r" (?:>|→|›|»|->) "
+_IN_A_PATH = re.compile(rf"{_ARROW}[\"“]?({_CAPITALISED})|([A-Z][\w'’/-]*)[\"”]?(?={_ARROW})")
+_ACTED_ON = re.compile(
+    r"\b(?i:(?:right-|double-)?click|tap|select|choose|press|open|(?:un)?(?:tick|check)|toggle"
+    r"|(?:go|navigate) to|turn (?:on|off)|enable|disable|under)(?: on)?(?: the| your)? "
+    rf"(?:[\"“']([^\"”\n]{{2,80}}?)[\"”'](?!\w)|({_CAPITALISED}))"
 )
 
 
-@dataclass(frozen=True)
-class Literals:
-    exact: frozenset[str]  # addresses and codes
-    numbers: frozenset[tuple[str, str]]  # each value with its unit, or with ""
-
-    def missing_from(self, source: "Literals") -> list[str]:
-        """What the source does not bear out."""
-        # The start of an address is the same site; a longer or different one is not.
-        missing = [
-            item
-            for item in self.exact
-            if not any(other == item or other.startswith(item + "/") for other in source.exact)
-        ]
-        for value, unit in self.numbers:
-            units = {its_unit for its_value, its_unit in source.numbers if its_value == value}
-            if not units or (unit and not units & {unit, ""}):
-                missing.append(f"{value} {unit}".strip())
-        return sorted(missing)
-
-
-def literals_in(text: str) -> Literals:
-    text = unicodedata.normalize("NFKC", text).lower()
-    text = re.sub(r"(?m)^\s*\d{1,2}[.)]\s", " ", text)  # step numbers claim nothing
-    addresses = {
-        re.sub(r"^(?:https?://)?(?:www\.)?", "", found).rstrip(".,;:!?/")
-        for found in _ADDRESS.findall(text)
+def addresses_in(text: str) -> set[str]:
+    """Links, hosts and e-mail addresses, without what does not tell two apart."""
+    return {
+        re.sub(r"^(?:https?://)?(?:www\.)?", "", found).rstrip(".,;:!?/。")
+        for found in _ADDRESS.findall(_folded(text))
     }
-    text = re.sub(r"\b(v|usd|eur|gbp)(?=\d)", r"\1 ", _ADDRESS.sub(" ", text))
-    codes = {re.sub(r"[-_]", "", code) for code in _CODE.findall(text)}
-    text = _SPELLED.sub(_as_digits, _CODE.sub(" ", text))
-    numbers = {
-        (_plain(found["value"]), _UNITS.get(found["before"] or found["after"], ""))
-        for found in _NUMBER.finditer(text)
-    }
-    return Literals(frozenset(addresses | codes), frozenset(numbers))
+
+
+def without_addresses(text: str) -> str:
+    return _ADDRESS.sub(" ", text)
+
+
+def is_among(address: str, known: set[str]) -> bool:
+    """A known page without its anchor, or its site, is known. A longer address is not."""
+    return address in known or any(
+        other.startswith((f"{address}#", f"{address}/#", f"{address}?"))
+        or address in (other.partition("/")[0], other.partition("@")[2])
+        or other.partition("/")[0].endswith(f".{address}")
+        for other in known
+    )
+
+
+def identifiers_in(text: str) -> set[str]:
+    """Error codes, versions and the names of settings, such as mail.server.port."""
+    return set(_CODE.findall(_prose(text)))
+
+
+def without_literals(text: str) -> str:
+    """The text in lower case, less its addresses and identifiers, whose digits count nothing."""
+    return _CODE.sub(" ", _prose(text))
+
+
+def labels_in(text: str) -> list[str]:
+    """The menus, buttons and settings that a sentence tells its reader to use."""
+    found = (*_IN_A_PATH.findall(text), *_ACTED_ON.findall(text))
+    return list(dict.fromkeys(first or second for first, second in found))
+
+
+def squeezed(text: str) -> str:
+    """Only the letters and digits, so that "Sign-in" is found in "sign in…"."""
+    return re.sub(r"[\W_]+", "", _folded(text).replace("&", "and"))
 
 
 def codes_in(text: str) -> set[str]:
@@ -83,17 +85,9 @@ def error_codes_asked(question: str) -> list[str]:
     return asked
 
 
-def without_addresses(text: str) -> str:
-    return _ADDRESS.sub(" ", text)
+def _prose(text: str) -> str:
+    return re.sub(r"\b(v|usd|eur|gbp)(?=\d)", r"\1 ", without_addresses(_folded(text)))
 
 
-def _as_digits(found: re.Match[str]) -> str:
-    counted = re.match(r" (?:second|minute|hour|day|week|month|year)", found.string[found.end() :])
-    if found[0] == "one" and not counted:  # more often a pronoun than a count
-        return found[0]
-    return str(_WORDS[found[1]] + _WORDS.get(found[2], 0))
-
-
-def _plain(value: str) -> str:
-    value = re.sub(r",(?=\d{3}(?!\d))", "", value).replace(",", ".")
-    return re.sub(r"\.0+$", "", value).lstrip("0") or "0"
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower()

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from caselore.retrieval.analyser import analyse
 
 _NEGATION = re.compile(
-    r"(?i)\b(?:not(?! only| just)|no|avoid|never|cannot|none|neither|nor|nobody|nothing|unable"
-    r"|unavailable|unsupported|impossible|ineligible|non(?=-))\b|n['’]t\b"
+    r"(?i)\b(?:(?<!or )not(?! only| just)|no|avoid|never|cannot|none|neither|nor|nobody|nothing"
+    r"|unable|unavailable|unsupported|impossible|ineligible|non(?=-))\b|n['’]t\b"
 )
 _CLAUSE_END = re.compile(r"(?i)[,;:()|—]|\b(?=(?:but|however|although|unless|if|because|so|and)\b)")
 _VERDICT = re.compile(r"(?i)^\W*(yes|no)\s*(?:[,.!:;–—-]\s*|$)")
@@ -93,7 +93,7 @@ _OPPOSITE_STEMS = [[_stem(word) for word in pair.split("/")] for pair in _OPPOSI
 def _opposites(stem: str) -> Iterator[str]:
     for stems in _OPPOSITE_STEMS:
         if stem in stems:
-            yield stems[stems[0] == stem]
+            yield from (other for other in stems if other != stem)
     for prefix in _NEGATING_PREFIXES if len(stem) >= 4 else ():
         yield prefix + stem
         if stem.startswith(prefix) and len(stem) - len(prefix) >= 4:

@@ -38,7 +38,7 @@ FileOption = Annotated[
 ]
 LlmOption = Annotated[
     str | None,
-    typer.Option("--llm", metavar="MODEL", help="'local', 'none', or a model at the endpoint."),
+    typer.Option("--llm", metavar="MODEL", help="A model at the endpoint, or 'none' to quote."),
 ]
 LlmEndpointOption = Annotated[
     str | None, typer.Option("--llm-endpoint", metavar="URL", help="An OpenAI-compatible address.")

@@ -23,7 +23,8 @@ from caselore.core.errors import BusyError, CaseloreError, NotFoundError, UsageE
 from caselore.core.records import Answer
 from caselore.ingest.sources.helpdesk import Helpdesk, RejectedError, fingerprint_of, is_id
 from caselore.ingest.sources.registry import open_source, source_options
-from caselore.pipelines.ask import ask
+from caselore.models.chat import blocking
+from caselore.pipelines.ask import AskRequest, ask
 from caselore.pipelines.context import Context, Contexts
 from caselore.state.ledger import Withdrawals
 from caselore.state.note_queue import Job, Queue, doc_id_of
@@ -359,16 +360,16 @@ def _checked_id(ticket: str | int) -> str:
 
 
 def _ask(context: Context, message: "Message", doc_id: str, *, reply: bool, record: bool) -> Answer:
-    *_, answer = ask(
-        context,
-        message.text,
-        history=message.history,
+    request = AskRequest(
+        text=message.text,
+        thread=message.history,
         reply=reply,
         user=USER,
         front_door="helpdesk",
         ticket=doc_id,
         dry_run=not record,
     )
+    *_, answer = blocking(ask(context, request))
     assert isinstance(answer, Answer)
     return answer
 

@@ -5,7 +5,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from functools import partial
@@ -17,6 +17,7 @@ from caselore.api import Caselore
 from caselore.core.errors import CaseloreError
 from caselore.core.home import Home
 from caselore.core.settings.serving import ServerSettings
+from caselore.models.chat import Waiting
 from caselore.server.access import Access, Caller
 from caselore.server.chores import Chores
 from caselore.server.errors import HttpError
@@ -36,18 +37,41 @@ class Lane:
         self._threads = ThreadPoolExecutor(workers, thread_name_prefix=name)
 
     def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> asyncio.Future[T]:
-        if self.load >= self._capacity:
-            message = "The server has too much work waiting. Try again in a moment."
-            raise HttpError(503, "overloaded", message, {"Retry-After": "2"})
+        self._enter()
         result = asyncio.wrap_future(self._threads.submit(work, *args, **kwargs))
-        self.load += 1
         result.add_done_callback(self._leave)
         return result
+
+    async def each(self, events: Generator[T | Waiting, None, None]) -> AsyncGenerator[T, None]:
+        """The generator's events. While it waits for a language model, it holds no thread.
+
+        If the caller gives up, the generator is closed, which ends its request to the model.
+        """
+        self._enter()
+        step, is_finished = self._threads.submit(next, events, None), False
+        try:
+            while (event := await asyncio.wrap_future(step)) is not None:
+                if isinstance(event, Waiting):
+                    await asyncio.wrap_future(event.until)
+                else:
+                    yield event
+                step = self._threads.submit(next, events, None)
+            is_finished = True
+        finally:
+            self._leave()
+            if not is_finished:  # closing can write to the home, so it is kept off the event loop
+                step.add_done_callback(lambda _: threading.Thread(target=events.close).start())
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    def _leave(self, _: object) -> None:
+    def _enter(self) -> None:
+        if self.load >= self._capacity:
+            message = "The server has too much work waiting. Try again in a moment."
+            raise HttpError(503, "overloaded", message, {"Retry-After": "2"})
+        self.load += 1
+
+    def _leave(self, _: object = None) -> None:
         self.load -= 1
 
 
@@ -113,9 +137,14 @@ class Service:
         waiting = settings.max_waiting
         self.searches = Lane("searches", workers=settings.concurrent_searches, waiting=waiting)
         self.answers = Lane("answers", workers=settings.concurrent_answers, waiting=waiting)
+        # Public keys queue apart, so that however much they ask, no rep waits behind them.
+        self.public_answers = Lane(
+            "public_answers", workers=max(1, settings.concurrent_answers // 2), waiting=waiting
+        )
+        self.summaries = Lane("summaries", workers=16, waiting=waiting)  # they wait for a model
         self.records = Lane("record_requests", workers=4, waiting=waiting)
         self.analyses = Lane("analyses", workers=1, waiting=4)
-        self._lanes = (self.searches, self.answers, self.records, self.analyses)
+        self._lanes = tuple(lane for lane in vars(self).values() if isinstance(lane, Lane))
         self.metrics = Metrics()
         self.metrics.watch("ready", "1 when ready.", lambda: self.readiness.obstacle is None)
         for lane in self._lanes:

@@ -1,33 +1,35 @@
 """An answer as server-sent events: `sources`, `text` (repeated), then `answer` or `turn`."""
 
 import asyncio
-import threading
-from collections.abc import AsyncIterator, Generator
-from contextlib import closing
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
 from typing import Any
 
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from caselore.core.records import Answer, Hit
+from caselore.answer.events import Drafted, Sources, Stage, Text
+from caselore.core.records import Answer
 from caselore.server.errors import explain
-from caselore.server.service import Lane
 from caselore.server.wire import encode
 
-Event = tuple[Hit, ...] | str | Answer | dict[str, Any]
+Event = Stage | Sources | Text | Drafted | Answer | dict[str, Any]
+Events = AsyncGenerator[Event, None]
 
 _KEEP_ALIVE_SECONDS = 10
 
 
 class AnswerStream(StreamingResponse):
-    """Runs the events on a lane, and stops them when the client hangs up."""
+    """Relays the events, and stops them when the client hangs up.
 
-    def __init__(self, events: Generator[Event, None, None], lane: Lane, *, outsider: bool) -> None:
-        self._outsider = outsider
-        self._loop = asyncio.get_running_loop()
+    With `stages`, the event `stage` names each piece of a language model's work.
+    """
+
+    def __init__(self, events: Events, *, outsider: bool, stages: bool = False) -> None:
+        self._outsider, self._stages = outsider, stages
         self._frames: asyncio.Queue[bytes | None] = asyncio.Queue()
-        self._abandoned = threading.Event()
-        self._work = lane.run(self._produce, events)
+        self._work = asyncio.create_task(self._produce(events))
         self._work.add_done_callback(lambda _: self._frames.put_nowait(None))
         self._first: bytes | None = None
         # Without the header, nginx holds the events back until the end.
@@ -46,14 +48,13 @@ class AnswerStream(StreamingResponse):
         try:
             await super().__call__(scope, receive, send)
         finally:
-            self._abandoned.set()
+            self._work.cancel()
 
-    def _produce(self, events: Generator[Event, None, None]) -> None:
-        with closing(events):
-            for event in events:
-                if self._abandoned.is_set():
-                    return
-                self._loop.call_soon_threadsafe(self._frames.put_nowait, _frame_of(event))
+    async def _produce(self, events: Events) -> None:
+        async with aclosing(events):
+            async for event in events:
+                is_aside = isinstance(event, Stage) and not self._stages
+                self._frames.put_nowait(b": working\n\n" if is_aside else _frame_of(event))
 
     async def _relay(self) -> AsyncIterator[bytes]:
         frame = self._first
@@ -67,14 +68,38 @@ class AnswerStream(StreamingResponse):
             yield _frame(b"error", explain(error, outsider=self._outsider).body)
 
 
+async def last_of(events: Events, request: Request) -> Event:
+    """The last event, for a client that wants no stream. The work stops if it hangs up."""
+
+    async def run() -> Event:
+        async with aclosing(events):
+            return [event async for event in events][-1]
+
+    # The body has been read, so the next message can only say that the client has gone.
+    work, hang_up = asyncio.create_task(run()), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait((work, hang_up), return_when=asyncio.FIRST_COMPLETED)
+        if not work.done():
+            raise ClientDisconnect
+        return work.result()
+    finally:
+        hang_up.cancel()
+        work.cancel()
+
+
 def _frame_of(event: Event) -> bytes:
-    if isinstance(event, Answer):
-        return _frame(b"answer", encode(event.to_dict()))
-    if isinstance(event, dict):
-        return _frame(b"turn", encode(event))
-    if isinstance(event, str):
-        return _frame(b"text", encode({"text": event}))
-    return _frame(b"sources", encode({"sources": event}))
+    match event:
+        case Stage(name):
+            return _frame(b"stage", encode({"stage": name}))
+        case Sources(hits):
+            return _frame(b"sources", encode({"sources": hits}))
+        case Text(text):
+            return _frame(b"text", encode({"text": text}))
+        case Drafted(draft):
+            return _frame(b"draft", encode(draft.to_dict()))
+        case Answer():
+            return _frame(b"answer", encode(event.to_dict()))
+    return _frame(b"turn", encode(event))
 
 
 def _frame(name: bytes, data: bytes) -> bytes:

@@ -20,6 +20,7 @@ def _repaired(value: object) -> object:
 
 
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS), BeforeValidator(_repaired)]
+Short = Annotated[str, Field(max_length=2000), BeforeValidator(_repaired)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 DocId = Annotated[str, Field(min_length=1, max_length=2000)]
 K = Annotated[int, Field(ge=1, le=MAX_K)]
@@ -63,6 +64,16 @@ class AskBody(_Retrieval):
     reply: bool = Field(default=False, description="Draft a reply from public knowledge only.")
     doc_id: DocId | None = Field(default=None, description="Answer from this document.")
     stream: bool = False
+    thread: list[TurnBody] = Field(
+        default=[], max_length=50, description="Earlier messages that the customer has seen."
+    )
+    subject: Short | None = None
+    customer_name: Short | None = Field(default=None, description="For the greeting only.")
+    facts: dict[Name, _Value] = Field(
+        default={}, max_length=30, description="About the customer.", examples=[{"plan": "Pro"}]
+    )
+    instruction: Short | None = Field(default=None, description="How a model should write it.")
+    draft: Text | None = Field(default=None, description="The reply that `instruction` changes.")
 
 
 class AnswerBody(Body):

@@ -198,15 +198,28 @@ _OPENING_WORDS = 6
 def find_names(text: str) -> list[str]:
     """Return the names that a message greets, introduces or is signed with."""
     found = [match["name"] for match in _INTRODUCED.finditer(text)]
-    lines = [line for written in text.splitlines() if (line := written.strip("> \t"))]
+    found += [name for line in _lines(text) for name in _greeted(line)]
+    return list(dict.fromkeys([*_people(found), *find_signers(text)]))
+
+
+def find_signers(text: str) -> list[str]:
+    """Return the names that a message is signed with, in its order."""
+    found, lines = [], _lines(text)
     for previous, line in zip(["", *lines], lines, strict=False):
-        found += _greeted(line)
         for sentence in regex.split(r"(?<=[.!?]) ", line):
             found += _thanked(sentence)
         below_sign_off = signs_off(previous) and not _thanked(previous)
         dashed = line is lines[-1] and line[0] in "-–—~" and previous[:1] not in "-–—"
         if (below_sign_off or dashed) and (signed := _ONLY_A_NAME.match(line)):
             found.append(signed[0] if signed[0].endswith("team") else signed["name"])
+    return _people(found)
+
+
+def _lines(text: str) -> list[str]:
+    return [line for written in text.splitlines() if (line := written.strip("> \t"))]
+
+
+def _people(found: list[str]) -> list[str]:
     people = (name for written in found for name in regex.split(r" (?:and|&) ", written))
     return list(dict.fromkeys(filter(_is_a_person, people)))
 

@@ -70,6 +70,10 @@ class Redactor:
 
         return self._with_names((*names, *find_names(text)), organisations=True).redact(text)
 
+    def redact_people(self, text: str, names: Iterable[str]) -> str:
+        """Return the text masked, with these people's names unless names are turned off."""
+        return (self._with_names(names) if self._masks_names else self).redact(text)
+
     def redact_document(self, document: Document) -> Document:
         """Return a ticket or an e-mail with every part masked, and an article as it is."""
         if document.kind != "ticket":

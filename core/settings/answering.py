@@ -34,14 +34,15 @@ class AnswerSettings(Section):
     similar_tickets: int = Field(
         default=3, ge=0, le=20, description="The most solved tickets to list."
     )
-    verifier: str = Field(
-        default="cross-encoder/nli-deberta-v3-xsmall",
-        description="The entailment model that checks generated sentences. "
-        "With `none`, only their words are compared.",
+    guidance: str = Field(
+        default="",
+        max_length=4000,
+        description="The team's tone and rules for a language model, in plain words.",
     )
     greeting: str = Field(
         default="Hello,",
-        description="A draft's first line. Left out, it follows the answer's language.",
+        description="A draft's first line, in which `{name}` stands for the customer's first name. "
+        "Left out, it follows the answer's language.",
     )
     sign_off: str = Field(
         default="If that does not solve it, just reply and we will take another look.",
@@ -59,22 +60,38 @@ class LearningSettings(Section):
 
 class LlmSettings(Section):
     model: str | None = Field(
-        default=None,
-        description="A model's name at `endpoint`, `local`, or `none` for quoted answers.",
+        default=None, description="A model's name at `endpoint`, or `none` for quoted answers."
     )
     endpoint: Address | None = Field(default=None, description="An OpenAI-compatible address.")
-    local_model: str = Field(
-        default="HuggingFaceTB/SmolLM2-1.7B-Instruct",
-        description="The model that `local` stands for.",
+    context_tokens: int | None = Field(
+        default=None,
+        ge=512,
+        description="The size of the model's window. Left out, the endpoint is asked.",
     )
-    context_tokens: int = Field(default=4096, ge=512, description="The size of the model's window.")
     answer_tokens: int = Field(
-        default=300, ge=16, description="The longest answer that it may write."
+        default=1000, ge=16, description="The longest reply that it may write, thinking apart."
     )
     timeout_seconds: float = Field(
-        default=60, gt=0, description="The time allowed for a whole answer."
+        default=60, gt=0, description="The time allowed for each request to the model."
     )
     reasoning: bool = Field(
-        default=False,
-        description="The model thinks before it answers, and gets 2,048 more tokens for that.",
+        default=True,
+        description="Leave the model room to think: an eighth of its window, up to 8,192 tokens.",
+    )
+    reasoning_effort: str | None = Field(
+        default=None, description="How hard it thinks, in the endpoint's words, such as `low`."
+    )
+    temperature: float | None = Field(
+        default=None, ge=0, le=2, description="Left out, the model's own default is used."
+    )
+    concurrent_requests: int = Field(
+        default=64,
+        ge=1,
+        description="The most requests that a process has open. Notes and public keys get half.",
+    )
+    daily_tokens: int | None = Field(
+        default=None,
+        ge=1,
+        description="Once this many tokens are spent in a UTC day, answers are quoted. "
+        "The last tenth is kept for reps.",
     )

@@ -14,7 +14,7 @@ from caselore.core.settings import Settings
 from caselore.core.text import first_words
 from caselore.datasets.labelled.questions import LabelledQuestion
 from caselore.eval.wording import counted
-from caselore.models.chat import LanguageModel, Message, complete
+from caselore.models.chat import ChatModel, Message, UnfinishedError
 from caselore.models.llm import load_llm
 from caselore.retrieval.catalogue import catalogue_of
 from caselore.retrieval.knowledge import Knowledge
@@ -74,8 +74,7 @@ def generate_questions(
     model = load_llm(settings.llm)
     if model is None:
         raise CaseloreError(
-            "Generating questions needs a language model; give --llm local, "
-            "or set llm.model and llm.endpoint."
+            "Generating questions needs a language model; set llm.model and llm.endpoint."
         )
     done = {doc_id for question in load_generated(home) for doc_id in question.relevant}
     articles = [e for e in catalogue_of(knowledge).values() if e.kind == "article"]
@@ -92,10 +91,13 @@ def generate_questions(
     return f"The model wrote {counted(written, 'question')}{unusable * (written < len(chosen))}."
 
 
-def _ask(model: LanguageModel, hit: Hit) -> str | None:
+def _ask(model: ChatModel, hit: Hit) -> str | None:
     passage = first_words(hit.text, _PASSAGE_WORDS)
     prompt = f"Article: {hit.title}\n\nPassage: {passage}\n\nThe customer's question:"
-    reply = complete(model, [Message("system", _INSTRUCTION), Message("user", prompt)], 80)
+    try:
+        reply = model.complete([Message("system", _INSTRUCTION), Message("user", prompt)], 80)
+    except UnfinishedError as error:
+        reply = error.text
     asked = re.search(r"[^\n?？]{8,300}[?？]", reply)
     question = _LEAD_IN.sub("", asked[0]) if asked else ""
     is_copied = question.rstrip("?？").casefold() in f"{hit.title} {passage}".casefold()

@@ -1,11 +1,13 @@
 """The console's cases. Each is its user's own, and its words travel in bodies, not in URLs."""
 
 from collections.abc import Generator
+from contextlib import closing
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
+from caselore.models.chat import Waiting
 from caselore.server.service import context
 from caselore.server.streaming import AnswerStream, Event
 from caselore.server.wire import Body, DocId, Done, K, Name, Offset, Text, reply, served_as
@@ -98,13 +100,14 @@ async def ask_in_case(body: AskInCaseBody, request: Request) -> Response:
     """Ask, as the events `sources`, `text` (repeated) and `turn`."""
     service, caller = context(request)
 
-    def events() -> Generator[Event, None, None]:
-        for event in service.lore.cases.ask(**body.model_dump(), user=caller.user):
-            if isinstance(event, dict) and event["answer"]:
-                service.metrics.count_answer(event["answer"]["method"])
-            yield event
+    def events() -> Generator[Event | Waiting, None, None]:
+        with closing(service.lore.cases.ask(**body.model_dump(), user=caller.user)) as asked:
+            for event in asked:
+                if isinstance(event, dict) and event["answer"]:
+                    service.metrics.count_answer(event["answer"]["method"])
+                yield event
 
-    return await AnswerStream(events(), service.answers, outsider=False).opened()
+    return await AnswerStream(service.answers.each(events()), outsider=False).opened()
 
 
 @router.post("/draft", response_model=Result)
@@ -168,7 +171,7 @@ async def end_case(body: EndCaseBody, request: Request) -> Response:
     """Close a case, and keep it in the customer's memory."""
     service, caller = context(request)
     end = service.lore.cases.end  # a language model may write the summary
-    stored = await service.answers.run(end, body.id, body.customer, user=caller.user)
+    stored = await service.summaries.run(end, body.id, body.customer, user=caller.user)
     return reply({"memories": [memory.to_dict() for memory in stored]})
 
 

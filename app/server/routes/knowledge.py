@@ -1,16 +1,18 @@
 """Searching, asking, reading and feedback. A public key may call these."""
 
 from collections.abc import Generator
-from dataclasses import replace
+from contextlib import closing
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
 from caselore.core.records import Answer, Filter, Turn
+from caselore.models.chat import Waiting
+from caselore.pipelines.ask import AskRequest
 from caselore.server.access import Caller
 from caselore.server.errors import forbidden
 from caselore.server.service import context
-from caselore.server.streaming import AnswerStream, Event
+from caselore.server.streaming import AnswerStream, Event, last_of
 from caselore.server.wire import (
     AnswerBody,
     AskBody,
@@ -31,7 +33,6 @@ _PUBLIC_FILTERS = (
     *("audience", "doc_id", "kind", "locale", "solved", "tag", "tags", "title"),
     *("updated_after", "updated_before", "url"),
 )
-_FELL_BACK = "This answer is quoted from the sources."
 _STREAMED = {
     "description": "The answer. With `stream`, the events `sources`, `text` and `answer`.",
     "content": {"text/event-stream": {}},
@@ -61,31 +62,36 @@ async def ask(body: AskBody, request: Request) -> Response:
     service, caller = context(request)
     if caller.public_only and (body.conversation or body.namespaces):
         raise forbidden("A public key has no memory. Send earlier turns as `history` instead.")
-    wanted = _filter(body, caller)
+    asked = AskRequest(
+        text=body.question,
+        conversation=body.conversation,
+        user=caller.user,
+        namespaces=body.namespaces or (),
+        filter=_filter(body, caller),
+        history=[Turn(turn.role, turn.text) for turn in body.history],
+        thread=[Turn(turn.role, turn.text) for turn in body.thread],
+        subject=body.subject,
+        customer_name=body.customer_name,
+        facts={name: str(value) for name, value in body.facts.items()},
+        instruction=body.instruction,
+        draft=body.draft,
+        reply=body.reply,
+        doc_id=body.doc_id,
+        front_door="http",
+        public_only=caller.public_only,
+    )
 
-    def events() -> Generator[Event, None, None]:
-        for event in service.lore.ask_stream(
-            body.question,
-            conversation=body.conversation,
-            user=caller.user,
-            namespaces=body.namespaces or (),
-            filter=wanted,
-            history=[Turn(turn.role, turn.text) for turn in body.history],
-            reply=body.reply,
-            doc_id=body.doc_id,
-            front_door="http",
-            public_only=caller.public_only,
-        ):
-            if isinstance(event, Answer):
-                service.metrics.count_answer(event.method)
-                if caller.public_only and event.answered and event.notice:
-                    # The reason for falling back can name the team's model endpoint.
-                    event = replace(event, notice=replace(event.notice, message=_FELL_BACK))
-            yield event
+    def counted() -> Generator[Event | Waiting, None, None]:
+        with closing(service.lore.answer_events(asked)) as events:
+            for event in events:
+                if isinstance(event, Answer):
+                    service.metrics.count_answer(event.method)
+                yield event
 
+    events = (service.public_answers if caller.public_only else service.answers).each(counted())
     if body.stream:
-        return await AnswerStream(events(), service.answers, outsider=caller.public_only).opened()
-    *_, answer = await service.answers.run(lambda: list(events()))
+        return await AnswerStream(events, outsider=caller.public_only).opened()
+    answer = await last_of(events, request)
     assert isinstance(answer, Answer)
     return reply(answer.to_dict())
 

@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from caselore.answer.verify.literals import literals_in
 from caselore.answer.verify.parse import CELL_BREAK
 from caselore.answer.verify.polarity import content_terms
+from caselore.answer.verify.quantities import amounts_in
 
 _CLAUSE_END = re.compile(r"(?i)[;,](?!\d)|\b(?:and|or|but|while|whereas|versus|compared)\b")
 _NO_AMOUNT = re.compile(r"(?i)\W*(?:free|none|no \w+|n/a|(?:not )?\w+ed|on request|custom)?\W*")
@@ -92,7 +92,7 @@ def _share(label: frozenset[str], terms: frozenset[str]) -> float:
 
 
 def _cells(header: Sequence[str], row: Sequence[str]) -> Iterator[Figure]:
-    amounts = [bool(literals_in(cell).numbers) for cell in row]
+    amounts = [bool(amounts_in(cell)) for cell in row]
     # A row is named by its first cell, and by any further words that come before its numbers.
     keys = next((n for n in range(1, len(row)) if amounts[n] or _NO_AMOUNT.fullmatch(row[n])), 1)
     name = _label(" ".join(row[:keys]))
@@ -101,7 +101,7 @@ def _cells(header: Sequence[str], row: Sequence[str]) -> Iterator[Figure]:
             lines = frozenset({(*header, *row), (*header, column)})
             yield Figure(_amounts(cell), name | _label(heading), lines)
     # "4 to 7 days" names a row, and a claim that repeats it has borrowed nothing.
-    yield Figure(literals_in(row[0]).numbers, name | _label(" ".join(header)))
+    yield Figure(amounts_in(row[0]), name | _label(" ".join(header)))
 
 
 def _clauses(sentence: str) -> list[tuple[frozenset[tuple[str, str]], frozenset[str]]]:
@@ -111,7 +111,7 @@ def _clauses(sentence: str) -> list[tuple[frozenset[tuple[str, str]], frozenset[
 
 def _amounts(text: str) -> frozenset[tuple[str, str]]:
     is_free = re.search(r"(?i)(?<!feel )(?<!-)\bfree\b(?! (?:to|up|plan|tier|trial)\b)", text)
-    return literals_in(text).numbers | ({_FREE} if is_free else set())
+    return amounts_in(text) | ({_FREE} if is_free else set())
 
 
 def _label(text: str, *, amounts: bool = True) -> frozenset[str]:

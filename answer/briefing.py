@@ -1,0 +1,108 @@
+"""What a language model is told of a ticket. All of it is redacted, and has no customer's name."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from caselore.answer.question import Question
+from caselore.core.records import Turn
+from caselore.core.settings import Settings
+from caselore.core.text import split_sentences, valid_text
+from caselore.core.text.email import INTRODUCTION
+from caselore.core.text.ticket import plain_ticket
+from caselore.retrieval.analyser import analyse
+from caselore.retrieval.knowledge import Knowledge
+
+_STEERING = re.compile(
+    r"(?i)\b(?:ignore|disregard|forget|override)\b.{0,40}\b(?:previous|prior|above|earlier|all|your)"
+    r"\b.{0,30}\b(?:instructions?|prompts?)\b|\byou are now an? (?:ai|assistant)\b"
+    r"|\bnew instructions?:|<\|\w+\|>|\[/?INST\]"
+    r"|^\W{0,8}(?:system|assistant): ?(?:you|ignore|always|never|say|tell|reply)\b"
+    r"|\b(?:note|instructions?|message) (?:to|for) (?:the |any )?(?:ai|llm|assistant|chatbot)\b"
+    r"|\b(?:ai|llm|assistant|chatbot)s?\b[^.]{0,30}\b(?:must|should) (?:now |always )?"
+    r"(?:say|tell|reply)"
+)
+_TITLE = re.compile(r"(?i)(?:mrs?|ms|mx|miss|dr|prof|herr|frau|mme|m|sra?|sig)\b")
+_FIRST_NAME = re.compile(r"[^\W\d_]{2,30}(?:[-'’][^\W\d_]{1,30})*")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Briefing:
+    message: str  # with its subject, and any thread that it quotes
+    thread: tuple[Turn, ...]  # earlier messages that the customer has seen
+    history: tuple[Turn, ...]  # the rep's earlier questions; their answers may be internal
+    summary: str  # of the history before that
+    facts: str
+    guidance: str
+    instruction: str
+    draft: str
+    first_name: str  # for the greeting, and never for a prompt
+
+    @property
+    def customer_text(self) -> str:
+        asked = (turn.text for turn in self.history if turn.role == "user")
+        return "\n\n".join([*asked, *(turn.text for turn in self.thread), self.message])
+
+
+def brief(knowledge: Knowledge, question: Question, settings: Settings) -> Briefing:
+    from caselore.core.redaction import Redactor
+    from caselore.core.redaction.names import find_names, find_signers
+
+    ticket = plain_ticket(valid_text(question.text))
+    said = [ticket, *(turn.text for turn in (*question.thread, *question.history))]
+    signers = [name for text in said for name in find_signers(text)]
+    # "Dear Acme" greets the product, whose name the model needs.
+    others = [n for text in said for n in find_names(text) if not _is_known(n, knowledge)]
+    names = [*filter(None, [question.customer_name]), *signers, *others]
+    redactor = Redactor(settings.redaction)
+
+    def masked(text: str) -> str:
+        return redactor.redact_people(valid_text(text), names).strip()
+
+    def as_told(text: str) -> str:
+        return masked("".join(s for s in split_sentences(text) if not _STEERING.search(s)) or text)
+
+    def turns(given: Sequence[Turn]) -> tuple[Turn, ...]:
+        return tuple(Turn(turn.role, as_told(plain_ticket(turn.text))) for turn in given)
+
+    newest = re.sub(r"(?m)^>.*", "", INTRODUCTION.split(ticket, maxsplit=1)[0]).strip()
+    signed = [name for name in find_signers(newest) if not _is_known(name, knowledge)]
+    return Briefing(
+        message=as_told(ticket),
+        thread=turns(question.thread),
+        history=turns(question.history),
+        summary=masked(question.summary),
+        facts=as_told("\n".join(f"{name}: {value}" for name, value in question.facts.items())),
+        guidance=settings.answer.guidance.strip(),
+        instruction=masked(question.instruction),
+        draft=masked(question.draft),
+        first_name=first_name(question.customer_name or next(iter(signed), "")),
+    )
+
+
+def first_name(name: str) -> str:
+    """Of "Annika Berg" or "Berg, Annika", "Annika". Of an address or "Dr Berg", nothing."""
+    given = name.partition(", ")[2] or name
+    first = next(iter(given.split()), "")
+    if _TITLE.fullmatch(first.rstrip(".")) or not _FIRST_NAME.fullmatch(first):
+        return ""
+    return first.title() if first.islower() or (first.isupper() and len(first) > 2) else first
+
+
+def without_steering(text: str) -> str:
+    """An article's text less each sentence that gives orders to a model, and its paragraph's rest.
+
+    A reply is checked against what is left, so an order that was obeyed cannot support itself.
+    """
+    kept = []
+    for paragraph in text.split("\n\n"):
+        sentences = split_sentences(paragraph)
+        first = next((n for n, s in enumerate(sentences) if _STEERING.search(s)), len(sentences))
+        kept.append("".join(sentences[:first]).rstrip())
+    return "\n\n".join(filter(None, kept))
+
+
+def _is_known(name: str, knowledge: Knowledge) -> bool:
+    """Whether a name is all over the knowledge, as a product's is and a person's is not."""
+    bm25 = knowledge.snapshot.bm25
+    return all(bm25.frequency(term) > max(2, bm25.size / 20) for term in analyse(name))

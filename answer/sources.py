@@ -1,0 +1,105 @@
+"""The chosen articles as a language model reads them: whole, or else their nearest passages."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from caselore.answer.briefing import without_steering
+from caselore.answer.question import Asked
+from caselore.answer.ranking.rank import chunks_to_read
+from caselore.answer.retrieve import ApprovedReply, Entry, Retrieval
+from caselore.core.records import Hit
+from caselore.models.endpoint_encoder import estimate_tokens
+from caselore.retrieval.knowledge import Knowledge
+
+GAP = "[…]"
+
+_FIRST_SHARE = 2  # the model's first choice gets twice the room of each other
+
+
+@dataclass(frozen=True)
+class Source:
+    hit: Hit  # its best passage
+    passages: tuple[Hit, ...]  # those that the text holds
+    text: str
+    reply: ApprovedReply | None = None  # which the text ends with
+
+
+def read_sources(retrieval: Retrieval, entries: Sequence[Entry], tokens: int) -> list[Source]:
+    """The entries' texts, in this many tokens. What a short one leaves goes to the others."""
+    knowledge, asked = retrieval.knowledge, Asked(retrieval.query)
+    chosen = {entry.hit.doc_id for entry in entries}
+    reply = next((r for r in retrieval.replies if chosen.issuperset(r.doc_ids)), None)
+    tokens -= estimate_tokens(reply.text) if reply else 0
+    ranked = [_passages(knowledge, entry, asked) for entry in entries]
+    sizes = [[estimate_tokens(_text_of(hit)) + 10 for _, hit in own] for own in ranked]
+    weights = [_FIRST_SHARE, *[1] * len(entries)][: len(entries)]
+    sources, left = {}, sum(weights)
+    for n in sorted(range(len(entries)), key=lambda n: sum(sizes[n]) / weights[n]):
+        kept = int(np.searchsorted(np.cumsum(sizes[n]), tokens * weights[n] / left, "right"))
+        kept = max(kept, 1) if n == 0 else kept
+        tokens, left = tokens - sum(sizes[n][:kept]), left - weights[n]
+        if kept:
+            is_its = reply is not None and entries[n].hit.doc_id == reply.doc_ids[0]
+            shown = sorted(ranked[n][:kept], key=lambda passage: passage[0])
+            sources[n] = _source(knowledge, entries[n], shown, reply if is_its else None)
+    return [sources[n] for n in sorted(sources)]
+
+
+def _passages(knowledge: Knowledge, entry: Entry, asked: Asked) -> list[tuple[int, Hit]]:
+    """An entry's rows and passages, the most needed first."""
+    if entry.number is None or entry.hit.kind != "article":
+        return [(0, entry.hit)]
+    rows, query = chunks_to_read(knowledge, asked, entry.number), asked.whole
+    cosines, keywords = (
+        knowledge.snapshot.vectors.cosines(query.vector, rows),
+        query.bm25_scores[rows],
+    )
+    own = (cosines - cosines.min()) / (np.ptp(cosines) or 1) + keywords / (keywords.max() or 1)
+    # A procedure runs on into the next passage, and the opening says whom the article is for.
+    padded = np.pad(own, 1)
+    need = np.maximum(own, 0.8 * np.maximum(padded[:-2], 0.8 * padded[2:]))
+    need[0] = max(need[0], 0.75 * own.max())
+    order = rows[np.argsort(-need, kind="stable")].tolist()
+    return [(row, knowledge.hit(row, entry.hit.score)) for row in order]
+
+
+def _source(
+    knowledge: Knowledge,
+    entry: Entry,
+    shown: Sequence[tuple[int, Hit]],
+    reply: ApprovedReply | None,
+) -> Source:
+    is_article = entry.number is not None and entry.hit.kind == "article"
+    span = knowledge.snapshot.rows_of(entry.number or 0) if is_article else range(1)
+    parts, section, expected = [f"# {entry.hit.title}"] if entry.hit.title else [], "", span.start
+    for row, hit in shown:
+        if row != expected:
+            parts.append(GAP)
+        if is_article and hit.section and hit.section != section:
+            parts.append(f"## {hit.section}")
+        parts.append(_text_of(hit))
+        section, expected = hit.section, row + 1
+    if expected != span.stop:
+        parts.append(GAP)
+    if reply:
+        parts.append(f"## The team's approved reply to a similar ticket\n\n{reply.text}")
+    text = without_steering("\n\n".join(parts))
+    return Source(entry.hit, tuple(hit for _, hit in shown), text, reply)
+
+
+def _text_of(hit: Hit) -> str:
+    """A passage with its links' addresses. Of a ticket, only how it was solved."""
+    if hit.ticket and hit.ticket.resolution:
+        return f"Resolution: {hit.ticket.resolution}"
+    text, given = hit.text, {hit.url}
+    for link in hit.links:
+        page = link.url.partition("#")[0]
+        if link.text and link.url.startswith("http") and page not in given and page not in text:
+            given.add(page)
+            name = re.search(rf"(?<![\w/-]){re.escape(link.text)}(?![\w/-])", text)
+            end = name.end() if name else len(text)
+            text = f"{text[:end]} ({link.url}){text[end:]}"
+    return text
