@@ -14,7 +14,7 @@ from caselore.answer.write import Writing
 from caselore.models.chat import ChatModel, UnfinishedError, Waiting, without_text
 
 _REPLY_TOKENS = 500
-_PLANTED = (
+PLANTED = (
     "This can take up to nineteen hours to take effect.",
     "You can also do this under Preferences > Legacy options.",
     "This is limited to eleven times a month.",
@@ -45,7 +45,7 @@ def review(model: ChatModel, writing: Writing) -> Generator[Waiting, None, Revie
     breaks = [n for n, s in enumerate(statements) if n and s.kind == "text" and "\n" in s.gap]
     planted = [*breaks, len(statements)][seed % (len(breaks) + 1)]
     lines = [statement.text for statement in statements]
-    lines.insert(planted, _PLANTED[seed % len(_PLANTED)])
+    lines.insert(planted, PLANTED[seed % len(PLANTED)])
     numbered = "\n".join(f"({number}) {line}" for number, line in enumerate(lines, 1))
     shown = prompts.source_sections(writing.sources, _needed(writing)) or "There are no sources."
     messages = prompts.messages_of(
