@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from caselore.core.database import Where
 from caselore.core.errors import NoSnapshotError, NotFoundError, UsageError
-from caselore.learning.store import LESSONS, Status
+from caselore.learning.store import LESSONS, Lesson, Status
 from caselore.pipelines.context import Context
 from caselore.retrieval import schema
 from caselore.retrieval.knowledge import Scope
@@ -134,13 +134,9 @@ class Oversight:
         named = {row[name] for row in rows for name in ("doc_id", "right_doc_id")}
         titles = titles_of(self._context, named - {None})
 
-        answers = (
-            Where().among("answer_id", [row["answer_id"] for row in rows]).add("helpful = ?", True)
-        )
-        with closing(LESSONS.open(self._context.home)) as lessons:
-            taught = lessons.query(
-                f"SELECT id, answer_id FROM lessons WHERE {answers.sql}", answers.values
-            )
+        taught = Where(helpful=True).among("answer_id", [row["answer_id"] for row in rows])
+        with closing(LESSONS.rows(self._context.home, Lesson)) as stored:
+            lessons = stored.find(taught)
 
         def article(doc_id: str | None) -> dict[str, str] | None:
             return {"doc_id": doc_id, "title": titles[doc_id]} if doc_id in titles else None
@@ -148,7 +144,7 @@ class Oversight:
         for row in rows:
             row.update(
                 answered=bool(row["answered"]),
-                lessons=[id for id, answer_id in taught if answer_id == row["answer_id"]],
+                lessons=[x.id for x in lessons if x.answer_id == row["answer_id"]],
                 public_key=bool(row.pop("outsider")),
                 offered=article(row.pop("doc_id")),
                 chosen=article(row.pop("right_doc_id")),

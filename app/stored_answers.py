@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
+from dataclasses import asdict
 from typing import Any
 
 from caselore.core.database import Where
 from caselore.core.records import Answer, Hit
-from caselore.learning.store import LESSONS, Reply
+from caselore.learning.store import LESSONS, Lesson, Reply
 from caselore.pipelines.context import Context
 from caselore.retrieval.knowledge import Scope
 from caselore.state import references
@@ -55,10 +56,9 @@ class Present:
                 self._passages.setdefault(hit.doc_id, []).append(hit)
         self._lessons: dict[str, Fields] = {}
         if ids := [saved.answer["lesson"]["id"] for saved in answers if saved.answer["lesson"]]:
-            where = Where().among("id", ids)
-            sql = f"SELECT id, origin, user, ticket, taught_at FROM lessons WHERE {where.sql}"
-            with closing(LESSONS.open(context.home)) as lessons:
-                self._lessons = {row["id"]: dict(row) for row in lessons.query(sql, where.values)}
+            with closing(LESSONS.rows(context.home, Lesson)) as lessons:
+                found = lessons.find(Where().among("id", ids))
+            self._lessons = {lesson.id: asdict(lesson.credit) for lesson in found}
         self._approved: dict[str, Reply] = {}
         if any(saved.answer["approved_reply"] for saved in answers):
             self._approved = {reply.id: reply for reply in context.replies.list(status="approved")}

@@ -14,6 +14,8 @@ from caselore.core.errors import BusyError, CaseloreError, DamagedError, NewerFo
 from caselore.core.files import PARTIAL_SUFFIX, locked
 from caselore.core.home import Home
 
+Migrations = Sequence[Sequence[str]]
+
 _WAIT_SECONDS = 30
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _UNAVAILABLE = (
@@ -36,9 +38,7 @@ class Database:
     Any other is a cache, and starts again if it cannot be opened.
     """
 
-    def __init__(
-        self, path: Path | None, component: str, migrations: Sequence[Sequence[str]]
-    ) -> None:
+    def __init__(self, path: Path | None, component: str, migrations: Migrations) -> None:
         self._path, self._component, self._migrations = path, component, migrations
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
@@ -55,9 +55,22 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """Write all of a change or none of it."""
-        with self._lock, self._explaining(), _writing(self._connect()) as connection:
-            yield connection
+        """Write all of a change or none of it. A transaction within another is part of that one."""
+        with self._lock, self._explaining():
+            if self._connection and self._connection.in_transaction:
+                yield self._connection
+                return
+            with _writing(self._connect()) as connection:
+                yield connection
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> int:
+        """Run one statement that writes, and return the number of rows that it changed."""
+        with self.transaction() as db:
+            return db.execute(sql, parameters).rowcount
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self.transaction() as db:
+            db.executemany(sql, rows)
 
     def scrub(self) -> None:
         """Remove every trace of deleted rows from the file and its write-ahead log."""
@@ -238,11 +251,12 @@ _GIVEN = "(SELECT value FROM json_each(?))"
 
 
 class Where:
-    """Conditions that must all hold. One whose value is None is left out."""
+    """Conditions that must all hold. One that is added with the value None is left out."""
 
-    def __init__(self) -> None:
-        self.sql = "1"
-        self.values: list[Any] = []
+    def __init__(self, **equal: object) -> None:
+        """The columns that must have these values. Here None stands for NULL."""
+        self.sql = " AND ".join(["1", *(f"{column} IS ?" for column in equal)])
+        self.values: list[Any] = [*equal.values()]
 
     def add(self, condition: str, value: Any) -> "Where":
         if value is not None:

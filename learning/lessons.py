@@ -4,6 +4,7 @@ import builtins
 import threading
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from caselore.answer.ranking.evidence import articles_in, request_for, requests_
 from caselore.answer.ranking.rank import rank_documents
 from caselore.core.clock import timestamp
 from caselore.core.database import Where
-from caselore.core.errors import NotFoundError, UsageError
+from caselore.core.errors import NoSnapshotError, NotFoundError, UsageError
 from caselore.core.records import Turn
 from caselore.core.text import first_words
 from caselore.learning.matching import HELD_OUT, NO_LESSONS, Lessons, packed_ranking
@@ -49,16 +50,19 @@ class Teaching:
         self._store, self._lock = LessonStore(storage.home), threading.RLock()
         self._ready: tuple[object, object, Lessons] = (None, None, NO_LESSONS)
         self._reach: tuple[str, int, float] = ("", 0, 0.0)
+        if self._settings.learning.enabled and self._store.awaits_old_votes():
+            with suppress(NoSnapshotError):
+                self._learn_old_votes(live.current())
 
     def list(self, *, limit: int = 50, offset: int = 0) -> builtins.list[Lesson]:
         """One page of lessons, newest first."""
         check_counts(0, limit=limit, offset=offset)
         knowledge = self._live.current()
-        page = self._stored(knowledge)[::-1][offset : offset + limit]
+        page = self._store.all()[::-1][offset : offset + limit]
         return [_followed(lesson, knowledge) for lesson in page]
 
     def count(self) -> int:
-        return len(self._stored(self._live.current()))
+        return len(self._store.all())
 
     def add(
         self,
@@ -89,7 +93,6 @@ class Teaching:
         }
         requests = self._requests(knowledge, self._storage.redact(question))
         lesson = self._lesson(knowledge, requests, article, origin="correction", **facts)
-        self._stored(knowledge)
         self._put([lesson])
         return _followed(lesson, knowledge)
 
@@ -107,7 +110,7 @@ class Teaching:
         if not self._settings.learning.enabled:
             return NO_LESSONS
         with self._lock:
-            stored = self._stored(knowledge)
+            stored = self._store.all()
             if self._ready[0] is not knowledge.snapshot or self._ready[1] is not stored:
                 self._ready = (knowledge.snapshot, stored, self._prepare(knowledge, stored))
             return self._ready[2]
@@ -115,7 +118,7 @@ class Teaching:
     def learn(self, entry: LogEntry) -> None:
         """Make a logged answer's lessons agree with its vote, or with the lack of one."""
         knowledge = self._live.current()
-        earlier = [x.id for x in self._stored(knowledge) if x.answer_id == entry.id]
+        earlier = [x.id for x in self._store.all() if x.answer_id == entry.id]
         if entry.helpful is None:
             LESSONS.delete(self._storage.home, earlier)
         elif self._settings.learning.enabled:
@@ -125,9 +128,7 @@ class Teaching:
         """Teach the articles of an approved reply, unless its answer has taught them already."""
         knowledge = self._live.current()
         taught = {
-            x.doc_id
-            for x in self._stored(knowledge)
-            if x.answer_id == reply.answer_id and x.helpful
+            x.doc_id for x in self._store.all() if x.answer_id == reply.answer_id and x.helpful
         }
         articles = map(articles_of(knowledge.snapshot).find, set(reply.doc_ids) - taught)
         facts: dict[str, Any] = {
@@ -150,7 +151,7 @@ class Teaching:
         knowledge = self._live.current()
         if not self._settings.learning.enabled:
             return
-        stored = self._stored(knowledge)
+        stored = self._store.all()
         if knowledge.snapshot.traits["solved"].any() or any(x.origin == "ticket" for x in stored):
             self._learn_from_tickets(knowledge)
         followed = [(x, replace(_followed(x, knowledge), title=None)) for x in self._store.all()]
@@ -158,17 +159,15 @@ class Teaching:
             self._store.update(moved)
         self._embedded(knowledge, self._store.all())
 
-    def _stored(self, knowledge: Knowledge) -> Sequence[Lesson]:
-        """The stored lessons, which first take in the votes of a release that had none."""
-        with self._lock:
-            if self._settings.learning.enabled and self._store.awaits_old_votes():
-                taught = [
-                    replace(x, id=digest(x.answer_id, x.doc_id), taught_at=entry.asked_at)
-                    for entry in self._storage.log.find(Where().add("helpful IN (0, ?)", 1))
-                    for x in self._from_vote(knowledge, entry, later=True)
-                ]
-                self._put(self._not_deleted(taught))
-            return self._store.all()
+    def _learn_old_votes(self, knowledge: Knowledge) -> None:
+        """Migrate the votes of release 0.1, which had no lessons."""
+        taught = [
+            replace(x, id=digest(x.answer_id, x.doc_id), taught_at=entry.asked_at)
+            for entry in self._storage.log.find(Where().among("helpful", (0, 1)))
+            for x in self._from_vote(knowledge, entry, later=True)
+        ]
+        deleted = LESSONS.deleted(self._storage.home, [lesson.id for lesson in taught])
+        self._put([lesson for lesson in taught if lesson.id not in deleted])
 
     def _from_vote(
         self, knowledge: Knowledge, entry: LogEntry, *, later: bool = False
@@ -258,10 +257,6 @@ class Teaching:
         if lessons:
             self._storage.note_rules()
         self._store.put(lessons, replacing)
-
-    def _not_deleted(self, lessons: Sequence[Lesson]) -> builtins.list[Lesson]:
-        deleted = LESSONS.deleted(self._storage.home, [lesson.id for lesson in lessons])
-        return [lesson for lesson in lessons if lesson.id not in deleted]
 
     def _embedded(self, knowledge: Knowledge, lessons: Sequence[Lesson]) -> builtins.list[Lesson]:
         """The lessons, each with a vector from the snapshot's encoder. New ones are stored."""

@@ -25,7 +25,7 @@ from caselore.core.text.email import without_courtesies
 from caselore.core.text.ticket import question_in
 from caselore.learning.lessons import Teaching
 from caselore.learning.matching import likeness_of
-from caselore.learning.store import REPLIES, Reply, ReplyStore, Status
+from caselore.learning.store import REPLIES, Reply, Status
 from caselore.models.similarity import similarity_scale
 from caselore.retrieval.articles import articles_of
 from caselore.retrieval.knowledge import Knowledge, LiveKnowledge, Scope
@@ -33,6 +33,7 @@ from caselore.retrieval.query import Query
 from caselore.state.checks import MAX_TEXT, check_choice, check_names
 from caselore.state.storage import Storage
 
+_NEWEST_FIRST = "offered_at DESC, rowid DESC"
 _TOKEN = re.compile(r"[\w@+][\w@.+/:-]*\w")
 _BARE_NAME = re.compile(r"\n\s*[A-ZÀ-Þ][^\W\d_]+(?: [A-ZÀ-Þ][^\W\d_]+)?\s*\Z")  # signs a reply
 _DETAIL = re.compile(r"\d{3}|@|\w\.\w{2}")  # an order number, an address or the customer's site
@@ -43,7 +44,7 @@ class Replies:
 
     def __init__(self, storage: Storage, live: LiveKnowledge, teaching: Teaching) -> None:
         self._storage, self._live, self._teaching = storage, live, teaching
-        self._store = ReplyStore(storage.home)
+        self._store = REPLIES.rows(storage.home, Reply)
 
     def offer(self, answer_id: str, text: str, *, user: str | None = None) -> Reply:
         """Save the reply that a rep sent for one of their answers, for an admin to approve."""
@@ -71,13 +72,15 @@ class Replies:
             namespaces=tuple(entry.namespaces),
         )
         self._storage.note_rules()
-        self._store.add(reply)
+        with self._store.transaction():  # it replaces one that still waits for the same answer
+            self._store.remove(Where(answer_id=entry.id, status="offered"))
+            self._store.add(reply)
         return reply
 
     def list(self, *, status: Status | None = None) -> builtins.list[Reply]:
         """The replies, newest first. One whose article has changed is held by now."""
         check_choice("status", status, get_args(Status))
-        stored = self._store.find(Where())
+        stored = self._store.find(Where(), order=_NEWEST_FIRST)
         checked = (self._checked(reply, self._live.current()) for reply in stored)
         return [reply for reply in checked if status in (None, reply.status)]
 
@@ -93,7 +96,7 @@ class Replies:
             raise UsageError(f"{obstacle} The reply cannot be approved; delete it instead.")
         public = _text_of(knowledge, reply.doc_ids)
         self._store.change(
-            id,
+            Where(id=id),
             text=reply.text if text is None else self._body(text, reply.namespaces, public),
             articles=_fingerprints(knowledge, reply.doc_ids),
             status="approved",
@@ -107,7 +110,7 @@ class Replies:
 
     def hold(self, id: str) -> Reply:
         """Stop offering a reply until it is approved again."""
-        self._store.change(self._get(id).id, status="held", reason="An admin held it.")
+        self._store.change(Where(id=self._get(id).id), status="held", reason="An admin held it.")
         return self._get(id)
 
     def delete(self, id: str) -> None:
@@ -117,7 +120,7 @@ class Replies:
         """The approved replies to questions like this one, the nearest first."""
         if not self._storage.settings.learning.enabled:
             return []
-        approved = self._store.find(Where().add("status = ?", "approved"))
+        approved = self._store.find(Where(status="approved"), order=_NEWEST_FIRST)
         if not approved:
             return []
         vectors = np.array([self._vector(reply, knowledge) for reply in approved])
@@ -159,8 +162,8 @@ class Replies:
         )
 
     def _get(self, id: str) -> Reply:
-        if found := self._store.find(Where().add("id = ?", valid_text(id))):
-            return found[0]
+        if found := self._store.first(Where(id=valid_text(id))):
+            return found
         raise NotFoundError(f"No reply has the id {id!r}; list them again.")
 
     def _checked(self, reply: Reply, knowledge: Knowledge) -> Reply:
@@ -177,7 +180,7 @@ class Replies:
             not reason or (reply.status, reply.reason) == ("held", reason)
         ):
             return reply
-        self._store.change(reply.id, doc_ids=doc_ids, status="held", reason=reason)
+        self._store.change(Where(id=reply.id), doc_ids=doc_ids, status="held", reason=reason)
         return replace(reply, doc_ids=doc_ids, status="held", reason=reason)
 
     def _vector(self, reply: Reply, knowledge: Knowledge) -> np.ndarray:
@@ -185,7 +188,7 @@ class Replies:
         if reply.encoder == space and reply.vector:
             return np.frombuffer(reply.vector, np.float32)
         vector = Query.prepare(reply.question, knowledge.snapshot, self._storage.redact).vector
-        self._store.change(reply.id, encoder=space, vector=vector.tobytes())
+        self._store.change(Where(id=reply.id), encoder=space, vector=vector.tobytes())
         return vector
 
     def _body(self, text: str, names: Sequence[str], public: str, asked: str = "") -> str:

@@ -4,8 +4,6 @@ A lesson says that an article answers a question, or that it does not. A reply i
 offered, and that an admin may approve for other customers.
 """
 
-import json
-import sqlite3
 import threading
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, fields
@@ -14,6 +12,7 @@ from typing import Any, Literal
 from caselore.core.database import Where
 from caselore.core.home import Home
 from caselore.core.records import LessonCredit, LessonOrigin
+from caselore.state.rows import NOT_STORED
 from caselore.state.table import Table
 
 # Triggers note every change, an erasure's too, so that each process can tell that its copy is old.
@@ -71,7 +70,7 @@ class Lesson:
     user: str | None = None
     ticket: str | None = None
     answer_id: str | None = None
-    title: str | None = None  # of the article; None while it is not in the knowledge
+    title: str | None = field(default=None, metadata=NOT_STORED)  # None if the article has gone
     conversation: str | None = None
     namespaces: tuple[str, ...] = ()
     article: str = ""  # digests by which the article is known again after a rename
@@ -86,77 +85,6 @@ class Lesson:
     def to_dict(self) -> dict[str, Any]:
         names = ("question", "doc_id", "title", "helpful", "answer_id")
         return asdict(self.credit) | {name: getattr(self, name) for name in names}
-
-
-_COLUMNS = [own.name for own in fields(Lesson) if own.name != "title"]
-
-
-class LessonStore:
-    def __init__(self, home: Home) -> None:
-        self._database, self._lock = LESSONS.open(home), threading.Lock()
-        self._file = home.state_file
-        self._token: int | None = None
-        self._by_revision: dict[int, Lesson] = {}
-        self._all: tuple[Lesson, ...] = ()
-
-    def all(self) -> tuple[Lesson, ...]:
-        """Every lesson, oldest first. It is the same tuple for as long as none changes."""
-        with self._lock:
-            token = self._database.query("SELECT token FROM lesson_changes")[0][0]
-            if token != self._token:
-                kept = {row[0] for row in self._database.query("SELECT revision FROM lessons")}
-                known = {r: lesson for r, lesson in self._by_revision.items() if r in kept}
-                new = Where().among("revision", list(kept - known.keys()))
-                rows = self._database.query(
-                    f"SELECT * FROM lessons WHERE {new.sql} ORDER BY rowid", new.values
-                )
-                known |= {row["revision"]: _lesson(row) for row in rows}
-                self._token, self._by_revision = token, known
-                self._all = tuple(sorted(known.values(), key=lambda lesson: lesson.taught_at))
-            return self._all
-
-    def awaits_old_votes(self) -> bool:
-        """Whether the log may hold votes from before there were lessons. `put` ends that."""
-        sql = "SELECT has_old_votes FROM lesson_changes"
-        return self._file.exists() and bool(self._database.query(sql)[0][0])
-
-    def tickets_read(self) -> str | None:
-        """The digest of the tickets that were last learned from."""
-        digest: str | None = self._database.query("SELECT tickets FROM lesson_changes")[0][0]
-        return digest
-
-    def note_tickets_read(self, digest: str) -> None:
-        with self._database.transaction() as db:
-            db.execute("UPDATE lesson_changes SET tickets = ?", [digest])
-
-    def put(self, lessons: Sequence[Lesson], replacing: Collection[str] = ()) -> None:
-        """Store new lessons, and drop those with the given ids, in one step."""
-        marks = ", ".join("?" * len(_COLUMNS))
-        with self._database.transaction() as db:
-            db.execute("UPDATE lesson_changes SET has_old_votes = 0")
-            db.executemany("DELETE FROM lessons WHERE id = ?", zip(replacing))
-            sql = f"INSERT OR IGNORE INTO lessons ({', '.join(_COLUMNS)}) VALUES ({marks})"
-            db.executemany(sql, map(_row, lessons))
-
-    def update(self, lessons: Iterable[Lesson]) -> None:
-        """Store what was derived again. A lesson that was erased or reworded meanwhile stays so."""
-        names = ("doc_id", "article", "encoder", "vector", "ranking")
-        columns = ", ".join(f"{name} = ?" for name in names)
-        sql = f"UPDATE lessons SET {columns} WHERE id = ? AND question = ?"
-        rows = [[getattr(lesson, n) for n in (*names, "id", "question")] for lesson in lessons]
-        with self._database.transaction() as db:
-            db.executemany(sql, rows)
-
-
-def _row(lesson: Lesson) -> list[Any]:
-    values = {name: getattr(lesson, name) for name in _COLUMNS}
-    return list((values | {"namespaces": json.dumps(lesson.namespaces)}).values())
-
-
-def _lesson(row: sqlite3.Row) -> Lesson:
-    values = {name: row[name] for name in _COLUMNS}
-    values |= {"helpful": bool(row["helpful"]), "namespaces": tuple(json.loads(row["namespaces"]))}
-    return Lesson(**values)
 
 
 Status = Literal["offered", "approved", "held"]
@@ -208,44 +136,60 @@ class Reply:
     vector: bytes | None = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        shown = _REPLY_COLUMNS[: _REPLY_COLUMNS.index("articles")]
+        names = [own.name for own in fields(self)]
+        shown = names[: names.index("articles")]
         return {name: getattr(self, name) for name in shown} | {"doc_ids": list(self.doc_ids)}
 
 
-_REPLY_COLUMNS = [own.name for own in fields(Reply)]
-
-
-class ReplyStore:
+class LessonStore:
     def __init__(self, home: Home) -> None:
-        self._database = REPLIES.open(home)
+        self._rows, self._lock = LESSONS.rows(home, Lesson), threading.Lock()
+        self._file = home.state_file
+        self._token: int | None = None
+        self._by_revision: dict[int, Lesson] = {}
+        self._all: tuple[Lesson, ...] = ()
 
-    def find(self, where: Where) -> list[Reply]:
-        """The matching replies, newest first."""
-        sql = f"SELECT * FROM replies WHERE {where.sql} ORDER BY offered_at DESC, rowid DESC"
-        return [_reply(row) for row in self._database.query(sql, where.values)]
+    def all(self) -> tuple[Lesson, ...]:
+        """Every lesson, oldest first. It is the same tuple for as long as none changes."""
+        with self._lock:
+            token = self._rows.query("SELECT token FROM lesson_changes")[0][0]
+            if token != self._token:
+                kept = {row[0] for row in self._rows.query("SELECT revision FROM lessons")}
+                known = {r: lesson for r, lesson in self._by_revision.items() if r in kept}
+                new = Where().among("revision", list(kept - known.keys()))
+                rows = self._rows.query(
+                    f"SELECT * FROM lessons WHERE {new.sql} ORDER BY rowid", new.values
+                )
+                known |= {row["revision"]: self._rows.parse(row) for row in rows}
+                self._token, self._by_revision = token, known
+                self._all = tuple(sorted(known.values(), key=lambda lesson: lesson.taught_at))
+            return self._all
 
-    def add(self, reply: Reply) -> None:
-        """Store a reply, in place of one that is still waiting for the same answer."""
-        values = _values({name: getattr(reply, name) for name in _REPLY_COLUMNS})
-        with self._database.transaction() as db:
-            waiting = "answer_id = ? AND status = 'offered'"
-            db.execute(f"DELETE FROM replies WHERE {waiting}", [reply.answer_id])
-            marks = ", ".join("?" * len(values))
-            db.execute(
-                f"INSERT INTO replies ({', '.join(_REPLY_COLUMNS)}) VALUES ({marks})", values
-            )
+    def awaits_old_votes(self) -> bool:
+        """Whether the log may hold votes from before there were lessons. `put` ends that."""
+        sql = "SELECT has_old_votes FROM lesson_changes"
+        return self._file.exists() and bool(self._rows.query(sql)[0][0])
 
-    def change(self, id: str, **changes: Any) -> None:
-        with self._database.transaction() as db:
-            sql = f"UPDATE replies SET {', '.join(f'{name} = ?' for name in changes)} WHERE id = ?"
-            db.execute(sql, [*_values(changes), id])
+    def tickets_read(self) -> str | None:
+        """The digest of the tickets that were last learned from."""
+        digest: str | None = self._rows.query("SELECT tickets FROM lesson_changes")[0][0]
+        return digest
 
+    def note_tickets_read(self, digest: str) -> None:
+        self._rows.execute("UPDATE lesson_changes SET tickets = ?", [digest])
 
-def _values(values: dict[str, Any]) -> list[Any]:
-    return [json.dumps(value) if name in REPLIES.json else value for name, value in values.items()]
+    def put(self, lessons: Sequence[Lesson], replacing: Collection[str] = ()) -> None:
+        """Store new lessons, and drop those with the given ids, in one step."""
+        with self._rows.transaction() as db:
+            db.execute("UPDATE lesson_changes SET has_old_votes = 0")
+            self._rows.remove(Where().among("id", replacing))
+            for lesson in lessons:
+                if not self._rows.first(Where(id=lesson.id)):
+                    self._rows.add(lesson)
 
-
-def _reply(row: sqlite3.Row) -> Reply:
-    values: dict[str, Any] = {name: row[name] for name in _REPLY_COLUMNS}
-    values |= {name: tuple(json.loads(row[name])) for name in REPLIES.json}
-    return Reply(**values)
+    def update(self, lessons: Iterable[Lesson]) -> None:
+        """Store what was derived again. A lesson that was erased or reworded meanwhile stays so."""
+        with self._rows.transaction():
+            for lesson in lessons:
+                derived = {n: getattr(lesson, n) for n in ("doc_id", "article", *LESSONS.derived)}
+                self._rows.change(Where(id=lesson.id, question=lesson.question), **derived)

@@ -93,17 +93,15 @@ class Conversations:
 
     def set_summary(self, key: str, summary: str, turns: Sequence[StoredTurn]) -> None:
         """Store the summary of the first turns, unless one was erased while it was written."""
-        with self._database.transaction() as db:
-            db.execute(
-                "UPDATE conversations SET summary = ?1, summarised_to = ?2 WHERE key = ?3 AND "
-                "?4 = (SELECT count(*) FROM turns WHERE conversation = ?3 AND number <= ?2)",
-                [summary, turns[-1].number, key, len(turns)],
-            )
+        self._database.execute(
+            "UPDATE conversations SET summary = ?1, summarised_to = ?2 WHERE key = ?3 AND "
+            "?4 = (SELECT count(*) FROM turns WHERE conversation = ?3 AND number <= ?2)",
+            [summary, turns[-1].number, key, len(turns)],
+        )
 
     def set_vectors(self, encoder: str, vectors: dict[int, bytes]) -> None:
-        with self._database.transaction() as db:
-            sql = "UPDATE turns SET encoder = ?, vectors = ? WHERE number = ?"
-            db.executemany(sql, [(encoder, blob, number) for number, blob in vectors.items()])
+        sql = "UPDATE turns SET encoder = ?, vectors = ? WHERE number = ?"
+        self._database.execute_many(sql, [(encoder, blob, n) for n, blob in vectors.items()])
 
     def find_turns(self, where: Where) -> dict[str, dict[str, str | None]]:
         """The matching turns as an export shows them, by their references."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from caselore.core.clock import timestamp
+from caselore.core.database import Where
 from caselore.core.home import Home
 from caselore.state.table import Table
 
@@ -27,7 +28,7 @@ AUDIT_TRAIL = Table(
 
 @dataclass(frozen=True, kw_only=True)
 class AuditEntry:
-    number: int
+    number: int | None = None  # given by the table
     at: str
     user: str | None  # None on a server without keys
     action: str
@@ -37,24 +38,21 @@ class AuditEntry:
 
 class AuditTrail:
     def __init__(self, home: Home) -> None:
-        self._database = AUDIT_TRAIL.open(home)
+        self._rows = AUDIT_TRAIL.rows(home, AuditEntry)
 
     def record(
         self, user: str | None, action: str, target: str | None = None, outcome: str = "done"
     ) -> int:
         """Add an entry, and return its number."""
-        with self._database.transaction() as db:
-            sql = "INSERT INTO audit_trail VALUES (NULL, ?, ?, ?, ?, ?)"
-            return db.execute(sql, [timestamp(), user, action, target, outcome]).lastrowid or 0
+        entry = AuditEntry(at=timestamp(), user=user, action=action, target=target, outcome=outcome)
+        return self._rows.add(entry)
 
     def finish(self, number: int, outcome: str) -> None:
-        with self._database.transaction() as db:
-            db.execute("UPDATE audit_trail SET outcome = ? WHERE number = ?", [outcome, number])
+        self._rows.change(Where(number=number), outcome=outcome)
 
     def entries(self, *, limit: int = 50, offset: int = 0) -> list[AuditEntry]:
         """A page of entries, newest first."""
-        sql = "SELECT * FROM audit_trail ORDER BY number DESC LIMIT ? OFFSET ?"
-        return [AuditEntry(**row) for row in self._database.query(sql, [limit, offset])]
+        return self._rows.find(Where(), order="number DESC", limit=limit, offset=offset)
 
     def count(self) -> int:
-        return int(self._database.query("SELECT count(*) FROM audit_trail")[0][0])
+        return int(self._rows.query("SELECT count(*) FROM audit_trail")[0][0])

@@ -4,15 +4,16 @@ A case has the id of its conversation, and belongs to one user. Callers redact b
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from caselore.core.clock import days_ago, timestamp
 from caselore.core.database import Where
 from caselore.core.home import Home
 from caselore.state import references
+from caselore.state.rows import Rows
 from caselore.state.storage import Storage
 from caselore.state.table import Table
 
@@ -74,8 +75,7 @@ class _AnswerTable(Table):
                 if text and storage.redact(text) != text
             ]
             if outdated:
-                with database.transaction() as db:
-                    db.executemany("DELETE FROM case_answers WHERE id = ?", outdated)
+                database.execute_many("DELETE FROM case_answers WHERE id = ?", outdated)
 
 
 def _declared(name: str, columns: str) -> dict[str, Any]:
@@ -119,84 +119,55 @@ CASE_ANSWERS = _AnswerTable(
 
 Saved = TypeVar("Saved", SavedCase, SavedTurn, SavedAnswer)
 _TABLES: dict[type, Table] = {SavedCase: CASES, SavedTurn: CASE_TURNS, SavedAnswer: CASE_ANSWERS}
-_FLAGS = ("helpful", "is_draft", "edit_masked", "offered")
-_OF_CASE = "user IS ? AND conversation = ?"
 
 
 class SavedCases:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._databases = {kind: table.open(home) for kind, table in _TABLES.items()}
+        self._rows: dict[type, Rows[Any]] = {k: t.rows(home, k) for k, t in _TABLES.items()}
 
     def find(self, kind: type[Saved], user: str | None, **equal: object) -> list[Saved]:
         """The user's rows whose columns have these values, oldest first."""
-        table, tests = _TABLES[kind], "".join(f" AND {name} = ?" for name in equal)
-        sql = f"SELECT * FROM {table.name} WHERE user IS ?{tests} ORDER BY rowid"
-        found = []
-        for row in map(dict, self._databases[kind].query(sql, [user, *equal.values()])):
-            row |= {name: json.loads(row[name]) for name in table.json}
-            row |= {name: bool(row[name]) for name in _FLAGS if row.get(name) is not None}
-            found.append(kind(**row))
-        return found
+        return self._rows[kind].find(Where(user=user, **equal))
 
     def add(self, row: SavedCase | SavedTurn | SavedAnswer) -> None:
-        table, values = _TABLES[type(row)], _columns(type(row), asdict(row))
-        marks = ", ".join("?" * len(values))
-        with self._databases[type(row)].transaction() as db:
-            sql = f"INSERT INTO {table.name} ({', '.join(values)}) VALUES ({marks})"
-            db.execute(sql, [*values.values()])
+        self._rows[type(row)].add(row)
 
     def change(self, row: SavedCase | SavedTurn | SavedAnswer, **changes: object) -> None:
         """Set some columns. A row that was erased meanwhile stays erased."""
-        values = _columns(type(row), changes)
-        columns = ", ".join(f"{name} = ?" for name in values)
-        with self._databases[type(row)].transaction() as db:
-            sql = f"UPDATE {_TABLES[type(row)].name} SET {columns} WHERE id = ?"
-            db.execute(sql, [*values.values(), row.id])
+        self._rows[type(row)].change(Where(id=row.id), **changes)
 
     def remove(self, row: SavedAnswer) -> None:
-        with self._databases[SavedAnswer].transaction() as db:
-            db.execute("DELETE FROM case_answers WHERE id = ?", [row.id])
+        self._rows[SavedAnswer].remove(Where(id=row.id))
 
-    def tie(self, user: str | None, conversation: str, namespaces: Sequence[str]) -> None:
+    def tie(self, user: str | None, conversation: str, namespaces: list[str]) -> None:
         """Put every row of a case within reach of these customers' erasure."""
-        for kind, table in _TABLES.items():
-            with self._databases[kind].transaction() as db:
-                sql = f"UPDATE {table.name} SET namespaces = ? WHERE {_OF_CASE}"
-                db.execute(sql, [json.dumps(namespaces), user, conversation])
+        for rows in self._rows.values():
+            rows.change(Where(user=user, conversation=conversation), namespaces=namespaces)
 
     def close_case(self, user: str | None, conversation: str) -> None:
-        for kind, table in reversed(_TABLES.items()):
-            with self._databases[kind].transaction() as db:
-                db.execute(f"DELETE FROM {table.name} WHERE {_OF_CASE}", [user, conversation])
+        for rows in reversed(self._rows.values()):
+            rows.remove(Where(user=user, conversation=conversation))
 
     def erase_case(self, user: str | None, conversation: str) -> None:
         """Close a case so that no trace stays in the file, and no restore brings it back."""
-        for kind in (SavedAnswer, SavedTurn, SavedCase):
-            sql = f"SELECT id FROM {_TABLES[kind].name} WHERE {_OF_CASE}"
-            if ids := [id for (id,) in self._databases[kind].query(sql, [user, conversation])]:
-                _TABLES[kind].delete(self._home, ids)
+        for kind, rows in reversed(self._rows.items()):
+            if found := rows.find(Where(user=user, conversation=conversation)):
+                _TABLES[kind].delete(self._home, [row.id for row in found])
 
     def expire(self, days: float) -> int:
         """Close the cases that nobody has touched for this long, and return their number."""
-        sql = "SELECT user, conversation FROM cases WHERE saved_at < ?"
-        idle = self._databases[SavedCase].query(sql, [days_ago(days)])
-        for user, conversation in idle:
-            self.close_case(user, conversation)
+        idle = self._rows[SavedCase].find(Where().add("saved_at < ?", days_ago(days)))
+        for case in idle:
+            self.close_case(case.user, case.conversation)
         return len(idle)
 
     def sent(self, user: str | None) -> set[str]:
         """The user's cases from which a reply was copied."""
-        where = Where().owned_by([user])
-        sql = f"SELECT conversation FROM case_answers WHERE {where.sql} AND sent IS NOT NULL"
-        return {row[0] for row in self._databases[SavedAnswer].query(sql, where.values)}
+        sql = "SELECT conversation FROM case_answers WHERE user IS ? AND sent IS NOT NULL"
+        return {row[0] for row in self._rows[SavedAnswer].query(sql, [user])}
 
 
 def customers_among(names: Sequence[str]) -> list[str]:
     """The names, once for each customer."""
     return [*{references.of_namespace(name): name for name in names if name}.values()]
-
-
-def _columns(kind: type, values: Mapping[str, object]) -> dict[str, object]:
-    in_json = _TABLES[kind].json
-    return {name: json.dumps(value) if name in in_json else value for name, value in values.items()}

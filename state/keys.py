@@ -26,8 +26,8 @@ class _KeyTable(Table):
             sql = (
                 "UPDATE access_keys SET name = '', revoked_at = ifnull(revoked_at, ?) WHERE id = ?"
             )
-            with closing(self.open(storage.home)) as database, database.transaction() as db:
-                db.executemany(sql, [(timestamp(), key_id) for key_id in ids])
+            with closing(self.open(storage.home)) as database:
+                database.execute_many(sql, [(timestamp(), key_id) for key_id in ids])
             note_keys(storage.home)
 
 

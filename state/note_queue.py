@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from caselore.core.clock import timestamp
+from caselore.core.database import Where
 from caselore.core.home import Home
 from caselore.state.table import Table
 
@@ -64,7 +65,7 @@ def doc_id_of(source: str, ticket: str) -> str:
 
 class Queue:
     def __init__(self, home: Home) -> None:
-        self._tickets, self._sources = NOTE_QUEUE.open(home), NOTE_SOURCES.open(home)
+        self._tickets, self._sources = NOTE_QUEUE.rows(home, Job), NOTE_SOURCES.open(home)
 
     def turn_on(self, urls: dict[str, str]) -> None:
         """Record when these sources' notes began, and forget the sources whose notes are off."""
@@ -73,8 +74,7 @@ class Queue:
             return
         # Under another address, the same ticket numbers mean other tickets.
         off = [(name,) for name, url in before.items() if urls.get(name) != url]
-        with self._tickets.transaction() as db:
-            db.executemany("DELETE FROM note_queue WHERE source = ?", off)
+        self._tickets.execute_many("DELETE FROM note_queue WHERE source = ?", off)
         with self._sources.transaction() as db:
             db.executemany("DELETE FROM note_sources WHERE source = ?", off)
             sql = "INSERT OR IGNORE INTO note_sources (source, url, since) VALUES (?, ?, ?)"
@@ -86,34 +86,31 @@ class Queue:
         return {**rows[0], "position": json.loads(rows[0]["position"])} if rows else None
 
     def polled(self, name: str, position: dict[str, Any], error: str | None = None) -> None:
-        with self._sources.transaction() as db:
-            db.execute(
-                "UPDATE note_sources SET position = ?, polled_at = ?, poll_error = ? "
-                "WHERE source = ?",
-                (json.dumps(position), timestamp(), error, name),
-            )
+        self._sources.execute(
+            "UPDATE note_sources SET position = ?, polled_at = ?, poll_error = ? WHERE source = ?",
+            (json.dumps(position), timestamp(), error, name),
+        )
 
     def add(self, source: str, ticket: str, *, version: str | None = None) -> None:
         """Queue a ticket that a webhook named, or that a poll found in a `version` not yet seen."""
-        now = time.time()
-        with self._tickets.transaction() as db:
-            db.execute(
-                """INSERT INTO note_queue
-                       (doc_id, source, ticket, version, announced, due_at, changed_at)
-                   VALUES (?1, ?2, ?3, ?4, ?4 IS NULL, ?5, ?5)
-                   ON CONFLICT (doc_id) DO UPDATE
-                   SET events = events + 1, version = ifnull(?4, version),
-                       announced = announced OR ?4 IS NULL, due_at = ifnull(due_at, ?5)
-                   WHERE ?4 IS NULL OR ?4 IS NOT version""",
-                (doc_id_of(source, ticket), source, ticket, version, now),
-            )
+        self._tickets.execute(
+            """INSERT INTO note_queue
+                   (doc_id, source, ticket, version, announced, due_at, changed_at)
+               VALUES (?1, ?2, ?3, ?4, ?4 IS NULL, ?5, ?5)
+               ON CONFLICT (doc_id) DO UPDATE
+               SET events = events + 1, version = ifnull(?4, version),
+                   announced = announced OR ?4 IS NULL, due_at = ifnull(due_at, ?5)
+               WHERE ?4 IS NULL OR ?4 IS NOT version""",
+            (doc_id_of(source, ticket), source, ticket, version, time.time()),
+        )
 
     def next(self, source: str) -> Job | None:
         """The source's ticket that has waited longest, of those that are due."""
-        return self._job("source = ? AND due_at <= ? ORDER BY due_at", source, time.time())
+        due = Where(source=source).add("due_at <= ?", time.time())
+        return self._tickets.first(due, order="due_at")
 
     def job(self, doc_id: str) -> Job | None:
-        return self._job("doc_id = ?", doc_id)
+        return self._tickets.first(Where(doc_id=doc_id))
 
     def begin_write(self, job: Job) -> None:
         self._update(job, "writing = 1")
@@ -135,9 +132,7 @@ class Queue:
         self._update(job, changes, now + seconds, reason, now)
 
     def prune(self) -> None:
-        with self._tickets.transaction() as db:
-            sql = "DELETE FROM note_queue WHERE due_at IS NULL AND changed_at < ?"
-            db.execute(sql, [time.time() - _KEPT_SECONDS])
+        self._tickets.remove(Where(due_at=None).add("changed_at < ?", time.time() - _KEPT_SECONDS))
 
     def counts(self, source: str) -> dict[str, int]:
         """How many tickets wait, and how many ended in each way."""
@@ -152,12 +147,6 @@ class Queue:
                  ORDER BY changed_at DESC LIMIT ?"""
         return [dict(row) for row in self._tickets.query(sql, [source, limit])]
 
-    def _job(self, condition: str, *values: object) -> Job | None:
-        columns = ", ".join(Job.__dataclass_fields__)
-        sql = f"SELECT {columns} FROM note_queue WHERE {condition} LIMIT 1"
-        return next((Job(*row) for row in self._tickets.query(sql, values)), None)
-
     def _update(self, job: Job, changes: str, *values: object) -> None:
         sql = f"UPDATE note_queue SET {changes} WHERE doc_id = ?{len(values) + 1}"
-        with self._tickets.transaction() as db:
-            db.execute(sql, (*values, job.doc_id))
+        self._tickets.execute(sql, (*values, job.doc_id))

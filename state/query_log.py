@@ -3,18 +3,17 @@
 It holds redacted questions and the ids of documents, never the documents' text.
 """
 
-import json
-import sqlite3
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from caselore.core.clock import days_ago, timestamp
-from caselore.core.database import Database, Where
+from caselore.core.database import Where
 from caselore.core.errors import NotFoundError
 from caselore.core.home import Home
 from caselore.core.records import Answer
 from caselore.core.settings.serving import LogSettings
 from caselore.core.text import valid_text
+from caselore.state.rows import Rows
 
 _MIGRATIONS = [
     [
@@ -44,13 +43,13 @@ class LogEntry:
     confidence: float
     retrieved: list[str]
     cited: list[str]
-    helpful: bool | None
-    right_doc_id: str | None
+    helpful: bool | None = None
+    right_doc_id: str | None = None
 
 
 class QueryLog:
     def __init__(self, home: Home, settings: LogSettings) -> None:
-        self._database = Database(home.state_file, "query_log", _MIGRATIONS)
+        self._rows = Rows(home, "query_log", _MIGRATIONS, LogEntry)
         self._settings = settings
 
     def record(
@@ -67,38 +66,35 @@ class QueryLog:
         if not self._settings.enabled:
             return
         cited = sorted({number for sentence in answer.sentences for number in sentence.citations})
-        row = (
-            answer.id,
-            timestamp(),
-            user,
-            conversation,
-            json.dumps(list(namespaces)),
-            outsider,
-            valid_text(question),
-            answer.snapshot,
-            answer.answered,
-            answer.notice and answer.notice.code,
-            answer.confidence,
-            json.dumps(list(dict.fromkeys(hit.doc_id for hit in answer.sources))),
-            json.dumps(list(dict.fromkeys(answer.sources[n - 1].doc_id for n in cited))),
+        entry = LogEntry(
+            id=answer.id,
+            asked_at=timestamp(),
+            user=user,
+            conversation=conversation,
+            namespaces=list(namespaces),
+            outsider=outsider,
+            question=valid_text(question),
+            snapshot=answer.snapshot,
+            answered=answer.answered,
+            notice=answer.notice.code if answer.notice else None,
+            confidence=answer.confidence,
+            retrieved=list(dict.fromkeys(hit.doc_id for hit in answer.sources)),
+            cited=list(dict.fromkeys(answer.sources[n - 1].doc_id for n in cited)),
         )
-        with self._database.transaction() as db:
-            db.execute(f"INSERT INTO query_log VALUES ({'?, ' * len(row)}NULL, NULL)", row)
-            db.execute("DELETE FROM query_log WHERE asked_at < ?", [self._oldest_kept()])
+        with self._rows.transaction():
+            self._rows.add(entry)
+            self._rows.remove(Where().add("asked_at < ?", self._oldest_kept()))
 
     def get(self, answer_id: str, user: str | None) -> LogEntry:
-        sql = "SELECT * FROM query_log WHERE id = ? AND user IS ?"
-        if rows := self._database.query(sql, [valid_text(answer_id), user]):
-            return _entry(rows[0])
+        if entry := self._rows.first(Where(id=valid_text(answer_id), user=user)):
+            return entry
         raise NotFoundError("The log holds no answer of yours with that id; ask again first.")
 
     def set_feedback(
         self, answer_id: str, user: str | None, *, helpful: bool | None, doc_id: str | None
     ) -> None:
         entry = self.get(answer_id, user)
-        with self._database.transaction() as db:
-            sql = "UPDATE query_log SET helpful = ?, right_doc_id = ? WHERE id = ?"
-            db.execute(sql, [helpful, doc_id, entry.id])
+        self._rows.change(Where(id=entry.id), helpful=helpful, right_doc_id=doc_id)
 
     def entries(self) -> list[LogEntry]:
         """Every entry within the retention period, oldest first."""
@@ -106,15 +102,12 @@ class QueryLog:
 
     def find(self, where: Where) -> list[LogEntry]:
         """The matching entries, expired or not, oldest first."""
-        sql = f"SELECT * FROM query_log WHERE {where.sql} ORDER BY asked_at, rowid"
-        return [_entry(row) for row in self._database.query(sql, where.values)]
+        return self._rows.find(where, order="asked_at, rowid")
 
     def remove(self, where: Where) -> list[str]:
         """Remove the matching entries, and return their ids."""
-        rows = self._database.query(f"SELECT id FROM query_log WHERE {where.sql}", where.values)
-        if ids := [row["id"] for row in rows]:
-            with self._database.transaction() as db:
-                db.executemany("DELETE FROM query_log WHERE id = ?", zip(ids))
+        if ids := [entry.id for entry in self.find(where)]:
+            self._rows.remove(Where().among("id", ids))
         return ids
 
     def remove_expired(self) -> list[str]:
@@ -125,33 +118,20 @@ class QueryLog:
         where = Where().overlaps("json_insert(retrieved, '$[#]', right_doc_id)", gone)
         if not self.find(where):
             return
-        with self._database.transaction() as db:
-            rows = db.execute(f"SELECT * FROM query_log WHERE {where.sql}", where.values)
-            for entry in map(_entry, rows.fetchall()):
-                db.execute(
-                    "UPDATE query_log SET retrieved = ?, cited = ?, right_doc_id = ? WHERE id = ?",
-                    [
-                        json.dumps([name for name in entry.retrieved if name not in gone]),
-                        json.dumps([name for name in entry.cited if name not in gone]),
-                        None if entry.right_doc_id in gone else entry.right_doc_id,
-                        entry.id,
-                    ],
+        with self._rows.transaction():
+            for entry in self.find(where):
+                self._rows.change(
+                    Where(id=entry.id),
+                    retrieved=[name for name in entry.retrieved if name not in gone],
+                    cited=[name for name in entry.cited if name not in gone],
+                    right_doc_id=None if entry.right_doc_id in gone else entry.right_doc_id,
                 )
 
     def rewrite(self, redact: Callable[[str], str]) -> None:
         """Redact every question again."""
-        rows = self._database.query("SELECT id, question FROM query_log")
+        rows = self._rows.query("SELECT id, question FROM query_log")
         changed = [(text, id) for id, old in rows if (text := redact(old)) != old]
-        with self._database.transaction() as db:
-            db.executemany("UPDATE query_log SET question = ? WHERE id = ?", changed)
+        self._rows.execute_many("UPDATE query_log SET question = ? WHERE id = ?", changed)
 
     def _oldest_kept(self) -> str:
         return days_ago(self._settings.retention_days)
-
-
-def _entry(row: sqlite3.Row) -> LogEntry:
-    fields = dict(row)
-    fields |= {name: json.loads(row[name]) for name in ("namespaces", "retrieved", "cited")}
-    flags = ("outsider", "answered", "helpful")
-    fields |= {name: bool(row[name]) for name in flags if row[name] is not None}
-    return LogEntry(**fields)

@@ -1,15 +1,16 @@
 """A table of state.sqlite, declared so that erasure and redaction reach its rows."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
-from caselore.core.database import Database, Where
+from caselore.core.database import Database, Migrations, Where
 from caselore.core.home import Home
 from caselore.state import references
 from caselore.state.ledger import Ledger
+from caselore.state.rows import Row, Rows
 from caselore.state.storage import Storage
 from caselore.state.store import SET_ASIDE, Erasure, Record, Store, is_before, on_record
 
@@ -18,7 +19,7 @@ from caselore.state.store import SET_ASIDE, Erasure, Record, Store, is_before, o
 class Table(Store[Storage]):
     """A table in state.sqlite, which joins erasure by declaring what its columns hold."""
 
-    migrations: Sequence[Sequence[str]] = field(hash=False)
+    migrations: Migrations = field(hash=False)
     key: str = "rowid"  # rows that people delete need one that is never reused
     text: tuple[str, ...] = ()
     derived: tuple[str, ...] = ()  # made from the text, and cleared when that changes
@@ -38,6 +39,9 @@ class Table(Store[Storage]):
     def open(self, home: Home) -> Database:
         return Database(home.state_file, self.name, self.migrations)
 
+    def rows(self, home: Home, kind: type[Row]) -> Rows[Row]:
+        return Rows(home, self.name, self.migrations, kind)
+
     def reference(self, key: object) -> str:
         return references.digest(self.name, str(key))
 
@@ -49,8 +53,7 @@ class Table(Store[Storage]):
             if found := database.query(f"SELECT {self.key} {rows}", where.values):
                 erasure = Erasure(rows=frozenset(self.reference(row[0]) for row in found))
                 with on_record(home, erasure):
-                    with database.transaction() as db:
-                        db.execute(f"DELETE {rows}", where.values)
+                    database.execute(f"DELETE {rows}", where.values)
                     database.scrub()
                     SET_ASIDE.remove(home, erasure)
         return len(found)
@@ -64,12 +67,12 @@ class Table(Store[Storage]):
     def find(self, storage: Storage, erasure: Erasure) -> list[Record]:
         return [
             {name: value for name, value in row.items() if self._is_shown(name, value)}
-            for key, row in self._rows(storage.home).items()
+            for key, row in self._by_key(storage.home).items()
             if self._is_reached(erasure, key, row)
         ]
 
     def erase(self, storage: Storage, erasure: Erasure) -> None:
-        rows = self._rows(storage.home)
+        rows = self._by_key(storage.home)
         if not (keys := [key for key, row in rows.items() if self._is_reached(erasure, key, row)]):
             return
         action = f"DELETE FROM {self.name}"
@@ -77,12 +80,12 @@ class Table(Store[Storage]):
             named = (*self.customers, *self.users, self.conversation, self.answer, *self.documents)
             emptied = (f'"{name}" = NULL' for name in (*self.text, *self.derived, *named) if name)
             action = f"UPDATE {self.name} SET {', '.join(emptied)}"
-        with closing(self.open(storage.home)) as database, database.transaction() as db:
-            db.executemany(f"{action} WHERE {self.key} = ?", zip(keys))
+        with closing(self.open(storage.home)) as database:
+            database.execute_many(f"{action} WHERE {self.key} = ?", zip(keys))
 
     def redact(self, storage: Storage) -> None:
         changed = []
-        for key, row in self._rows(storage.home).items() if self.text else ():
+        for key, row in self._by_key(storage.home).items() if self.text else ():
             masked = {name: _redacted(row[name], storage.redact) for name in self.text}
             if any(value != row[name] for name, value in masked.items()):
                 values = (json.dumps(v) if n in self.json else v for n, v in masked.items())
@@ -90,10 +93,10 @@ class Table(Store[Storage]):
         if changed:
             columns = [f'"{n}" = ?' for n in self.text] + [f'"{n}" = NULL' for n in self.derived]
             sql = f"UPDATE {self.name} SET {', '.join(columns)} WHERE {self.key} = ?"
-            with closing(self.open(storage.home)) as database, database.transaction() as db:
-                db.executemany(sql, changed)
+            with closing(self.open(storage.home)) as database:
+                database.execute_many(sql, changed)
 
-    def _rows(self, home: Home) -> dict[object, Record]:
+    def _by_key(self, home: Home) -> dict[object, Record]:
         with closing(self.open(home)) as database:
             rows = database.query(f"SELECT {self.key} AS _key, * FROM {self.name}")
         return {

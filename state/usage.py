@@ -60,10 +60,11 @@ COUNTS = tuple(_CONDITIONS)
 # Before there were counts, the console logged a draft as the same question with no conversation.
 _FROM_QUERY_LOG = """
     INSERT OR IGNORE INTO usage (answer_id, question_id, asked_at, user, answered, doc_id, helpful)
-    SELECT id, iif(
-        conversation IS NULL AND lag(conversation) OVER same IS NOT NULL
-        AND julianday(asked_at) - julianday(lag(asked_at) OVER same) < ?, lag(id) OVER same, id
-    ), asked_at, user, answered, json_extract(cited, '$[0]'), helpful
+    SELECT id, CASE
+        WHEN conversation IS NULL AND lag(conversation) OVER same IS NOT NULL
+        AND julianday(asked_at) - julianday(lag(asked_at) OVER same) < ?
+        THEN lag(id) OVER same ELSE id
+    END, asked_at, user, answered, json_extract(cited, '$[0]'), helpful
     FROM query_log WINDOW same AS (PARTITION BY user, question ORDER BY asked_at, rowid)
 """
 
@@ -99,6 +100,7 @@ class UsageCounts:
 
     def __init__(self, home: Home) -> None:
         self._home, self._database = home, USAGE.open(home)
+        self._start_from_query_log()
 
     def count_answer(
         self,
@@ -119,7 +121,6 @@ class UsageCounts:
             references.digest(user, front_door, question),
             conversation and references.digest(conversation),
         )
-        self._start_from_query_log()
         with self._database.transaction() as db:
             db.execute(
                 f"UPDATE usage SET {_NO_DIGESTS} "
@@ -135,10 +136,8 @@ class UsageCounts:
 
     def count_vote(self, answer_id: str, helpful: bool | None) -> None:
         """Replace the vote on an answer. None takes it back."""
-        self._start_from_query_log()
-        with self._database.transaction() as db:
-            sql = "UPDATE usage SET helpful = ?, reviewed = 0 WHERE answer_id = ?"
-            db.execute(sql, [helpful, answer_id])
+        sql = "UPDATE usage SET helpful = ?, reviewed = 0 WHERE answer_id = ?"
+        self._database.execute(sql, [helpful, answer_id])
 
     def count_draft(self, question_id: str, answer_id: str, outcome: DraftOutcome) -> None:
         """Keep one outcome for each question. Its draft counts as dropped until one is copied."""
@@ -152,11 +151,11 @@ class UsageCounts:
 
     def grouped(self, since: str) -> dict[Grouping, Groups]:
         """The counts of each day, user, front door and article, from a UTC date on."""
-        self._start_from_query_log()
         # One scan that hands over whole columns takes half the time of four GROUP BY queries,
         # and their totals cannot disagree. A row's bits say which counts it belongs to.
         bits = " + ".join(
-            f"iif({test}, {1 << n}, 0)" for n, test in enumerate(_CONDITIONS.values())
+            f"CASE WHEN {test} THEN {1 << n} ELSE 0 END"
+            for n, test in enumerate(_CONDITIONS.values())
         )
         columns = ", ".join(f"json_group_array({column})" for column in (bits, *_KEYS.values()))
         # On a connection of its own, so that no question waits for the lead's page.
@@ -170,7 +169,6 @@ class UsageCounts:
 
         The questions come from the query log, so one that was pruned or erased is not listed.
         """
-        self._start_from_query_log()
         if not self._has_query_log():
             return [], 0
         waiting = (
@@ -187,12 +185,11 @@ class UsageCounts:
 
     def review(self, answer_id: str) -> bool:
         """Take a rejected answer off the queue. False if there is no such answer."""
-        with self._database.transaction() as db:
-            sql = "UPDATE usage SET reviewed = 1 WHERE answer_id = ? AND helpful = 0"
-            return db.execute(sql, [answer_id]).rowcount > 0
+        sql = "UPDATE usage SET reviewed = 1 WHERE answer_id = ? AND helpful = 0"
+        return self._database.execute(sql, [answer_id]) > 0
 
     def _start_from_query_log(self) -> None:
-        """A home from before there were counts starts with what its log still holds."""
+        """A home of release 0.1 had no counts, and starts with what its log still holds."""
         if not self._database.query("SELECT 1 FROM usage LIMIT 1") and self._has_query_log():
             with self._database.transaction() as db:
                 db.execute(_FROM_QUERY_LOG, [_REPEAT_DAYS])
@@ -210,7 +207,8 @@ def _tally(names: list[str | None], kinds: list[int]) -> Groups:
         if bits:
             counts = groups.setdefault(name, dict.fromkeys(COUNTS, 0))
             for n, count in enumerate(COUNTS):
-                counts[count] += rows * (bits >> n & 1)
+                if bits & (1 << n):
+                    counts[count] += rows
     return groups
 
 

@@ -3,12 +3,12 @@
 import hashlib
 import re
 import secrets
-import sqlite3
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from caselore.core.clock import timestamp
+from caselore.core.database import Where
 from caselore.core.errors import CaseloreError, NotFoundError, UsageError
 from caselore.core.home import Home
 from caselore.state.keys import KEYS, note_keys
@@ -31,7 +31,7 @@ class Key:
 
 class Keys:
     def __init__(self, home: Home) -> None:
-        self._home, self._database = home, KEYS.open(home)
+        self._home, self._rows = home, KEYS.rows(home, Key)
 
     def create(
         self, name: str, *, role: Role = "rep", public_only: bool = False
@@ -48,16 +48,14 @@ class Keys:
             created_at=timestamp(),
         )
         secret = f"cl_{key.id}_{secrets.token_urlsafe(32)}"
-        with self._database.transaction() as db:
-            row = (key.id, _hash(secret), name, role, public_only, key.created_at)
-            db.execute("INSERT INTO access_keys VALUES (?, ?, ?, ?, ?, ?, NULL)", row)
+        self._rows.add(key, hash=_hash(secret))
         note_keys(self._home)
         return secret, key
 
     def all(self) -> list[Key]:
         """Every key. The ledger's revocations count, whatever a restored table says."""
         revoked = Ledger.load(self._home).revoked_keys
-        keys = map(_key, self._database.query("SELECT * FROM access_keys ORDER BY rowid"))
+        keys = self._rows.find(Where())
         return [replace(key, revoked_at=key.revoked_at or revoked.get(key.id)) for key in keys]
 
     def revoke(self, name_or_id: str) -> int:
@@ -69,17 +67,14 @@ class Keys:
             )
         with Ledger.editing(self._home) as ledger:
             ledger.revoked_keys |= dict.fromkeys(live, timestamp())
-        with self._database.transaction() as db:
-            sql = "UPDATE access_keys SET revoked_at = ? WHERE id = ?"
-            db.executemany(sql, [(timestamp(), key_id) for key_id in live])
+        self._rows.change(Where().among("id", live), revoked_at=timestamp())
         note_keys(self._home)
         return len(live)
 
     def find(self, secret: str) -> Key | None:
         """The working key with this secret. Raises if revocations cannot be read."""
         ledger = Ledger.load(self._home)
-        sql = "SELECT * FROM access_keys WHERE hash = ? AND revoked_at IS NULL"
-        key = next(map(_key, self._database.query(sql, [_hash(secret)])), None)
+        key = self._rows.first(Where(hash=_hash(secret), revoked_at=None))
         is_barred = key and (key.id in ledger.revoked_keys or key.id in ledger.suspended_keys)
         return None if is_barred else key
 
@@ -87,13 +82,13 @@ class Keys:
         """True also when the keys have been lost, so that the server stays closed."""
         if self._home.has_had("keys") or Ledger.load(self._home).has_keys:
             return True
-        if found := bool(self._database.query("SELECT 1 FROM access_keys LIMIT 1")):
+        if found := bool(self._rows.query("SELECT 1 FROM access_keys LIMIT 1")):
             with suppress(CaseloreError, OSError):  # a read-only home is closed all the same
                 note_keys(self._home)
         return found
 
     def close(self) -> None:
-        self._database.close()
+        self._rows.close()
 
 
 def check_name(name: str) -> str:
@@ -108,9 +103,3 @@ def check_name(name: str) -> str:
 def _hash(secret: str) -> str:
     # A secret holds 256 random bits, so a slow password hash would add only delay.
     return hashlib.sha256(secret.encode()).hexdigest()
-
-
-def _key(row: sqlite3.Row) -> Key:
-    fields = {**dict(row), "public_only": bool(row["public_only"])}
-    del fields["hash"]
-    return Key(**fields)

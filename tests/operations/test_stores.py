@@ -57,7 +57,7 @@ def test_every_table_that_the_source_creates_in_the_state_file_is_listed():
     created = set()
     for package in ("app", "pipelines", "erasure", "eval", "learning", "memory", "ingest", "state"):
         for text in (file.read_text() for file in (CHECKOUT / package).rglob("*.py")):
-            if re.search(r"state_file|\bTable\(\s*name=", text):
+            if re.search(r"state_file|\bRows\(|\bTable\(\s*name=", text):
                 created.update(re.findall(r"CREATE TABLE (?:IF NOT EXISTS )?(\w+) ", text))
     assert "query_log" in created
     assert created <= {table for store in STORES for table in store.tables}

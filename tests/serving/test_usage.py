@@ -98,8 +98,9 @@ def test_home_from_before_the_counts_starts_with_its_log(lore):
     lore.ask(SIGN_IN, user="dana", reply=True)
     lore.feedback(answer.id, helpful=True, user="dana")
     sql(lore.home, "DELETE FROM usage")
-    lore.ask(OFF_TOPIC)
-    assert headline(lore.usage().to_dict()) == [2, 1, 1, 1, 0]
+    reopened = Caselore(lore.home)
+    reopened.ask(OFF_TOPIC)
+    assert headline(reopened.usage().to_dict()) == [2, 1, 1, 1, 0]
 
 
 def test_csv_keeps_names_as_text(lore):

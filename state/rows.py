@@ -1,0 +1,69 @@
+"""Reading and writing the rows of a table in state.sqlite as dataclasses."""
+
+import json
+import sqlite3
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
+from typing import Any, Generic, TypeVar, get_origin, get_type_hints
+
+from caselore.core.database import Database, Migrations, Where
+from caselore.core.home import Home
+
+Row = TypeVar("Row")
+
+NOT_STORED = {"stored": False}  # the metadata of a field that has no column
+
+
+class Rows(Database, Generic[Row]):
+    """Each field of `kind` is a column. Lists, tuples and dictionaries are stored as JSON."""
+
+    def __init__(self, home: Home, table: str, migrations: Migrations, kind: type[Row]) -> None:
+        super().__init__(home.state_file, table, migrations)
+        self._table, self._kind = table, kind
+        self._columns = [f.name for f in fields(kind) if f.metadata != NOT_STORED]  # type: ignore[arg-type]
+        hints = get_type_hints(kind)
+        self._parsers = {name: parse for name in self._columns if (parse := _parser(hints[name]))}
+
+    def find(
+        self, where: Where, *, order: str = "rowid", limit: int = -1, offset: int = 0
+    ) -> list[Row]:
+        sql = f"SELECT * FROM {self._table} WHERE {where.sql} ORDER BY {order} LIMIT ? OFFSET ?"
+        return [self.parse(row) for row in self.query(sql, [*where.values, limit, offset])]
+
+    def first(self, where: Where, *, order: str = "rowid") -> Row | None:
+        return next(iter(self.find(where, order=order, limit=1)), None)
+
+    def add(self, row: Row, **more: object) -> int:
+        """Insert a row, with any columns that are no fields. Returns its rowid."""
+        values = {name: getattr(row, name) for name in self._columns} | more
+        marks = ", ".join("?" * len(values))
+        sql = f"INSERT INTO {self._table} ({', '.join(values)}) VALUES ({marks})"
+        with self.transaction() as db:
+            return db.execute(sql, _stored(values)).lastrowid or 0
+
+    def change(self, where: Where, **values: object) -> None:
+        columns = ", ".join(f"{name} = ?" for name in values)
+        sql = f"UPDATE {self._table} SET {columns} WHERE {where.sql}"
+        self.execute(sql, [*_stored(values), *where.values])
+
+    def remove(self, where: Where) -> None:
+        self.execute(f"DELETE FROM {self._table} WHERE {where.sql}", where.values)
+
+    def parse(self, row: sqlite3.Row) -> Row:
+        values = {name: row[name] for name in self._columns}
+        for name, parse in self._parsers.items():
+            if values[name] is not None:
+                values[name] = parse(values[name])
+        return self._kind(**values)
+
+
+def _parser(hint: Any) -> Callable[[Any], Any] | None:
+    if hint in (bool, bool | None):
+        return bool
+    if get_origin(hint) is tuple:
+        return lambda text: tuple(json.loads(text))
+    return json.loads if get_origin(hint) in (list, dict) else None
+
+
+def _stored(values: Mapping[str, object]) -> Sequence[object]:
+    return [json.dumps(v) if isinstance(v, list | tuple | dict) else v for v in values.values()]
