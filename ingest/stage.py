@@ -1,9 +1,10 @@
 """Comparing one source with the base snapshot, and staging what changed, redacted."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from caselore.core.clock import timestamp
 from caselore.core.documents import Document, Problem, Reading
@@ -34,6 +35,12 @@ class SourceVisit:
     problems: list[tuple[str, Problem]] = field(default_factory=list)  # with their kind
     not_public: set[str] = field(default_factory=set)  # items now restricted, or drafts
 
+    def count(self, item: str, reading: Reading) -> None:
+        if not reading.failed and all(d.audience == "internal" for d in reading.documents):
+            self.not_public.add(item)
+        self.problems += [("notes", note) for note in reading.notes]
+        self.read += 1
+
 
 def stage_source(
     builder: SnapshotBuilder,
@@ -56,24 +63,13 @@ def stage_source(
     checkpoint = Checkpoint(builder.home, name, terms)
     waiting: deque[Fetched] = deque()
 
-    def storable(fetched: Fetched, reading: Reading) -> Reading:
-        documents = map(fetched.amend, reading.documents) if fetched.amend else reading.documents
-        if source.default_audience == "public":
-            documents = map(_public_unless_marked, documents)
-        # Erased ones go here, or a killed run would leave their text in its scratch space.
-        wanted = tuple(document for document in documents if document.doc_id not in erased)
-        if reading.documents and not wanted:  # a warning can quote the erased document
-            reading = replace(reading, warnings=(), notes=())
-        return redact_reading(replace(reading, documents=wanted), redactor)
+    storable = partial(_storable, source.default_audience == "public", erased, redactor)
 
     def stage(fetched: Fetched, reading: Reading) -> None:
-        if not reading.failed and all(d.audience == "internal" for d in reading.documents):
-            visit.not_public.add(fetched.item)
         builder.stage(
             name, fetched.item, fetched.fingerprint, reading, fetched.modified_at or started
         )
-        visit.problems += [("notes", note) for note in reading.notes]
-        visit.read += 1
+        visit.count(fetched.item, reading)
         progress(f"Reading {name}", visit.read, None)
 
     def files_to_read() -> Iterator[FileJob]:
@@ -110,6 +106,20 @@ def stage_source(
         return replace(visit, reachable=False, problems=[("failed", problem)])
     builder.sources[name] = state.model_copy(update={"cursor": cursor})
     return visit
+
+
+def _storable(
+    is_public: bool, erased: Container[str], redactor: Redactor, fetched: Fetched, reading: Reading
+) -> Reading:
+    """The reading with its source's audience, without erased documents, and redacted."""
+    documents = map(fetched.amend, reading.documents) if fetched.amend else reading.documents
+    if is_public:
+        documents = map(_public_unless_marked, documents)
+    # Erased ones go here, or a killed run would leave their text in its scratch space.
+    wanted = tuple(document for document in documents if document.doc_id not in erased)
+    if reading.documents and not wanted:  # a warning can quote the erased document
+        reading = replace(reading, warnings=(), notes=())
+    return redact_reading(replace(reading, documents=wanted), redactor)
 
 
 def redact_reading(reading: Reading, redactor: Redactor) -> Reading:

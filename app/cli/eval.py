@@ -289,6 +289,12 @@ def show_gaps(gaps: "Gaps", examples: int = 3) -> None:
     for number, topic in enumerate(gaps.unhelpful, 1):
         if topic.nearest:
             _show_topic(number, _article(topic.nearest), topic, examples)
+    _show_flawed_articles(gaps)
+    if gaps.notes:
+        _paragraphs(["", *gaps.notes])
+
+
+def _show_flawed_articles(gaps: "Gaps") -> None:
     if gaps.voted_down:
         say("\nArticles that reps often vote down", bold=True)
     for article in gaps.voted_down:
@@ -300,8 +306,6 @@ def show_gaps(gaps: "Gaps", examples: int = 3) -> None:
         say(
             f"- {pair.first.doc_id} and {pair.second.doc_id} share {pair.overlap:.0%} of their text"
         )
-    if gaps.notes:
-        _paragraphs(["", *gaps.notes])
 
 
 def _show_topic(number: int, heading: str, topic: "Topic", examples: int) -> None:

@@ -56,22 +56,9 @@ def _preprocessed(lines: list[str], attributes: dict[str, str], report: Report) 
             comment = "" if line == comment else comment or line
             continue
         if condition := _CONDITION.fullmatch(line):
-            kind, names, content = condition.groups()
-            if kind == "ifeval":
-                report.warn(
-                    "What `ifeval` brings in is left out. Ingest the built pages to have it."
-                )
-            if kind == "endif":
-                del shown[-1:]
-            elif kind == "ifeval" or not content:
-                shown.append(_holds(kind, names, attributes))
-            if (
-                kind not in ("ifdef", "ifndef")
-                or not content
-                or not _holds(kind, names, attributes)
-            ):
+            line = _apply_condition(condition, shown, attributes, report)
+            if not line:
                 continue
-            line = content
         if not all(shown):
             continue
         if line.startswith("include::"):
@@ -89,9 +76,26 @@ def _preprocessed(lines: list[str], attributes: dict[str, str], report: Report) 
             yield _inline(_filled(line, attributes), report)
 
 
+def _apply_condition(
+    condition: re.Match[str], shown: list[bool], attributes: dict[str, str], report: Report
+) -> str:
+    """Open or close a conditional block in `shown`. Returns the text of a one-line condition."""
+    kind, names, content = condition.groups()
+    if kind == "endif":
+        del shown[-1:]
+    elif kind == "ifeval":
+        report.warn("What `ifeval` brings in is left out. Ingest the built pages to have it.")
+        shown.append(False)
+    elif not content:
+        shown.append(_holds(kind, names, attributes))
+    elif _holds(kind, names, attributes):
+        return content
+    return ""
+
+
 def _holds(kind: str, names: str, attributes: dict[str, str]) -> bool:
     is_set = (all if "+" in names else any)(name in attributes for name in re.split("[,+]", names))
-    return kind != "ifeval" and is_set == (kind == "ifdef")
+    return is_set == (kind == "ifdef")
 
 
 def _filled(text: str, attributes: dict[str, str]) -> str:

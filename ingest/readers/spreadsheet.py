@@ -23,17 +23,8 @@ _TOTALS = ("total", "totals", "grandtotal", "sum")
 
 
 def read(job: FileJob, report: Report) -> Iterator[Document]:
-    sheets = _sheets(job, report)
     tables, exports, is_private = [], 0, False
-    for sheet in filter(lambda sheet: sheet.rows or sheet.flaws or sheet.doubts, sheets):
-        here = report.at(f"sheet {sheet.name!r}") if len(sheets) > 1 else report
-        if sheet.hidden:
-            here.skip("The sheet is hidden. Unhide it to have it read.")
-            continue
-        for flaw in sheet.flaws:
-            here.fail(flaw)
-        for doubt in sheet.doubts:
-            here.warn(doubt)
+    for sheet, here in _visible(_sheets(job, report), report):
         position = find_header(sheet.rows, known_keys(job.source.columns))
         header = () if position is None else sheet.rows[position].cells
         body = sheet.rows[(position or 0) + 1 :]
@@ -65,6 +56,20 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
             if exports or is_private:
                 document = keep_private(document, *map(_table_rows, tables))
             yield document
+
+
+def _visible(sheets: list[Sheet], report: Report) -> Iterator[tuple[Sheet, Report]]:
+    """The sheets to read, each with its own report, which has been told of the sheet's flaws."""
+    for sheet in filter(lambda sheet: sheet.rows or sheet.flaws or sheet.doubts, sheets):
+        here = report.at(f"sheet {sheet.name!r}") if len(sheets) > 1 else report
+        if sheet.hidden:
+            here.skip("The sheet is hidden. Unhide it to have it read.")
+            continue
+        for flaw in sheet.flaws:
+            here.fail(flaw)
+        for doubt in sheet.doubts:
+            here.warn(doubt)
+        yield sheet, here
 
 
 def _sheets(job: FileJob, report: Report) -> list[Sheet]:

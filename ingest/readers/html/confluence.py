@@ -72,6 +72,10 @@ def rewrite_macros(
         ):
             for fallback_copy in _children(element, "ac:adf-fallback"):
                 fallback_copy.drop_tree()
+    _rename_tags(root)
+
+
+def _rename_tags(root: Element) -> None:
     for element in list(root.iter()):
         if element.tag in _BOOKKEEPING:
             element.drop_tree()

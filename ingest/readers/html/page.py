@@ -104,6 +104,11 @@ def _is_furniture(element: Element, total: int, *, in_article: bool) -> bool:
         return _prose_length(element) <= total / 2
     if tag == "footer":
         return True
+    return _is_named_as_furniture(element, total)
+
+
+def _is_named_as_furniture(element: Element, total: int) -> bool:
+    tag = element.tag
     names = f"{element.get('class', '')} {element.get('id', '')}".split()
     named = [name.lower() for name in names if _FURNITURE.fullmatch(name)]
     if not named or tag in HEADINGS or tag in ("body", "section", "code", "b", "strong", "kbd"):

@@ -141,6 +141,11 @@ class Components:
             title = tag.text(*_CAPTIONS, "name") or " ".join(tag.arguments[:1])
             summary = f"<summary>{self._page.caption(title)}</summary>"
             return self._box(f"<details>{summary}{self._texts(tag)}", "</details>")
+        return self._minor_meaning(tag)
+
+    def _minor_meaning(self, tag: Tag) -> tuple[str, str]:
+        """The same for pictures, icons, layout, links and keys, which make no box of their own."""
+        key, words = tag.key, in_words(tag.name)
         if key in _PICTURES:
             return self._picture(tag)
         if not tag.has_body and (key in _ICONS or "icon" in words.split() or _is_tick(key)):
