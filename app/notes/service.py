@@ -274,6 +274,8 @@ class Notes:
             return ended("skipped", "The ticket was erased from Caselore.")
         if (ticket := helpdesk.ticket(number)) is None:
             return ended("skipped", "There is no such ticket, or it was deleted.")
+        if reason := helpdesk.why_no_draft(ticket):
+            return ended("skipped", reason)
         try:
             message = waiting_message(helpdesk_record(ticket))
         except NothingToAnswerError as error:
@@ -286,7 +288,8 @@ class Notes:
         if message.written_at < since:
             return ended("skipped", "Its message is from before notes were turned on.")
         # A retry asks again, but the question counts once.
-        draft = _ask(context, message, doc_id, reply=True, record=bool(job and not job.failures))
+        record, sources = bool(job and not job.failures), helpdesk.sources_for_drafts()
+        draft = _ask(context, message, doc_id, reply=True, record=record, sources=sources)
         if not (draft.answered or helpdesk.options.notes_when_declined):
             return ended("declined", "No public article answers it.", message.reference)
         html = _compose(context, helpdesk, message, doc_id, draft)
@@ -359,10 +362,19 @@ def _checked_id(ticket: str | int) -> str:
     return str(int(number))
 
 
-def _ask(context: Context, message: "Message", doc_id: str, *, reply: bool, record: bool) -> Answer:
+def _ask(
+    context: Context,
+    message: "Message",
+    doc_id: str,
+    *,
+    reply: bool,
+    record: bool,
+    sources: list[str] | None = None,
+) -> Answer:
     request = AskRequest(
         text=message.text,
         thread=message.history,
+        filter={"source": sources} if sources else None,
         reply=reply,
         user=USER,
         front_door="helpdesk",

@@ -64,7 +64,8 @@ class Refusal extends Error {
 
 function unreachable() {
   const advice = SETTINGS.direct
-    ? `that this computer can reach it, and that server.allowed_origins lists ${location.origin}`
+    ? `that this computer can reach it, and that server.allowed_origins lists ${location.origin}. ` +
+      "Chrome and Edge may also block Zendesk's apps from calling a private address"
     : "that it is running, and can be reached from the internet";
   return `Caselore did not answer at ${SETTINGS.server}. Check ${advice}.`;
 }

@@ -33,6 +33,11 @@ _UNKNOWN = (
     "Check the token's scopes and what its user may view."
 )
 
+_NO_LABELS = (
+    "Its labels cannot be read, so it is internal in case one says so. "
+    "Let the token search, or read labels."
+)
+
 
 class ConfluenceSettings(SourceSettings):
     spaces: tuple[str, ...] = Field(
@@ -73,7 +78,7 @@ class ConfluenceSettings(SourceSettings):
 
 
 class _HiddenError(UnreachableError):
-    """Confluence answered 403 or 404, as it does for what the user may not view."""
+    """The user may not view this, or the token has no scope for it."""
 
 
 class _Api:
@@ -91,6 +96,8 @@ class _Api:
         page = self._site.request(url, self._headers)
         if page.status == 200:
             return page.json()
+        if page.status == 401 and b"scope does not match" in page.body.lower():
+            raise _HiddenError(f"The token has no scope for {shown(url)}. Make one that has.")
         error = _HiddenError if page.status in (403, 404) else UnreachableError
         raise error(
             f"{shown(url)} answered {page.status}. Check {self._variables}: a token lasts a year "
@@ -129,8 +136,16 @@ class _Restrictions:
         except _HiddenError:
             pass  # each page is then asked about by itself
 
-    def labels(self, page_id: str) -> list[str]:
-        labels = _inside(self._searched.get(page_id), "metadata", "labels", "results") or []
+    def labels(self, page_id: str) -> list[str] | None:
+        """A page's labels, or None if they cannot be read."""
+        searched = _inside(self._searched.get(page_id), "metadata", "labels")
+        labels = _inside(searched, "results")
+        if not isinstance(labels, list) or _inside(searched, "_links", "next"):
+            path = f"/api/v2/pages/{quote(page_id)}/labels"
+            try:
+                labels = list(self._api.results(path, {"limit": _LISTED}))
+            except _HiddenError:
+                return None
         return sorted(str(label["name"]) for label in labels if label.get("name"))
 
     def why_left_out(self, node_id: str, kind: str = "page") -> str | None:
@@ -222,6 +237,7 @@ class ConfluenceSource(Source):
         restrictions = _Restrictions(api, space_key, pages)
         version = reader_version("a.html", self.settings.reading)
         changed: dict[str, str] = {}
+        labels: dict[str, list[str] | None] = {}
         for page in pages:
             page_id = str(page["id"])
             if reason := restrictions.why_left_out(page_id):
@@ -230,7 +246,8 @@ class ConfluenceSource(Source):
                     skipped = Reading(skipped=(Problem(self._address(page_id), reason),))
                     yield Fetched(page_id, short_digest(reason.encode()), skipped)
                 continue
-            state = (page.get("version"), page.get("title"), restrictions.labels(page_id))
+            labels[page_id] = restrictions.labels(page_id)
+            state = (page.get("version"), page.get("title"), labels[page_id])
             fingerprint = short_digest(repr((state, space_key, version)).encode())
             if fingerprint != known.get(page_id):
                 changed[page_id] = fingerprint
@@ -239,15 +256,15 @@ class ConfluenceSource(Source):
             query = {"id": ",".join(ids[start : start + _BODIES]), "body-format": "storage"}
             for page in api.results("/api/v2/pages", query | {"limit": str(_BODIES)}):
                 if (page_id := str(page["id"])) in changed:
-                    reading = self._read(page, space_key, restrictions.labels(page_id))
+                    reading = self._read(page, space_key, labels[page_id])
                     yield Fetched(page_id, changed.pop(page_id), reading)
 
-    def _read(self, page: Json, space_key: str, labels: list[str]) -> Reading:
+    def _read(self, page: Json, space_key: str, labels: list[str] | None) -> Reading:
         from caselore.ingest.readers.html.blocks import html_blocks
 
         wiki, link = f"{self.options.site}/wiki", _inside(page, "_links", "webui")
         url = wiki + link if link else self._address(str(page["id"]))
-        losses: list[str] = []
+        losses = [_NO_LABELS] if labels is None and self.options.audience == "public" else []
         try:
             if not isinstance(storage := _inside(page, "body", "storage", "value"), str):
                 raise UnreadableError("Confluence sent it without its text. Try again later.")
@@ -268,7 +285,7 @@ class ConfluenceSource(Source):
             source=self.options.site,
             title=clean_text(page.get("title") or ""),
             blocks=blocks,
-            audience="internal" if "internal" in labels else None,
+            audience="internal" if labels is None or "internal" in map(str.lower, labels) else None,
             url=url,
             updated_at=parse_timestamp(_inside(page, "version", "createdAt") or ""),
             metadata={"space": space_key, **({"tags": labels} if labels else {})},

@@ -156,6 +156,14 @@ class Helpdesk(Source):
     def is_authentic(self, headers: Mapping[str, str], body: bytes, secret: bytes) -> bool:
         """Whether a webhook comes from the helpdesk. The headers' names are in lower case."""
 
+    def why_no_draft(self, ticket: Json) -> str | None:
+        """Why this help centre is not the one to answer a ticket from, or None."""
+        return None
+
+    def sources_for_drafts(self) -> list[str] | None:
+        """The sources that its tickets are answered from, or None for all."""
+        return None
+
     def ticket_named_by(self, event: Json) -> object:
         """The id of the ticket in a webhook's body."""
         return event.get("ticket_id")

@@ -172,6 +172,10 @@ class IntercomSource(Helpdesk):
         url = f"https://{host}/a/inbox/{app.get('id_code')}/inbox/conversation/{ticket_id}"
         return _listed(ticket), {**ticket, "url": url}
 
+    def why_no_draft(self, ticket: Json) -> str | None:
+        is_for_staff = str(ticket.get("category")).lower() in ("back-office", "tracker")
+        return "It is a back-office or tracker ticket, for staff alone." if is_for_staff else None
+
     def _private_note(self, ticket: Json, html: str) -> tuple[str, str, Json]:
         kind = "tickets" if ticket.get("type") == "ticket" else "conversations"
         admin = str(self.options.notes_admin_id or self._me.get("id"))

@@ -39,6 +39,10 @@ _CHANGES_ON_EACH_READ = re.compile(r"accessed|fetched|retrieved|crawled|loaded|s
 _MARKDOWN = re.compile(r"^#{1,6} \S|^```|\]\(https?://|^\|[ :|-]+\|$", re.MULTILINE)
 _HTML = re.compile(r"(?i)\s*<(?:!doctype|html|body|article|div|p|h[1-6]|ul|ol|table)\b")
 _SUFFIXES = {"markdown": ".md", "html": ".html", "text": ".txt"}
+_NOTION_LOSES = (
+    "NotionPageReader can miss all that follows a page's first 100 blocks, and reads no tables. "
+    "Export the pages from Notion as Markdown, and ingest that file instead."
+)
 _UNTITLED = "untitled"
 _LONGEST_FIELD = 200
 
@@ -46,7 +50,7 @@ _LONGEST_FIELD = 200
 class LlamaIndexSettings(SourceSettings):
     reader: str | None = Field(
         default=None,
-        description="The reader's class, such as `NotionPageReader`, or `module:Class`.",
+        description="The reader's class, such as `DatabaseReader`, or `module:Class`.",
     )
     arguments: dict[str, Any] = Field(
         default_factory=dict,
@@ -109,6 +113,8 @@ class LlamaIndexSource(Source):
 
     def changes(self, known: Mapping[str, str], cursor: Mapping[str, Any]) -> Iterator[Change]:
         items, without_id = self._by_id(self._load())
+        if (self.options.reader or "").endswith("NotionPageReader"):
+            yield Reading(warnings=(Problem(self.options.reader or "", _NOTION_LOSES),))
         if without_id:
             reason = (
                 f"The reader gives no lasting id for {without_id} of its documents, so an edited "
@@ -247,7 +253,7 @@ def _reader_class(name: str) -> Any:
     except (ImportError, AttributeError) as error:
         raise UnreachableError(
             f"The reader {name} cannot be loaded ({error}). Install its package, such as "
-            "llama-index-readers-notion, in the environment that Caselore runs in."
+            "llama-index-readers-database, in the environment that Caselore runs in."
         ) from error
     if not (isinstance(reader, type) and hasattr(reader, "load_data")):
         raise UnreachableError(f"{name} is no reader, since it has no load_data. Name a reader.")

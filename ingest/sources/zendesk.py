@@ -5,6 +5,7 @@ import hmac
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, Literal, Self
 from urllib.parse import urlencode
 
@@ -25,13 +26,16 @@ from caselore.ingest.sources.helpdesk import (
     env_prefix,
     it_sees,
 )
-from caselore.ingest.sources.site import shown
+from caselore.ingest.sources.site import host_of, shown
 
 _SECRETS = {
     "anonymous": (),
     "oauth": ("CLIENT_ID", "CLIENT_SECRET"),
     "token": ("EMAIL", "API_TOKEN"),
 }
+_TOKENS_END = (
+    ' Zendesk\'s API tokens stop working on 30 April 2027, so move to auth = "oauth" before then.'
+)
 _EXPORT = "/api/v2/incremental/tickets/cursor"
 _TICKET_FIELDS = (
     *("id", "subject", "description", "status", "tags", "type", "priority", "created_at"),
@@ -49,6 +53,11 @@ class ZendeskSettings(HelpdeskSettings):
     env_prefix: str = env_prefix("ZENDESK")
     locales: tuple[Locale, ...] = Field(
         default=("en-us",), description="The languages to read. An empty list reads no articles."
+    )
+    brands: tuple[str, ...] = Field(
+        default=(),
+        description="The names of the brands whose tickets get notes. By default, the brand whose "
+        "help centre is at the url.",
     )
 
     @property
@@ -111,7 +120,8 @@ class ZendeskSource(Helpdesk):
                 raise UnreachableError(f"It is signed in as {user.get('role')}. {self._remedy()}")
             count = self._get("/api/v2/tickets/count").json().get("count") or {}
             seen.append((count.get("value"), "ticket(s)"))
-        return f"Signed in as {user.get('name')}. {it_sees(*seen)}"
+        notice = _TOKENS_END if self.options.auth == "token" else ""
+        return f"Signed in as {user.get('name')}. {it_sees(*seen)}{notice}"
 
     def _articles(self, known: Sequence[str]) -> Iterator[Article]:
         for locale, suffix in self._languages() if self.options.locales else ():
@@ -149,6 +159,42 @@ class ZendeskSource(Helpdesk):
                     for event in self._entries(page.get("events"), "events", need_ids=False)
                 ]
         return _listed(fields), ticket
+
+    def why_no_draft(self, ticket: Json) -> str | None:
+        """Tickets are the whole account's, while each brand has a help centre of its own."""
+        if not (number := ticket.get("brand_id")):
+            return None
+        if number not in self._brands:  # it was added since they were listed
+            del self._brands
+        brand, chosen = self._brands.get(number, {}), self.options.brands
+        if chosen:
+            is_ours = str(brand.get("name")).casefold() in map(str.casefold, chosen)
+        else:
+            hosts = (host_of(brand.get("brand_url") or ""), brand.get("host_mapping"))
+            own = host_of(self._url)
+            is_ours = own in (*hosts, f"{brand.get('subdomain')}.zendesk.com")
+            is_ours = is_ours or list(self._brands) == [number]
+        if is_ours:
+            return None
+        return (
+            f"It is of another brand ({brand.get('name', number)}). If the same articles answer "
+            "that brand's customers, list it in the source's brands."
+        )
+
+    @cached_property
+    def _brands(self) -> dict[int, Json]:
+        pages = self._pages("/api/v2/brands")
+        return {b["id"]: b for page in pages for b in self._entries(page.get("brands"), "brands")}
+
+    def sources_for_drafts(self) -> list[str] | None:
+        others = {
+            name
+            for name, source in self.settings.sources.items()
+            if source.type == "zendesk" and host_of(source.url or "") != host_of(self._url)
+        }
+        if not (others and self.options.articles and self.options.locales):
+            return None
+        return [name for name in self.settings.sources if name not in others]
 
     def _private_note(self, ticket: Json, html: str) -> tuple[str, str, Json]:
         comment = {"html_body": html, "public": False}

@@ -7,6 +7,7 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
@@ -14,7 +15,7 @@ from filelock import FileLock, Timeout
 from caselore.core.errors import BusyError, CaseloreError
 from caselore.core.home import Home
 from caselore.core.settings import Settings, load_settings
-from caselore.core.settings.operations import ScheduleSettings, parse_interval
+from caselore.core.settings.operations import parse_interval
 from caselore.ingest.sources.protocol import short_digest
 from caselore.pipelines.backup import PREFECT_FOLDER
 from caselore.pipelines.ingest import IngestRequest, sources_to_visit
@@ -23,12 +24,14 @@ from caselore.pipelines.prefect.server import local_server
 from caselore.pipelines.status import alert, alert_if_overdue, status_of
 from caselore.pipelines.steps import configured_server
 from caselore.retrieval.knowledge import LiveKnowledge
+from caselore.state.runs import read_records
 
 if TYPE_CHECKING:
     from prefect.deployments.runner import RunnerDeployment
 
 _log = logging.getLogger(__name__)
 _WATCH_SECONDS = 600
+_TIME_TO_START = timedelta(minutes=1)
 
 
 def serve_schedule(home: Home, settings: Settings, announce: Callable[[str], None]) -> None:
@@ -48,7 +51,7 @@ def serve_schedule(home: Home, settings: Settings, announce: Callable[[str], Non
         os.environ["CASELORE_HOME"] = str(home.path)
         os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
         os.environ["PYTHONSAFEPATH"] = "1"  # or a folder here could pass for a library
-        deployments = list(_deployments(home, settings.schedule))
+        deployments = list(_deployments(home, settings))
         for deployment in deployments:
             announce(f"{deployment.flow_name}: {deployment.description}")
         ui = address.removesuffix("/api") if configured_server(settings) is None else None
@@ -65,14 +68,14 @@ def serve_schedule(home: Home, settings: Settings, announce: Callable[[str], Non
             ) from error
 
 
-def _deployments(home: Home, plan: ScheduleSettings) -> Iterator["RunnerDeployment"]:
+def _deployments(home: Home, settings: Settings) -> Iterator["RunnerDeployment"]:
     from prefect.deployments.runner import RunnerDeployment
     from prefect.schedules import Cron, Interval
     from prefect.types.entrypoint import EntrypointType
 
     from caselore.pipelines.prefect import scheduled
 
-    place = f"{socket.gethostname()}:{home.path}"
+    plan, place = settings.schedule, f"{_first_host_name(home)}:{home.path}"
     words = re.sub(r"[^\w-]+", "-", f"{home.path.parent.name}-{home.path.name}").strip("-")
     for flow, cron, every in (
         (scheduled.ingest, plan.cron, plan.every),
@@ -80,7 +83,9 @@ def _deployments(home: Home, plan: ScheduleSettings) -> Iterator["RunnerDeployme
         (scheduled.report, plan.report_cron, None),
     ):
         if every:
-            times = [Interval(parse_interval(every), timezone=plan.timezone)]
+            interval = parse_interval(every)
+            due = _next_sync(home, settings, interval)
+            times = [Interval(interval, anchor_date=due, timezone=plan.timezone)]
         else:
             times = [Cron(cron, timezone=plan.timezone)] if cron else []
         when = f"every {every}" if every else f'at "{cron}"' if cron else "only when asked"
@@ -92,6 +97,22 @@ def _deployments(home: Home, plan: ScheduleSettings) -> Iterator["RunnerDeployme
             tags=["caselore"],
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
+
+
+def _next_sync(home: Home, settings: Settings, interval: timedelta) -> datetime:
+    """One interval after the last sync, so that a restart postpones nothing; soon, if overdue."""
+    records, soon = read_records(home)["sources"], datetime.now(UTC) + _TIME_TO_START
+    synced = min(records.get(name, {}).get("last_success") or "" for name in settings.sources)
+    return max(soon, datetime.fromisoformat(synced) + interval) if synced else soon
+
+
+def _first_host_name(home: Home) -> str:
+    """Each new container has another host name, and would leave its deployments behind."""
+    file = home.path / PREFECT_FOLDER / "host"
+    if not file.exists():
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(socket.gethostname(), encoding="utf-8")
+    return file.read_text(encoding="utf-8")
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import time
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -22,8 +23,10 @@ from caselore.core.home import Home
 from caselore.core.settings import load_settings
 from caselore.eval.gate import GateRefusedError
 from caselore.pipelines.prefect.flows import run_as_flow
+from caselore.pipelines.prefect.schedule import _deployments
 from caselore.pipelines.steps import wants_flow
 from caselore.retrieval.knowledge import LiveKnowledge
+from caselore.state.runs import editing_records
 
 from support.endpoints import Reply, free_port, scripted_server
 from support.helpdesks import Zendesk
@@ -102,6 +105,25 @@ def test_schedule_fires_and_publishes_an_edited_article(served):
     assert (times["interval"], times["timezone"]) == (10, "Europe/Berlin")
     assert "<html" in httpx.get(served.ui, follow_redirects=True).text
     assert "already serving" in run("schedule", "--home", served.home, code=1).stderr
+
+
+@pytest.mark.parametrize(("hours_ago", "due_in_hours"), [(20, 4), (30, 0)])
+def test_restart_keeps_the_next_sync_and_the_deployments(
+    home, monkeypatch, hours_ago, due_in_hours
+):
+    given = {"sources": {"kb": {"paths": ["kb"]}}, "schedule": {"every": "1d"}}
+    settings, now = load_settings(home / "none.toml", given), datetime.now(UTC)
+    Home(home).create()
+    with editing_records(Home(home)) as records:
+        records["sources"]["kb"] = {"last_success": (now - timedelta(hours=hours_ago)).isoformat()}
+    first = next(_deployments(Home(home), settings))
+    monkeypatch.setattr("socket.gethostname", lambda: "a-new-container")
+    second = next(_deployments(Home(home), settings))
+    due = second.schedules[0].schedule.anchor_date
+    assert (round((due.timestamp() - now.timestamp()) / 3600), second.name) == (
+        due_in_hours,
+        first.name,
+    )
 
 
 def test_deployments_prune_and_report_one_after_the_other(served, tmp_path):

@@ -100,6 +100,27 @@ def test_restricted_pages_are_left_out_also_by_inheritance_or_in_doubt(home, wik
     assert (len(found), "Layoffs" in repr(found)) == (7, False)
 
 
+NO_SCOPE = Reply({"code": 401, "message": "Unauthorized; scope does not match"}, 401)
+
+
+@pytest.mark.parametrize("search", [[], [Reply("No", 403)], [NO_SCOPE]])
+def test_label_internal_holds_when_the_search_lags_or_is_refused(home, wiki, search):
+    wiki.page(1, "Limits", "<p>Never tell.</p>", labels=["a", "b", "internal"])
+    wiki.page(2, "Refunds", "<p>Five days.</p>", labels=["billing"])
+    wiki.page(3, "Unknown", "<p>Who knows.</p>")
+    wiki.not_indexed = set(wiki.content)
+    wiki.faults = {"/search": [*search], "/3/labels": [NO_SCOPE]}
+    found = readings(home, wiki, audience="public")
+    assert [found[n].documents[0].audience for n in "123"] == ["internal", None, "internal"]
+    assert "labels cannot be read" in found["3"].warnings[0].reason
+
+
+def test_missing_scope_for_the_pages_is_named(home, wiki):
+    wiki.faults["/pages"] = [NO_SCOPE]
+    with pytest.raises(UnreachableError, match=r"no scope for .*/pages"):
+        readings(home, wiki)
+
+
 def test_unchanged_sync_asks_for_no_page_by_itself(home, wiki):
     for number in range(1, 5):
         wiki.page(number, "Help", "<p>Text</p>", parent=number - 1 or None)

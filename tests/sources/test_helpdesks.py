@@ -311,3 +311,8 @@ def test_freshdesk_address_means_the_api_only_when_there_is_a_key(monkeypatch):
     monkeypatch.setenv("FRESHDESK_API_KEY", "key")
     assert lore.add_source("api", address)["type"] == "freshdesk"
     assert lore.add_source("eu", "https://api.eu.intercom.io")["type"] == "intercom"
+
+
+@only(Zendesk)
+def test_check_says_when_api_tokens_end(desk):
+    assert "30 April 2027" in add(desk, "--set", "auth=token").output

@@ -79,6 +79,7 @@ def test_three_readers_fill_one_home(home, kb, database, monkeypatch, capsys):
         address = server.url + "/blocks/{block_id}/children"
         monkeypatch.setattr("llama_index.readers.notion.base.BLOCK_CHILD_URL_TMPL", address)
         assert (lore.ingest().added, lore.ingest().published) == (3, False)
+    assert "first 100 blocks" in repr(lore.losses("wiki"))
     found = passages(home)
     chat, page, file = found["chat/7"], found[f"wiki/{PAGE}"], found[f"files/{kb}/rota.txt"]
     assert (chat.title, chat.url, chat.audience) == ("Help", "https://example.com/7", "internal")

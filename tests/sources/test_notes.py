@@ -119,6 +119,43 @@ def test_webhook_gives_exactly_one_private_note(start, desk, home):
     assert lore.notes.status()[0]["written"] == 1
 
 
+@zendesk_only
+@pytest.mark.parametrize(
+    ("brands", "outcomes"), [([], "written skipped"), (["b"], "skipped written")]
+)
+def test_only_the_help_centres_own_brand_gets_notes(start, desk, brands, outcomes):
+    desk.brands = [
+        {"id": 1, "name": "A", "brand_url": desk.url, "subdomain": "a"},
+        {"id": 2, "name": "B", "brand_url": "https://b.zendesk.com", "subdomain": "b"},
+    ]
+    lore = start(brands=brands)
+    open_ticket(desk, 11, brand_id=1)
+    open_ticket(desk, 12, brand_id=2)
+    assert announce(lore, desk, 11) + announce(lore, desk, 12) == outcomes.split()
+
+
+@zendesk_only
+def test_another_brands_articles_answer_no_ticket(start, desk):
+    lore = start()
+    with Zendesk().served() as other:
+        other.article(1, "Change the wombat filter", "<p>Twist the wombat filter to change it.</p>")
+        connect(lore, other, "other", auth="anonymous").ingest()
+    question = "How do I change the wombat filter?"
+    assert lore.ask(question, reply=True).answered
+    open_ticket(desk, 11, question)
+    open_ticket(desk, 12)
+    assert announce(lore, desk, 11) + announce(lore, desk, 12) == ["declined", "written"]
+
+
+@pytest.mark.parametrize("desk", [Intercom], indirect=True)
+def test_tickets_that_only_staff_see_get_no_note(start, desk):
+    lore, outcomes = start(), []
+    for number, category in enumerate(("Customer", "Back-office", "Tracker"), 11):
+        open_ticket(desk, number, form=True, category=category)
+        outcomes += announce(lore, desk, number)
+    assert outcomes == ["written", "skipped", "skipped"]
+
+
 def test_each_new_message_gets_a_note_unless_nobody_is_waiting(start, desk):
     lore = start()
     open_ticket(desk)

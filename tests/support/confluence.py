@@ -69,6 +69,10 @@ class Confluence:
         match = re.fullmatch(r"/rest/api/content/(\d+)/restriction/byOperation/read", path)
         if match and match[1] in visible:
             return Reply(self._read_restriction(match[1]))
+        match = re.fullmatch(r"/api/v2/pages/(\d+)/labels", path)
+        if match and match[1] in visible:
+            names = visible[match[1]]["labels"]
+            return _paged([{"id": name, "name": name} for name in names], path, query)
         match = re.fullmatch(r"/api/v2/(\w+)s/(\d+)", path)
         if match and visible.get(match[2], {}).get("type") == match[1]:
             return Reply({**visible[match[2]], "body": {}})

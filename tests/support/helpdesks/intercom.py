@@ -138,6 +138,7 @@ class Intercom(Helpdesk):
         if _resource(case) == "tickets":
             said = {"_default_title_": case.subject, "_default_description_": plain(opening.html)}
             state = {"type": "ticket_state", "category": "submitted" if is_open else "resolved"}
+            fields["category"] = case.fields.get("category", "Customer")
             return {**fields, "ticket_attributes": said, "ticket_state": state}
         source = {"type": "email", "subject": f"<p>{case.subject}</p>", "body": opening.html}
         source["author"] = self._part(case, opening)["author"]

@@ -36,7 +36,7 @@ class Zendesk(Helpdesk):
         super().__init__()
         self.stream, self.logs, self.role = [], {}, "admin"
         self.tokens, self.scopes, self.uses_per_token = {}, {}, 100_000
-        self.export_size = self.page_size
+        self.export_size, self.brands = self.page_size, []
 
     @property
     def settings(self):
@@ -80,6 +80,8 @@ class Zendesk(Helpdesk):
             if "per_page" in query:
                 return Reply({"articles": seen[:1], "count": len(seen), "next_page": None})
             return self._page("articles", seen, path, query)
+        if path == "/api/v2/brands":
+            return self._page("brands", self.brands, path, query)
         if path == "/api/v2/users/me":
             return Reply({"user": {"id": AGENT, "name": NAMES[AGENT], "role": self.role}})
         if path == "/api/v2/tickets/count":
