@@ -22,7 +22,8 @@ _CLOSER = (
     r"(?: (?:again|a lot|so much|very much|in advance|(?:and|&) regards))*"
     r"|(?:mit )?(?:(?:freundliche|beste|viele|liebe|herzliche|schöne)[nm]? )?"
     r"gr(?:ü|ue|u)(?:ß|ss)e?n?"
-    r"|mfg|(?:vielen dank|danke)(?: im voraus)?"
+    r"|all the best|take care|(?:br|kr|vg|lg)(?=,(?!\S))|rgds|cdlt|mfg"
+    r"|(?:vielen dank|danke)(?: im voraus)?"
     r"|(?:bien |très )?cordialement|bien à vous|bonne journée|merci(?: d['’]avance| beaucoup)?"
     r"|(?:meilleures |sincères )?salutations(?: distinguées)?"
     r"|(?:un )?(?:cordial )?saludos?(?: cordial(?:es)?)?|atentamente|(?:muchas )?gracias"
@@ -99,6 +100,9 @@ INTRODUCTION = re.compile(
     rf"|(?P<forward>[> ]{{0,20}}(?:-{{2,}}[\w ]{{0,20}}{_FORWARDED}[\w ]{{0,20}}-{{2,}}"
     r"|Begin forwarded message:) *)"
     r"|[> ]{0,20}-{2,} ?(?:Original Message|Ursprüngliche Nachricht) ?-{2,} *"
+    rf"|-{{3,5}} On (?={_LINE}{_DATE}){_LINE} wrote -{{3,5}} *"  # Zoho
+    rf"|>>> (?={_LINE}{_DATE}){_LINE} >>> *"  # GroupWise
+    rf"|{_LEAD}(?:Gesendet|Sent): [^\n]{{1,80}}+\n{_HEADER}"  # GMX and mail.com
     rf"|[> ]{{0,20}}(?:-{{2,40}}[\w '’]{{4,40}}-{{2,40}}|_{{10,100}}) *(?=\n{{1,2}}{_HEADER})"
     rf"|{_HEADER})$",
     re.MULTILINE | re.IGNORECASE,

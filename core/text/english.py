@@ -21,6 +21,18 @@ _SMALL_TALK = """
     luck news update miss missed step supposed come cannot
 """
 _EMPTY_WORDS = STOP_WORDS | frozenset(_SMALL_TALK.split())
+# What people say of an earlier answer, or of the wait for one.
+_TALK_OF_THE_CASE = """
+    already done steps instructions advice suggestion suggested said sent article link followed
+    following exactly twice times several yesterday today made makes difference whatsoever nothing
+    none neither either changed solve solved persists result error keeps joy anything something
+    other another options response reply heard back waiting getting urgent chasing really great
+    cheers many much perfect brilliant good fine cool oh quick question more last next actually
+    das hat leider nicht geholfen geklappt funktioniert immer noch es geht habe ich schon bereits
+    versucht probiert ça cela ne n marche fonctionne toujours pas j déjà essayé sigue sin funcionar
+    funciona funcionó ya lo probé intenté non funziona ancora werkt nog steeds niet het
+"""
+_CASE_WORDS = frozenset(_TALK_OF_THE_CASE.split())
 
 _ELLIPSIS = re.compile(
     r"(?i)^\W*(?:and|or|but|also|so|then|what about|how about|what if|same|i mean\w*|no\b)\b"
@@ -54,13 +66,33 @@ _WANTS = re.compile(
     r"|(?:ca|wo|does|is)n['’]t)\b"
 )
 _ANAPHOR = re.compile(
-    r"(?i)\b(?:it|them|they|him|her|she|he|if (?:so|not)|instead|else|ones?(?=\W*$)"
+    r"(?i)\b(?:it|them|they|him|her|she|he|if (?:so|not)|instead|else"
+    r"|ones?(?=\W*$| (?:is|are|was|does|has)\b)"
     r"|th(?:is|at|ese|ose)(?= ?\W*$| (?:be|is|are|was|did|does|work|possible|normal|mean|come"
-    r"|happen|supposed|expected|to|in|on|for|out|off)))\b|^\W*(?:or|but|so)\b"
+    r"|happen|supposed|expected|to|in|on|for|out|off|if|when|myself|later)))\b|^\W*(?:or|but|so)\b"
 )
 _AGAIN = re.compile(
     r"(?i)\b(?:still|again|same|no luck|any (?:news|update)|below|above|as (?:i|we) (?:said|wrote)"
-    r"|(?:earlier|previous|last) (?:message|e?-?mail))\b|n(?:o|['’])t (?:work|help|fix|solve)"
+    r"|(?:earlier|previous|last) (?:message|e?-?mail))\b"
+)
+_DOES_NOT_WORK = re.compile(r"(?i)n(?:o|['’])t (?:work|help|fix|solve)")
+_FAILED = re.compile(
+    r"(?i)\b(?:already (?:tried|did|done|followed)|(?:tried|did|done|followed) (?:all (?:of )?)?"
+    r"(?:that|this|it|those|these|your|the steps)\b[^.?]{0,40}"
+    r"\b(?:already|but|still|and (?:it|no\w*))"
+    r"|tried (?:all (?:of )?)?(?:that|this|those)(?= ?(?:[,.!]|$))"
+    r"|(?:that|this|it|those|these|steps|which) (?:still )?(?:did|has|have)(?: not|n['’]?t) "
+    r"(?:work|help|fix|solve)\w*|no (?:luck|joy|difference)"
+    r"|(?:none of|neither of) \w+ (?:\w+ )?(?:work|help)ed"
+    r"|still (?:the same|broken|happening|fail\w*|(?:not|doesn['’]?t|does not|isn['’]?t) work\w*)"
+    r"|(?:problem|issue|error) persists|same (?:problem|issue|error|result)"
+    r"|nicht (?:geholfen|geklappt)|immer noch nicht|(?:schon|bereits) (?:versucht|probiert)"
+    r"|toujours pas|déjà essayé|sigue sin funcionar|no funcionó|non funziona ancora"
+    r"|nog steeds niet)\b"
+    r"|^\W*did(?: not|n['’]?t) (?:work|help)"
+)
+_CHASES = re.compile(
+    r"(?i)\b(?:following up|chasing|no (?:response|reply)|heard (?:back|nothing))\b"
 )
 _FACT = re.compile(
     r"(?i)\W*(?:what(?! (?:do|should|can) \w+ do\b| happens)|which|when|who|are|does|do you|did"
@@ -100,7 +132,9 @@ _DOUBT = re.compile(
     r"|until|before|yesterday|ago|once|when|if|whether|thought|said|says|hope|should|make sure"
     r"|last (?:time|week|month|year)|for (?:a|one|two|some|about)|at first|nicht|pas)\b"
 )
-_TURN = re.compile(r"(?i)(?<=[,;–—-] )(?=(?:but |and |so )?now\b|(?:but|and) (?:how|can|where) )")
+_TURN = re.compile(
+    r"(?i)(?<=[,;–—-] )(?:(?:but|and|so) (?=now\b)|(?=now\b|(?:but|and) (?:how|can|where) ))"
+)
 _TROUBLE = re.compile(
     r"(?i)n['’]t\b|\b(?:not|no longer|wrong|missing|broken|errors?|fail\w*|stop(?:s|ped)|crash\w*"
     r"|stuck|blank|twice|locked|disappeared|gone|still)\b|(?-i:\b[A-Z]{1,6}-?\d{3,6}\b)"
@@ -151,6 +185,11 @@ def reports_trouble(sentence: str) -> bool:
     return bool(_TROUBLE.search(sentence))
 
 
+def says_advice_failed(text: str) -> bool:
+    """Whether it says that what we advised was tried, and did not help."""
+    return bool(_FAILED.search(text))
+
+
 def says_it_is_settled(text: str) -> bool:
     """Whether it says, with no reservation, that something now works."""
     return bool(_SETTLED.search(text)) and not _DOUBT.search(text)
@@ -167,8 +206,10 @@ def closes_a_matter(sentence: str) -> bool:
 
 def opens_a_matter(text: str) -> bool:
     """Whether it names a subject of its own, and needs nothing that was said before."""
-    opening = split_sentences(text)[:1]
-    return bool(substance(text)) and not (_ANAPHOR.search(opening[0]) or _AGAIN.search(opening[0]))
+    if not new_words(text):
+        return False
+    opening = split_sentences(text)[0]
+    return not (_ANAPHOR.search(opening) or _AGAIN.search(opening))
 
 
 def turns_in(sentence: str) -> list[str]:
@@ -196,6 +237,11 @@ def subject_words(text: str) -> set[str]:
     return set(words) - _EMPTY_WORDS
 
 
+def new_words(text: str) -> set[str]:
+    """The words of a follow-up that are about a subject, and not about the exchange so far."""
+    return subject_words(text) - _CASE_WORDS
+
+
 def is_whole_question(sentence: str) -> bool:
     """Whether it asks something that can be understood without the sentences before it."""
     return is_question(sentence) and substance(sentence) >= 2 and not _ANAPHOR.search(sentence)
@@ -203,6 +249,8 @@ def is_whole_question(sentence: str) -> bool:
 
 def needs_thread(message: str) -> bool:
     """Whether a message only makes sense with the mail that it answers: "That did not help"."""
+    if says_advice_failed(message) or _CHASES.search(message):
+        return len(new_words(message)) < _STANDS_ALONE
     words = substance(message)
     if not words or words >= _STANDS_ALONE:
         return not words
@@ -210,7 +258,8 @@ def needs_thread(message: str) -> bool:
     asks_anew = any(is_question(s) and substance(s) and not _ANAPHOR.search(s) for s in sentences)
     if asks_anew and not is_elliptical(opening):
         return False
-    return bool(is_elliptical(opening) or _ANAPHOR.search(opening) or _AGAIN.search(message))
+    is_repeated = _AGAIN.search(message) or _DOES_NOT_WORK.search(message)
+    return bool(is_elliptical(opening) or _ANAPHOR.search(opening) or is_repeated)
 
 
 def counts_off(sentence: str) -> bool:

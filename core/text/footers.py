@@ -24,13 +24,25 @@ _FORMULA = re.compile(
     r"|\bdon['’]t often get e-?mail from\b|^learn why this is important"
     r"|^\W*(?:caution\W+|warning\W+)?external(?: e-?mail| sender)?\s*[\]*:!]\W*$"
     r"|^get outlook for (?:ios|android|mac)\b"
-    r"|^sent (?:with|via|from) (?:proton|yahoo|outlook|mail for)"
+    r"|^sent (?:with|via|from) (?:proton|yahoo|outlook|mail for)|^yahoo mail: "
+    rf"|^you (?:are receiving|received) this {_MAIL} because|^to unsubscribe\b"
+    rf"|^(?:cyber ?crime|fraud) (?:alert|warning):|\bbank details will (?:never|not) change\b"
+    r"|\bdo not feel (?:obliged|obligated|pressured?) to (?:reply|respond)\b"
+    r"|\bdiese e-?mail (?:stammt|kommt) von (?:einem externen|außerhalb)|^öffnen sie keine links\b"
+    r"|^aviso (?:legal|de confidencialidad)\b|\bejer(?:cer|citar) (?:sus|los) derechos\b"
+    r"|\binformazioni contenute in quest[oa]\b|\bricevuto quest[oa] \S+ per errore\b"
     r"|^\W*(?:confidentiality (?:notice|note)|(?:legal )?disclaimer)\s*(?::|$)"
     r"|\bnicht der (?:richtige|beabsichtigte|vorgesehene) (?:adressat|empfänger)"
     r"|\bdiese (?:e-?mail|nachricht)\b[^.]{0,100}vertraulich|\bsitz der gesellschaft\b"
     r"|\bce (?:message|courriel|mail)\b[^.]{0,120}confidentiel|\bavant d['’]imprimer\b"
     r"|\beste (?:mensaje|correo)\b[^.]{0,120}confidencial|\besta mensagem\b[^.]{0,120}confidencia"
     r"|\bquesto messaggio\b[^.]{0,120}riservat|\bdit (?:e-?mail)?bericht\b[^.]{0,120}vertrouwelijk"
+)
+# Footers in the first person.
+_PERSONAL_FORMULA = re.compile(
+    r"(?i)^sent from (?:my|a) (?:\w+ )?(?:iphone|ipad|phone|smartphone|mobile|device|galaxy)"
+    r"(?:\W*$|\W+(?:so |please )*(?:excuse|forgive|apologies|sorry)\b)"
+    r"|^my working (?:hours|day) may not be your\b"
 )
 # Wording that a customer may use too. It takes three of these to make a footer.
 _HINT = re.compile(
@@ -42,6 +54,10 @@ _HINT = re.compile(
     r"|expéditeur|destinatarios?|handelsregister|amtsgericht|geschäftsführer\w*)\b"
 )
 _HINTS_NEEDED = 3
+_ABOUT_ITSELF = re.compile(
+    rf"(?i)\b(?:(?:this|these) (?:\w+ )?{_MAIL}|sender|registered|unsubscribe|rights reserved"
+    r"|absender|handelsregister|amtsgericht|expéditeur|este (?:mensaje|correo))\b"
+)
 # A customer who writes about a footer, and does not merely send one.
 _PERSONAL = re.compile(
     r"\bI\b|(?i:\b(?:my|how (?:do|can|to)|(?:can|could) (?:we|you)|is there a|ich|mein\w*|je|mon"
@@ -68,15 +84,14 @@ def without_footers(lines: list[str]) -> list[str]:
 def _without_footer(paragraph: list[str]) -> list[str]:
     pieces = list(_pieces(paragraph))
     flat = [_QUOTED_WORDS.sub("", " ".join(piece.split())) for piece in pieces]
-    formulas = {n for n, text in enumerate(flat) if _FORMULA.search(text) and not _is_own(text)}
+    formulas = {n for n, text in enumerate(flat) if _is_formula(text)}
     hints = {
         n: {hint.lower() for hint in found}
         for n, text in enumerate(flat)
         if (found := _HINT.findall(text)) and not (_is_own(text) or text.endswith("?"))
     }
-    if not formulas and (
-        len(set().union(*hints.values())) < _HINTS_NEEDED or any(map(_is_own, flat))
-    ):
+    is_hinted = len(set().union(*hints.values())) >= _HINTS_NEEDED and not any(map(_is_own, flat))
+    if not (formulas or (is_hinted and any(map(_ABOUT_ITSELF.search, flat)))):
         return paragraph
     # One weak word in a sentence before the footer does not make it a part of the footer.
     first = min(formulas | {n for n in hints if len(hints[n]) > 1} or hints)
@@ -102,8 +117,13 @@ def _pieces(paragraph: list[str]) -> Iterator[str]:
             run = []
 
 
+def _is_formula(sentence: str) -> bool:
+    is_worded_so = _FORMULA.search(sentence) or _PERSONAL_FORMULA.match(sentence)
+    return bool(is_worded_so) and not _is_own(sentence)
+
+
 def _is_own(sentence: str) -> bool:
-    return bool(_PERSONAL.search(sentence))
+    return bool(_PERSONAL.search(sentence)) and not _PERSONAL_FORMULA.match(sentence)
 
 
 def _presents(line: str) -> bool:

@@ -33,6 +33,8 @@ def text_of(html: str) -> str:
             return soup.get_text("\n")
         if tag.name in ("head", "style", "script") or _HIDDEN.search(str(tag.get("style"))):
             tag.extract()
+        elif "gmail_signature" in tag.get_attribute_list("class"):
+            tag.insert_before(soup.new_tag("p", string="--"))  # kept: people also type inside it
         elif tag.name in _BLOCKS:
             tag.name = "div"
         elif tag.name in ("td", "th"):

@@ -13,8 +13,8 @@ _WORD = re.compile(r"[^\W_]+(?:'\w+)?")
 _NAME = r"(?-i:[A-ZÀ-Þ][a-zß-ÿ]{1,20})"
 
 _THANKS = (
-    r"(?:thank(?:s| ?you| u)|thx|cheers|appreciated?|grateful|danke(?:schön)?|dank|merci|gracias"
-    r"|grazie|obrigad[oa]|bedankt|tack|dziękuję|спасибо)"
+    r"(?:thank(?:s| ?you| u)|thx|cheers|appreciated?|grateful|ta|danke(?:schön)?|dank|merci|gracias"
+    r"|grazie|obrigad[oa]|bedankt|tack|dziękuję|спасибо|ありがとう\w*|谢谢)"
 )
 _THANKED = re.compile(rf"(?i)\b{_THANKS}\b")
 _THANKED_BY_NAME = re.compile(
@@ -38,15 +38,17 @@ _THANK_YOU = """
     information into is issue it it's job just kind know letting life lifesaver like looking looks
     lot lots lovely makes managed many mark matter me million much my needed nice now of ok okay
     out patience perfect perfectly please problem prompt quick quickly really regards reply resolved
-    response running saver sense set so solution solved sorted sorting speedy spot star such super
+    response saver sense set so solution solved sorted sorting speedy spot star such super
     support team thank thanks thankyou that that's the this thx ticket time tip to treat trick u up
     us very was we we're we've week weekend well what wonderful work worked working works wow yep
-    yes you you're you've your answer assistance advice problem's issue's everything's on
+    yes you you're you've your answer assistance advice problem's issue's everything's on ta
+    clarification clarifying confirming confirmation understood noted with update guidance
     danke dankeschön dank vielen herzlichen das hat es geklappt funktioniert jetzt wieder alles für
     die ihre schnelle hilfe prima merci beaucoup ça cela marche fonctionne maintenant parfait c'est
     résolu pour votre aide tout gracias muchas ya funciona funcionó perfecto todo por la su ayuda
     resuelto grazie mille funziona risolto ora perfetto obrigado obrigada muito funcionou bedankt
-    het werkt nu weer tack dziękuję спасибо
+    het werkt nu weer tack dziękuję спасибо dir ihnen está solucionado retour réponse
+    ありがとう ありがとうございます ありがとうございました 谢谢
 """
 _THANK_YOU_WORDS = frozenset(_THANK_YOU.split())
 # Words of that list which ask for something, except in these set phrases.
@@ -54,15 +56,20 @@ _SET_PHRASE = re.compile(
     r"(?i)\b(?:(?:please|you can|feel free to|you may) )?(?:close|mark|consider) (?:this|the|my|it)"
     r"(?: ticket| case| issue| matter)?(?: as)?(?: closed| resolved| solved)?(?= ?[,.!\n]|$| now)"
     r"|\b(?:(?:the|this) )?(?:ticket|case) can be closed|\bcan (?:log|sign|get) in (?:again|now)"
-    r"|\bno (?:further|more|other) (?:questions?|help needed|action needed)|\bnever ?mind"
+    r"|\bno (?:further|more|other) (?:questions?|help needed|action needed)"
+    r"|\b(?:that|this) answer(?:s|ed) (?:my|our|the) questions?"
     r"|\b(?:your|the|quick|great|big|prompt|fast|speedy|kind) (?:help|fix|reply|answer)\b"
     r"|\b(?:issue|problem) (?:is |was |has been )?(?:now )?(?:solved|resolved|fixed|sorted)"
     r"|\b(?:solved|resolved|fixed|sorted|fixing|sorting) (?:the|my|this) (?:issue|problem)"
+    r"|\bi(?:'ll| will) (?:try|give) (?:it|that|this)(?: a (?:try|go))?|(?<!you )\bwill do\b"
+    r"|\bup and running\b"
+    r"|\b(?:please )?(?:ignore|disregard) my (?:last|previous) (?:e-?mail|message)"
     r"|\b(?:just |exactly )?what (?:i|we) needed|\b(?:is|are|am|['’]m|['’]re) back in\b"
 )
 _ASKS = re.compile(
     r"(?i)[?？]|\b(?:please|can|help|fix|close|closed|mark|problem|issue|what|needed|go|do|reply"
     r"|answer|else|(?<!getting )back|is (?:it|this|that)|(?:was|had been) working)\b"
+    r"|(?:^|[.,!] *)again\b"
 )
 _GLAD = re.compile(r"(?i)\b(?:perfect|brilliant|great|excellent|lovely|wonderful)\b")
 _CONSENT = re.compile(r"(?i)\b(?:yes|yep|done|fine|good|works for|set)\b")
@@ -88,8 +95,19 @@ _AWAY = re.compile(
     r"(?: currently| now| presently)? (?:out of (?:the )?office|away|closed|travell?ing"
     r"|on (?:\w+ )?(?:leave|holiday|vacation|sabbatical))\b"
     r"|\bthis is an auto(?:mat(?:ic|ed)|-generated)? ?(?:reply|response|message|acknowledge?ment)"
-    r"|\bich bin\b[^.]{0,60}\b(?:nicht im büro|abwesend|außer haus|im urlaub)"
+    r"|\bich bin\b.{0,60}\b(?:nicht im büro|abwesend|außer haus|im urlaub)"
     r"|\bje (?:suis|serai)\b[^.]{0,30}\b(?:absente?|en congés?)|\bestoy fuera de la oficina"
+)
+_NOTICE = re.compile(
+    r"(?i)\b(?:(?:i|we)(?:'ll| will)? (?:be back|return|respond|reply|get back)"
+    r"|i(?:'m| am) (?:at|in)"
+    r"|(?:have|has) left|no longer works?|your (?:e-?mail|message|mail|enquiry|request)"
+    r"|[45]\d\d[ -][45]\.\d|ihre (?:nachricht|e-?mail)|votre (?:message|courriel)|abwesend|afwezig"
+    r"|bin ich wieder|wieder (?:für sie|erreichbar|im büro)|vacaciones|ausente|assente)\b"
+)
+_OBJECTS = re.compile(
+    r"(?i)(?<!urgent)(?<!urgently)\?|\bbut\b(?! (?:i |we )?will)|\bplease (?!be |note|expect|bear)"
+    r"(?!contact|call|phone|ring|write|e-?mail|reach|send|direct|forward|get in touch|allow)"
 )
 _AWAY_NOTE = """
     a able about absence access acknowledgement address after all am an and annual answer answered
@@ -105,14 +123,16 @@ _AWAY_NOTE = """
     response responses return returning sabbatical shortly soon team thank thanks that the then
     this through till time to today tomorrow touch traveling travelling until upon urgent us
     vacation we we'll we're week when while will with within won't working you your th st nd rd
-    ich bin bis zum vom nicht im büro abwesend außer haus urlaub ab dem wieder erreichbar dringenden
-    fällen wenden sich bitte vielen für ihre wird werden weitergeleitet und einschließlich meine
+    ich bin bis zum vom nicht im büro abwesend außer haus urlaub ab dem wieder erreichbar meine
+    dringenden fällen wenden sie sich bitte vielen für ihre wird werden weitergeleitet und
+    einschließlich
     je suis serai absent absente du au bureau jusqu'au en congé congés cas d'urgence merci de votre
     contacter répondrai à mon retour vous pour le estoy fuera la oficina hasta el
 """
 _AWAY_WORDS = frozenset(_AWAY_NOTE.split())
 _ADDRESS = re.compile(r"\S{1,64}@\S+|https?://\S+|\[[A-Z]{3,12}\]")
-_MID_SENTENCE_NAME = re.compile(rf"(?<=[a-z,\d] ){_NAME}(?: {_NAME})?")
+_REFERRAL = re.compile(r"(?i)\bfor (?:\w+ ){0,2}\w+,? please (?=(?:contact|e-?mail) (?!me|us))")
+_MID_SENTENCE_NAME = re.compile(rf"(?:(?<=[a-z,\d] )|(?<=\d\. )){_NAME}(?: {_NAME})?")
 _WILL_RETURN = re.compile(
     r"(?i)\b(?:until|till|return\w*|back|reopens?|urgent|respond|reply|response|bis|jusqu|retour"
     r"|hasta)\b|\bthis is an auto"
@@ -135,7 +155,7 @@ ATTACHMENT = re.compile(
 _ATTACHED = re.compile(
     r"(?i)\b(?:attach(?:ed|ment|ments|ing)|screen ?(?:shots?|grab|capture|recording)|enclosed|pfa"
     r"|(?:see|here's|here is) (?:an? |the |this |my )?(?:picture|photo|image|pic|video)"
-    r"|anhang|anbei|pièce jointe|ci-joint|adjunt[oa])\b"
+    r"|anhang|anbei|pièce jointe|ci-jointe?|adjunt[oa])\b"
 )
 _COVERING_NOTE = """
     a above advise am an and any are as at attached attaching attachment attachments below can
@@ -144,8 +164,9 @@ _COVERING_NOTE = """
     keep look me mean means message morning my of on per pfa photo photos pic picture pictures
     please pls popped problem recording refer requested screen screenshot screenshots see seeing
     should shot shots showing shows take thank thanks that the this to today up us video we we're
-    what what's wrong you going happening came appears file
+    what what's why wrong you going happening came appears file keeps not working
     siehe anhang anbei im ein bitte voir pièce jointe ci joint la ver adjunto adjunta captura
+    capture d'écran de pantalla
 """
 _COVERING_WORDS = frozenset(_COVERING_NOTE.split())
 # These words can also ask about attachments: "I can see attachments", "How do I take a screenshot".
@@ -161,7 +182,7 @@ _POINTS = re.compile(
 
 def is_thanks(message: str) -> bool:
     """Whether a message only thanks us, or says that the matter is settled."""
-    text = message.replace("’", "'")
+    text = re.sub(r"(?i)\bnever ?mind\b", "", message.replace("’", "'"))
     is_settled = english.says_it_is_settled(text) or bool(_WORKS_NOW.search(text))
     is_grateful = _THANKED.search(text) or _GLAD.search(text)
     # "Yes, thanks" and "That is fine, thanks" may accept an offer, which someone must carry out.
@@ -176,16 +197,16 @@ def is_thanks(message: str) -> bool:
 def is_automatic(subject: str, headers: Mapping[str, str], message: str) -> bool:
     """Whether a program sent it: an out-of-office reply, a receipt or a bounce."""
     text = _MAIL_SYSTEM_SPEAKS.sub("", message.replace("’", "'"))
-    first_line = "" if subject else text.partition("\n")[0]
+    if not subject and _AUTOMATIC_SUBJECT.match(text):
+        subject, _, text = text.partition("\n")
     if _MAIL_SYSTEM.search(headers.get("from", "")) or _BOUNCE.match(text):
         return not any(_OWN_VOICE.search(s) and _asks_us(s) for s in split_sentences(text))
     # Web forms send real requests as "auto-generated", so only "auto-replied" counts.
-    if "auto-replied" in headers.get("auto-submitted", "") or _AUTOMATIC_SUBJECT.match(subject):
+    if "auto-replied" in headers.get("auto-submitted", ""):
         return not _OUR_BUSINESS.search(text)
-    if _AUTOMATIC_SUBJECT.match(first_line):  # a customer may also have typed such a subject
-        text = text.removeprefix(first_line)
-        if _BOUNCE.match(text):
-            return is_automatic(first_line, headers, text)
+    if _AUTOMATIC_SUBJECT.match(subject):  # a customer may also have typed such a subject
+        is_notice = _AWAY.search(text) or _NOTICE.search(text)
+        return bool(is_notice) and not (_OUR_BUSINESS.search(text) or _OBJECTS.search(text))
     return _is_away_note(text)
 
 
@@ -203,7 +224,7 @@ def _is_away_note(text: str) -> bool:
         return False
     if not (_AWAY.search(text) and _WILL_RETURN.search(text)):
         return False
-    words = _words(_MID_SENTENCE_NAME.sub(" ", _ADDRESS.sub(" ", text)))
+    words = _words(_MID_SENTENCE_NAME.sub(" ", _ADDRESS.sub(" ", _REFERRAL.sub("", text))))
     return all(word in _AWAY_WORDS or word[0].isdigit() for word in words)
 
 

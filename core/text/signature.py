@@ -7,13 +7,14 @@ from caselore.core.text.email import GREETING, signs_off
 
 _WORD = r"[^\W\d_]++(?:[-'’][^\W\d_]++)*+"
 _NAME = re.compile(rf"[-–~]? ?(?:(?:Dr|Mrs?|Ms|Prof)\.? )?({_WORD}(?: {_WORD}){{0,2}}|\[NAME\])")
+_BESIDE_A_NAME = re.compile(r" (?:van|von|der?|den|da|di|del|la|bin)(?= )| \((?:s?he|they)/\w+\)$")
 _CONTACT = re.compile(
     r"(?i)@|\||https?://|www\.|\b(?:tel|phone|mobile)\b|\d{3}[ -]\d{3}|^sent from|\[(?:EMAIL|PHONE)"
 )
 _POSTSCRIPT = re.compile(
     r"(?i)\W*(?:p\.? ?p?\.?s|edit|update|also|btw|by the way|oh|one more|actually|sorry|forgot)\b"
 )
-_LOG = re.compile(r"(?i)\b(?:error|exception|traceback)\b")
+_LOG = re.compile(r"(?i)\b(?:error|exception|traceback)\b|^(?-i:[A-Z]{1,6}-?\d{3,6}): ")
 _FIRST_PERSON = re.compile(r"\bI\b|(?i:\b(?:my|(?:can|could|do|should) we|(?:can|could) you)\b)")
 _SIGNATURE_LINES = 8
 _ROLE_WORDS = 8
@@ -76,7 +77,7 @@ def _resumes(line: str, *, is_below_name: bool, has_subject: bool) -> bool:
 def _opens_signature(lines: list[str], number: int) -> bool:
     """Whether a line is a bare name, alone or with a role or contact details."""
     name, bar, _ = lines[number].strip().partition(" | ")
-    found = _NAME.fullmatch(name)
+    found = _NAME.fullmatch(_BESIDE_A_NAME.sub("", name))
     if not found or not (found[1].istitle() or found[1] == "[NAME]"):
         return False
     above = lines[number - 1].strip() if number else ""

@@ -1,11 +1,13 @@
 """Parting a pasted mail into its headers, its writer's own lines and the mail that it quotes."""
 
+import html
 import re
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from caselore.core.text.email import INTRODUCTION
 from caselore.core.text.footers import without_footers
+from caselore.core.text.mail_source import decoded
 
 _HEADER = re.compile(
     r"(?i)\s*\**(subject|title|betreff|objet|asunto|from|to|cc|bcc|date|sent|reply-to|requester"
@@ -18,11 +20,18 @@ _FORWARD = re.compile(
     r"(?im)^[> *]{0,20}(?:(?:subject|betreff|objet|asunto)\** ?:\** *)?(?:fwd?|wg|tr|rv) ?: "
 )
 _QUOTE_MARKS = re.compile(r"^[ \t]{0,8}>[> ]*")
-# Outlook draws a rule above the quoted mail, and helpdesks ask for the reply above a line.
 _DIVIDER = re.compile(
-    r"(?i)\s*_{10,}\s*$|\W{0,12}(?:please )?(?:type your reply|reply|write) above this line\W*$"
+    r"(?i)\W{0,12}(?:please )?(?:type your reply|reply|write) above this line\W*$"
 )
-_INVISIBLE = re.compile(r"[\u200b\u200e\u200f\u2060\ufeff\u00ad]")
+_RULE = re.compile(r"\s*_{10,}$")
+_INVISIBLE = re.compile(r"[\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff\u00ad]")
+# What helpdesks do to a mail: they escape it, join its lines, or space them out.
+_ESCAPED = re.compile(r"(?m)^&gt; |&lt;(?:[^\s@&]{1,64}@[^\s&]{3,200}|\[EMAIL\])&gt;")
+_JOINED = re.compile(r"(?<=[^\s>]) (On \w{1,9},? [^\n<]{5,90}<[^\s<>]{3,200}> wrote:) ")
+_SPACED_HEADER = re.compile(
+    r"(?m)^((?:From|Sent|Date|To|Cc): .*+\n)\n(?=(?:Sent|Date|To|Cc|Subject): )"
+)
+_OUTPUT = re.compile(r"(?i)(?:error|fatal|traceback|\w{1,40}(?:error|exception))\b")
 _RUN = re.compile(r"([^\w\s]|_)\1{20,}")
 _HTML_START = re.compile(
     r"(?i)<(?:!doctype html|\?xml|html|head|body|meta|style|div|p|span|font|table|br|blockquote)\b"
@@ -59,7 +68,7 @@ def read_mail(text: str) -> Mail:
     subject = next((headers[name] for name in _SUBJECTS if name in headers), "")
     if not headers and lines[1:] and (_REPLY_PREFIX.match(lines[0]) or _FORWARD.match(lines[0])):
         subject, start = lines[0], 1
-    lines = lines[start:]
+    lines, subject = lines[start:], subject.replace("(no subject)", "")
     found = list(INTRODUCTION.finditer("\n".join(lines)))
     is_forward = bool(_FORWARD.match(subject)) or any(
         first["forward"] or _FORWARD.search(first[0]) for first in found[:1]
@@ -68,7 +77,7 @@ def read_mail(text: str) -> Mail:
     for is_quoted, group in groupby(
         zip(lines, _quoted(lines, found), strict=True), key=lambda pair: pair[1]
     ):
-        own = [line for line, _ in group]
+        own = ["" if _RULE.match(line) else line for line, _ in group]
         kept = _quotation(own) if is_quoted else without_footers(own)
         stretches.append(Stretch(kept, is_quoted))
     return Mail(subject, headers, stretches, is_forward)
@@ -83,11 +92,15 @@ def unquoted(line: str) -> str:
 
 
 def _plain_lines(text: str) -> list[str]:
-    text = _INVISIBLE.sub("", text).strip()
+    text = decoded(text.lstrip("\ufeff").strip().replace("\r\n", "\n"))
+    text = _INVISIBLE.sub("", text).replace("\r\n", "\n").strip()
     if (start := _html_start(text)) is not None:
         from caselore.core.text.html_mail import text_of  # slow to import, and seldom needed
 
         text = _INVISIBLE.sub("", f"{text[:start]}{text_of(text[start:])}").strip()
+    elif _ESCAPED.search(text):
+        text = html.unescape(re.sub(r"&#\d{8,}", "", text))  # int() refuses thousands of digits
+    text = _SPACED_HEADER.sub(r"\1", _JOINED.sub(r"\n\1\n", text))
     text = _RUN.sub(lambda run: run[1] * 20, text.replace("\xa0", " "))
     return [line.rstrip() for line in re.sub(r"[^\S\r\n]{9,}", " " * 8, text).splitlines()]
 
@@ -130,17 +143,20 @@ def _quoted(lines: list[str], introductions: list[re.Match[str]]) -> list[bool]:
         position, last = found.start(), number + found[0].count("\n")
         quoted[number : last + 1] = [True] * (last + 1 - number)
         # Where the quotation is marked, the writer may answer between its lines or below them.
-        if not (marked[number] or marked[following.get(last, last)]):
+        is_marked = marked[number] and not lines[number].endswith(">>>")
+        if not (is_marked or marked[following.get(last, last)]):
             end = number
             break
+    has_written = False
     for number, line in enumerate(lines[:end]):
-        if _DIVIDER.match(line):
+        if _DIVIDER.match(line) or (_RULE.match(line) and _is_above_header(lines, number)):
             quoted[number] = True
-            if any(lines[n] and not quoted[n] for n in range(number)):
+            if has_written:
                 end = number
                 break
         elif not marked[number] and _is_overflow(lines, marked, number):
             quoted[number] = True
+        has_written = has_written or bool(line and not quoted[number])
     if not introductions:
         _keep_presented(lines, marked, quoted)
     quoted[end:] = [True] * (len(lines) - end)
@@ -148,6 +164,10 @@ def _quoted(lines: list[str], introductions: list[re.Match[str]]) -> list[bool]:
         if not lines[number] and quoted[number - 1]:
             quoted[number] = True
     return quoted
+
+
+def _is_above_header(lines: list[str], number: int) -> bool:
+    return any(map(is_header, lines[number + 1 : number + 3]))
 
 
 def _is_overflow(lines: list[str], marked: list[bool], number: int) -> bool:
@@ -162,7 +182,7 @@ def _keep_presented(lines: list[str], marked: list[bool], quoted: list[bool]) ->
     is_presented = False
     for number, line in enumerate(lines):
         if marked[number]:
-            quoted[number] = not is_presented
+            quoted[number] = not (is_presented or _OUTPUT.match(unquoted(line)))
         elif line:
             is_presented = line.endswith(":") and not re.search(r"(?i)\b(?:wrote|said):$", line)
 
@@ -171,7 +191,8 @@ def _quotation(lines: list[str]) -> list[str]:
     """Quoted lines, each marked with its depth, without footers."""
     kept: list[str] = []
     for depth, group in groupby(lines, key=_depth):
-        bare = [unquoted(line) for line in group if not _DIVIDER.match(unquoted(line))]
+        bare = [unquoted(line) for line in group]
+        bare = [line for line in bare if not (_DIVIDER.match(line) or _RULE.match(line))]
         kept += [f"{'>' * depth} {line}".rstrip() for line in without_footers(bare)]
     return kept
 

@@ -21,6 +21,7 @@ _LOG_NOISE = re.compile(  # what differs between two lines of a log that say the
 _SHORTEST_LOG_LINE = 20  # characters; "Yes." may well be said twice
 _ITEM = re.compile(r"^\s*\(?(?:\d|[a-c])[.)]\s+")
 _MOST_REQUESTS = 4
+_MOST_PARTS = 20  # more are a log or a questionnaire
 _OPENING_SENTENCES = 4
 _SUBJECT_WORDS = 30
 _POINT_WORDS, _STATEMENT_WORDS = 5, 3  # of substance
@@ -44,7 +45,7 @@ def question_in(text: str) -> str:
     written = no_request.ATTACHMENT.sub("", _own_words(mail)).strip()
     message = _after_settled_matter(written)
     subject = _PREFIXES.sub("", mail.subject)
-    leans = mail.is_forward or english.needs_thread(message)
+    leans = mail.is_forward or (message == written and english.needs_thread(message))
     if (mail.is_reply or message != written) and not leans:
         about = english.subject_words(subject)
         is_still_about = 2 * len(about & english.subject_words(message)) > len(about)
@@ -83,14 +84,15 @@ def kind_of(text: str) -> Kind:
 
 def parts_of(message: str) -> list[Part]:
     """The message, cut wherever a new request may begin. Most messages are one part."""
-    parts: list[Part] = []
+    groups: list[list[str]] = []
     for sentence in _sentences(message):
-        announced = bool(_ITEM.match(sentence)) or english.changes_subject(sentence)
-        asked = bool(parts) and english.is_question(parts[-1].text)
-        if parts and not (announced or (asked and english.is_whole_question(sentence))):
-            parts[-1] = Part(f"{parts[-1].text} {sentence}", parts[-1].announced)
-        else:
-            parts.append(Part(sentence, announced))
+        asked = bool(groups) and english.is_question(groups[-1][-1])
+        if not groups or _is_announced(sentence) or (asked and english.is_whole_question(sentence)):
+            groups.append([])
+        groups[-1].append(sentence)
+    if len(groups) > _MOST_PARTS:
+        return [Part(message)]
+    parts = [Part(" ".join(group), _is_announced(group[0])) for group in groups]
     requests: list[Part] = []
     for part in parts:  # "Also, we are on the yearly plan" asks nothing, and only adds a fact
         if requests and not (_asks(part.text) and _is_request(requests[-1], part)):
@@ -111,11 +113,17 @@ def point_of(message: str) -> str:
     chosen = set(asking or wanting)
     # "Can that be changed?" means little without the sentence before it.
     chosen |= {n - 1 for n in chosen if n and not english.is_whole_question(sentences[n])}
-    while (
-        min(chosen, default=0) > 0 and english.substance(_joined(sentences, chosen)) < _POINT_WORDS
-    ):
-        chosen.add(min(chosen) - 1)
+    words = english.subject_words(_joined(sentences, chosen))
+    for earlier in reversed(range(min(chosen, default=0))):
+        if len(words) >= _POINT_WORDS:
+            break
+        chosen.add(earlier)
+        words |= english.subject_words(sentences[earlier])
     return _joined(sentences, chosen) if 0 < len(chosen) < len(sentences) else message
+
+
+def _is_announced(sentence: str) -> bool:
+    return bool(_ITEM.match(sentence)) or english.changes_subject(sentence)
 
 
 def _joined(sentences: list[str], chosen: set[int]) -> str:

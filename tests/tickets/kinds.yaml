@@ -1,0 +1,140 @@
+# Invented tickets, written by a model, by what they are.
+thanks:
+  - "Thanks a million, you're a star!"
+  - "That's sorted it, ta"
+  - "Thank you very much for the clarification."
+  - "Got it, thanks!"
+  - "Understood, thank you."
+  - "Please ignore my last email, I found it. Thanks"
+  - "Thanks, I'll give that a try."
+  - "Thanks, will do."
+  - "Muchas gracias, ya está solucionado."
+  - "Super, danke dir!\n\nViele Grüße\nJörn"
+  - "ありがとうございました。"
+  - "THANK YOU!!!"
+  - "Noted with thanks."
+  - Thanks so much, that worked!
+  - thx
+  - "Thank you Sam!\n\nSent from my iPhone"
+  - Perfect, thanks 👍
+  - "Hi Sam,\n\nThat did the trick. Have a lovely weekend.\n\nKind regards,\nOla Berg\nManager | Crumb Bakery\nTel: 020 7946 0000"
+  - All sorted now, you can close the ticket.
+  - "Subject: Re: Can't sign in\n\nI'm back in, thank you for the quick reply."
+  - "Subject: Can't sign in\n\nThat worked, thanks!"
+  - Thanks for your help with the payroll export.
+  - The export works now. Cheers!
+  - Never mind, I figured it out.
+  - "Great, thanks\n\nOn Mon, 2 Mar 2026 at 17:40, Support <help@example.com> wrote:\n> Choose Forgot password. Does that help?"
+  - "<div dir=\"ltr\">Brilliant, that fixed it.</div><blockquote>Is the export still failing?</blockquote>"
+  - Vielen Dank, das hat geklappt!
+  - Merci beaucoup, ça marche.
+  - "Problem solved, many thanks.\n\nThis email is confidential. If you are not the intended recipient, please delete it."
+  - Much appreciated, that makes sense.
+  - Ok thanks
+  - Thank you, that answers my question.
+  - Thanks Priya, it's working perfectly now. Really appreciate you getting back to me so quickly.
+automatic:
+  - "Subject: Out of Office Re: Your ticket\n\nI'm on parental leave until September. Payroll questions go to Kim."
+  - "Hello,\n\nI am currently out of the office with no access to email, returning on 5 January. For invoices please contact accounts@example.org.\n\nOla"
+  - "Subject: Réponse automatique : Votre demande\n\nJe suis en congés jusqu'au 5 janvier."
+  - "Subject: Automatisch antwoord: Uw vraag\n\nIk ben afwezig tot 5 januari."
+  - "Subject: Respuesta automática: Su consulta\n\nEstaré de vacaciones hasta el 5 de enero."
+  - "Subject: Automatische Antwort: Ihre Anfrage\n\nVielen Dank. Ab dem 5.1. bin ich wieder für Sie da."
+  - "Subject: Delivery Status Notification (Failure)\n\n** Message blocked **\n\nYour message to kim@example.org has been blocked."
+  - "Thanks for your message. I'm out of office today and back tomorrow."
+  - "Subject: Automatic reply: Rota\n\nI am out of the office until Monday. Need something urgently? Call Kim."
+  - "Subject: Automatic reply: Your ticket 4411\n\nI am at a trade fair in Lyon and can't read my mail. For orders, ring the shop."
+  - I am out of the office until Monday 11 January with limited access to email. For urgent matters please contact Nadia at nadia@example.org.
+  - "Thank you for your email. I'm currently on annual leave and will respond on my return on 4th May.\n\nRegards,\nOla"
+  - "Out of Office: Your ticket\n\nOur office is closed for the holidays and reopens on 2 January."
+  - "Auto-Submitted: auto-replied\nSubject: Re: Your ticket\n\nWe have your message and aim to answer in two days."
+  - "From: MAILER-DAEMON@mail.example\nSubject: Undelivered Mail Returned to Sender\n\nThis is the mail system at host mail.example.\n\nI'm sorry to have to inform you that your message could not be delivered."
+  - "Address not found\n\nYour message wasn't delivered to ola@example.org because the address couldn't be found.\n\n550 5.1.1 The account does not exist."
+  - "Undeliverable: Your ticket 4411\n\nDelivery has failed to these recipients or groups:\n\nola@example.org\nThe recipient's mailbox is full."
+  - Ich bin bis zum 11. Januar nicht im Büro. In dringenden Fällen wenden Sie sich bitte an Frau Tamm.
+  - This is an automated response. We have received your message and will reply within 2 business days.
+  - "Automatic reply: Rota question\n\nI have left Crumb Bakery. Please write to office@example.org."
+attachment_only:
+  - "screenshot attached"
+  - "Hi team,\n\nPlease see the screenshot below.\n\n[image.png]\n\nThanks\nOla"
+  - "This keeps happening [image: image.png]"
+  - "Subject: (no subject)\n\n[image: IMG_1.png]"
+  - "Subject: Help\n\nIt's not working, see attached"
+  - "Bonjour, voir la capture d'écran ci-jointe."
+  - "See attached screenshot.\n\n[image: image001.png]"
+  - "Hi, I get this, see the attached image. What should I do?\n\n[cid:image002.png@01DC5F3A.7B2E4410]\n\nSent from my iPhone"
+  - "[image: Screenshot 2026-03-02 at 09.14.png]"
+  - Please see attached
+  - "<div dir=\"ltr\">Any ideas?<br><img src=\"cid:ii_1\" alt=\"image.png\"></div>"
+  - "Error\n\nScreenshot attached. Please advise.\n\nRegards,\nOla"
+  - "<IMG_4411.jpeg>\n\nSent from my iPhone"
+  - "Why am I getting this?\n![](https://files.example/a.png)"
+request:
+  - "Thanks, I'll give that a try. Where is Settings though"
+  - "Thanks, found it, but it is greyed out."
+  - "Thanks. Not fixed."
+  - "Thank you. We are leaving."
+  - "Thanks, you can close the account."
+  - "Great, so I was charged again."
+  - "Danke, aber es funktioniert nicht."
+  - "Merci, mais ça ne marche pas."
+  - "Gracias, pero no funciona."
+  - "Thanks, it's running out"
+  - "Thanks, it is working for me. Kim is out."
+  - "I am on leave until Monday and the rota still shows me as working."
+  - "I'm away until June so pause my account."
+  - "I am on holiday until Monday, the app has me working."
+  - "We are closed on Monday and need the rota to show it."
+  - "Subject: Out of office: rota\n\nI will be back on Monday, please move my shifts to Kim."
+  - "👎"
+  - "?"
+  - "Thanks, I'll try that. If not I want my money back"
+  - "Good morning"
+  - "Please see the attached list of new starters and add them."
+  - Thanks, but it still fails.
+  - Thanks, that didn't work.
+  - My out-of-office reply is not sent.
+  - "I get this bounce: 550 5.1.1 address not found"
+  - "What does this mean?\n\nAddress not found\nYour message wasn't delivered to kim@example.org."
+  - "Address not found\n\nYour message wasn't delivered to kim@example.org.\n\nI get this whenever I invite Kim."
+  - "Subject: Fwd: Undeliverable: Rota\n\nDelivery has failed to these recipients or groups: kim@example.org"
+  - "Subject: Re: Automatic reply: Rota\n\nThe rota is empty."
+  - "Subject: Out of office: not sending\n\nThe message is switched on but nobody receives it."
+  - "Subject: Automatic reply: setup\n\nWhere is the setting for this?"
+  - "Out of office\n\nHow do I set one up?"
+  - I am out of the office until Monday. Please cancel my subscription.
+  - I'm on holiday until the 9th and can't sign in.
+  - I am away until Friday and have no access to my email, please call me.
+  - Our office is closed until May. Can we pause the plan?
+  - Yes please, thanks.
+  - Yes, thanks.
+  - Go ahead, thank you.
+  - That's fine, thanks.
+  - Done, thanks.
+  - Please close my account. Thanks!
+  - Thanks for nothing.
+  - Thanks for charging me twice.
+  - Thanks in advance for your help
+  - "Subject: Cancel our plan\n\nThanks"
+  - "Refund\n\nThanks,\nOla"
+  - "That worked, thanks!\n\nOla\n\nPS can you resend the March invoice"
+  - "Thanks!\n\nBest,\nOla Berg\n\nAdd Kim as an admin too."
+  - "Thanks,\nInvoice for May"
+  - It worked yesterday, thanks.
+  - It was working, thanks.
+  - Is it fixed now
+  - Thanks. Get it fixed.
+  - Thanks, I need this sorted.
+  - Great, it is happening again.
+  - Great. Again.
+  - Thanks, will that work?
+  - "Thanks\n\nOn Mon, 2 Mar 2026 at 17:40, Support <help@example.com> wrote:\n> Which plan do you want?\nThe yearly one"
+  - "Thanks\n\n---------- Forwarded message ---------\nFrom: Kim <kim@example.org>\n\nThe kiosk is frozen."
+  - "The payroll export stops, see attached.\n\n[image: a.png]"
+  - "Subject: FW-5101\n\nScreenshot attached"
+  - How do I attach a screenshot?
+  - Attachments error
+  - I can't see the attached file.
+  - Please find the invoice attached.
+  - "Auto-Submitted: auto-generated\nSubject: Web form\n\nThe rota is empty."
+  - Hello
