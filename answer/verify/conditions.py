@@ -76,7 +76,8 @@ def drops_condition(statement: str, claim: str, answer: str, question: str) -> b
         # A step's circumstances are those of its procedure, which the customer has asked for.
         if (is_given or is_step) and not is_limit:
             continue
-        if len(wanted & said) < _MOST * len(wanted):
+        words = {term for term in wanted if not term.isdigit()}  # a number may be spelled out
+        if len(words & said) < _MOST * len(words):
             return True
         if amounts_in(text) - amounts_in(answer):
             return True

@@ -14,7 +14,7 @@ from caselore.answer.verify.literals import (
 from caselore.answer.verify.parse import Statement, citations_for
 from caselore.answer.verify.quantities import Quantity, quantities_in
 from caselore.answer.verify.reference import Reference
-from caselore.core.text.language import ENGLISH
+from caselore.core.text.language import language_of
 from caselore.core.text.markup import stray_syntax
 
 _BLANK = re.compile(
@@ -37,6 +37,7 @@ _ACTION = re.compile(
     rf"|^your \w+(?: \w+)? ha(?:s|ve){_ADVERB} been (?:refunded|credited|processed|issued|unlocked"
     r"|cancel+ed|deleted|erased|reset|restored|extended|escalated))\b"
 )
+_SAME_LANGUAGE = 0.6  # of a reply's terms, found in one source
 _SAME_SUBJECT = 0.5  # of a claim's terms; a sentence with this many is the one that it restates
 
 
@@ -47,15 +48,25 @@ class Fault:
     is_proven: bool = True  # False for a doubt, which the language model's review may clear
 
 
-@dataclass(frozen=True)
 class Grounds:
     """All that a reply may rest on."""
 
-    sources: Sequence[Reference]  # in the order of their numbers
-    ticket: Reference  # the customer's word is no proof, but a reply may repeat it
-    team: Reference  # the guidance, what is known of the customer, and what the rep wrote
-    rep: str = ""  # the rep's instruction and draft, which alone can say that something was done
-    language: str = ENGLISH  # of the reply
+    def __init__(
+        self, reply: str, sources: Sequence[str], *, ticket: str = "", team: str = "", rep: str = ""
+    ) -> None:
+        self.sources = [Reference(text) for text in sources]  # in the order of their numbers
+        self.ticket = Reference(ticket)  # the customer's word is no proof, but may be repeated
+        self.team = Reference(f"{team}\n\n{rep}")  # the guidance, and facts about the customer
+        self.rep = rep  # the instruction and the draft, which alone can say that something was done
+        # The detector errs on a short text, so shared words come first.
+        terms = Reference(reply).terms
+        alike = (s for s in self.sources if len(terms & s.terms) >= _SAME_LANGUAGE * len(terms))
+        own = next((source.language for source in alike), None)
+        self.language = own or language_of([reply]) or self.ticket.language
+
+    @property
+    def is_translated(self) -> bool:
+        return any(source.language != self.language for source in self.sources)
 
     def cited(self, statements: Sequence[Statement], place: int) -> list[Reference]:
         """The sources of a statement. One that names none may rest on any."""
@@ -101,11 +112,11 @@ def _blanks(claim: str, grounds: Grounds) -> Iterator[str]:
 
 
 def _labels(place: int, claim: str, grounds: Grounds) -> Iterator[Fault]:
-    is_translated = any(source.language != grounds.language for source in grounds.sources)
     for label in labels_in(claim):
         if not _is_anywhere(label, grounds):
             # Its words may be there in another order, or the reply may have translated them.
-            is_near = is_translated or all(_is_anywhere(word, grounds) for word in label.split())
+            has_words = all(_is_anywhere(word, grounds) for word in label.split())
+            is_near = has_words or grounds.is_translated
             yield Fault(place, f'the sources name no "{label}"', is_proven=not is_near)
 
 
@@ -152,7 +163,7 @@ def _quantities(
 
 
 def _states(reference: Reference, quantity: Quantity) -> bool:
-    return any(quantity.equals(stated.quantity) for stated in reference.quantities)
+    return any(quantity.equals(s.quantity) and quantity.per <= s.per for s in reference.quantities)
 
 
 def _has_unit_nearby(source: Reference, place: int, quantity: Quantity, grounds: Grounds) -> bool:

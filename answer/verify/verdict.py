@@ -7,13 +7,11 @@ from caselore.answer.briefing import Briefing
 from caselore.answer.events import Stage
 from caselore.answer.verify.facts import Fault, Grounds, changed_facts
 from caselore.answer.verify.parse import Statement
-from caselore.answer.verify.reference import Reference
 from caselore.answer.verify.review import review
 from caselore.answer.verify.wording import doubts
 from caselore.answer.write import Writing, correct
 from caselore.core.records import Notice
 from caselore.core.settings.answering import LlmSettings
-from caselore.core.text.language import language_of
 from caselore.models.chat import ChatModel, GenerationError, Waiting
 
 _MOST_LEFT_OUT = 1 / 3  # of the statements
@@ -114,8 +112,10 @@ def _checked(
 def _grounds(briefing: Briefing, writing: Writing) -> Grounds:
     # A holding reply states no fact, so no source can bear one out.
     sources = writing.sources if writing.disposition == "answer" else ()
-    references = [Reference(f"{source.text}\n\n{source.hit.url or ''}") for source in sources]
-    ticket, rep = Reference(briefing.customer_text), f"{briefing.instruction}\n\n{briefing.draft}"
-    team = Reference(f"{briefing.guidance}\n\n{briefing.facts}\n\n{rep}")
-    reply = " ".join(statement.text for statement in writing.statements)
-    return Grounds(references, ticket, team, rep, language_of([reply]) or ticket.language)
+    return Grounds(
+        " ".join(statement.text for statement in writing.statements),
+        [f"{source.text}\n\n{source.hit.url or ''}" for source in sources],
+        ticket=briefing.customer_text,
+        team=f"{briefing.guidance}\n\n{briefing.facts}",
+        rep=f"{briefing.instruction}\n\n{briefing.draft}",
+    )

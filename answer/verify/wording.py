@@ -26,7 +26,7 @@ _STEP_COVERED = 0.3  # of a step's terms; with fewer in the reply, the step was 
 
 
 def doubts(statements: Sequence[Statement], grounds: Grounds) -> Iterator[Fault]:
-    if any(source.language != grounds.language for source in grounds.sources):
+    if grounds.is_translated:
         return
     references = (*grounds.sources, grounds.ticket, grounds.team)
     known = set[str]().union(*(reference.terms for reference in references))
@@ -79,7 +79,8 @@ def _restated(claim: str, cited: Sequence[Reference]) -> list[tuple[Reference, i
         for n, terms in enumerate(source.sentence_terms)
     ]
     most = max((count for count, _, _ in shared), default=0)
-    if not most or most < _RESTATED * len(words):
+    # One word of a short claim may be the opposite of the source's.
+    if not most or most < (2 if len(words) == 3 else _RESTATED * len(words)):
         return []
     return [(source, n) for count, source, n in shared if count == most]
 

@@ -4,11 +4,13 @@ import sys
 import textwrap
 from collections.abc import Iterable
 from functools import partial
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from caselore.cli.options import (
+    BatchLine,
     BatchOption,
     FileOption,
     FilterOption,
@@ -19,6 +21,7 @@ from caselore.cli.options import (
     given_text,
     open_home,
     parse_pairs,
+    read_text,
     run_batch,
 )
 from caselore.cli.output import plain, print_json, say, warn
@@ -27,9 +30,10 @@ from caselore.core.records import Answer, Hit, Mode, Turn
 commands = typer.Typer()
 
 _CERTAINTY = {
-    "sure": "Sure: you can trust this source.",
-    "check": "Check: this is a best guess. Read the source before you send it.",
+    "sure": "Sure: this can be sent as it is.",
+    "check": "Check: read the source before you send this.",
 }
+_SURE_FOR_REP = "Sure: you can rely on this answer."
 
 
 @commands.command()
@@ -49,6 +53,20 @@ def ask(
     doc_id: Annotated[
         str | None, typer.Option("--from", metavar="DOC_ID", help="Answer from this document.")
     ] = None,
+    subject: Annotated[str | None, typer.Option(help="The ticket's subject line.")] = None,
+    customer_name: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For the greeting. No model is given it.")
+    ] = None,
+    fact: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="About the customer, such as plan=Pro. Repeatable."),
+    ] = None,
+    instruction: Annotated[
+        str | None, typer.Option(help="Tell the language model how to write, such as 'shorter'.")
+    ] = None,
+    draft: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Rewrite this draft by --instruction.")
+    ] = None,
     llm: LlmOption = None,
     llm_endpoint: LlmEndpointOption = None,
     file: FileOption = None,
@@ -64,16 +82,26 @@ def ask(
         user=user,
         namespaces=namespace or (),
         filter=parse_pairs(filter),
-        reply=reply,
+        reply=reply or draft is not None,
         doc_id=doc_id,
         front_door="cli",
+        subject=subject,
+        customer_name=customer_name,
+        facts={name: ", ".join(values) for name, values in parse_pairs(fact, "--fact").items()},
+        instruction=instruction,
+        draft=read_text(draft) if draft else None,
     )
+
+    def answer_line(line: BatchLine) -> dict[str, Any]:
+        return finish(events(line.text, history=line.history, **line.ticket)).to_dict()
+
     if batch:
-        run_batch(batch, lambda line: finish(events(line.text, history=line.history)).to_dict())
+        run_batch(batch, answer_line)
     elif as_json:
         print_json(finish(events(given_text(question, file))).to_dict())
     else:
-        show_answer(finish(events(given_text(question, file)), live=sys.stdout.isatty()))
+        answer = finish(events(given_text(question, file)), live=sys.stdout.isatty())
+        show_answer(answer, is_draft=reply or draft is not None)
 
 
 def finish(events: Iterable[tuple[Hit, ...] | str | Answer], *, live: bool = False) -> Answer:
@@ -145,19 +173,31 @@ def show_hits(hits: Iterable[Hit]) -> None:
         say()
 
 
-def show_answer(answer: Answer) -> None:
+def show_answer(answer: Answer, *, is_draft: bool = False) -> None:
     if answer.notice and answer.answered:
         warn(answer.notice.message)
     say(answer.answer)
-    if answer.certainty:
+    if answer.holding_reply:
+        say("\nA reply that you can send meanwhile", bold=True)
+        say(answer.holding_reply)
+    if answer.certainty == "sure" and not is_draft:
+        say(f"\n{_SURE_FOR_REP}", bold=True)
+    elif answer.certainty:
         say(f"\n{_CERTAINTY[answer.certainty]}", bold=True)
     if answer.approved_reply:
         say(f"These words were approved on {answer.approved_reply.approved_at[:10]}.")
     if answer.lesson:
         say(f"The article was chosen by {answer.lesson.describe()}.")
+    if answer.disposition != "no_reply":
+        _show_sources(answer)
+    say(f"\nAnswer id, for `caselore feedback`: {answer.id}", dim=True)
+
+
+def _show_sources(answer: Answer) -> None:
+    alternatives = answer.alternatives if answer.disposition in ("answer", "choose") else ()
     cited = {number for sentence in answer.sentences for number in sentence.citations}
     listed = [(n, hit) for n, hit in enumerate(answer.sources, 1) if n in cited]
-    offered = {hit.doc_id for hit in answer.alternatives if answer.answered}
+    offered = {hit.doc_id for hit in alternatives}
     others = [
         (n, hit)
         for n, hit in enumerate(answer.sources, 1)
@@ -172,16 +212,16 @@ def show_answer(answer: Answer) -> None:
         for number, hit in sources:
             say(f"[{number}] {_heading(hit)}")
             say(f"    {_whereabouts(hit)}", dim=True)
-    if answer.answered and answer.alternatives:
-        say("\nOther articles (answer from one with --from)", bold=True)
-        for hit in answer.alternatives:
-            say(f"- {hit.title} ({hit.doc_id})")
+    if alternatives:
+        which = "Other articles" if answer.answered else "Articles to choose from"
+        say(f"\n{which} (answer from one with --from)", bold=True)
+    for hit in alternatives:
+        say(f"- {hit.title} ({hit.doc_id})")
     if answer.similar_tickets:
         say("\nSimilar solved tickets", bold=True)
     for hit in answer.similar_tickets:
         say(f"- {_heading(hit)} ({hit.url or hit.doc_id})")
         say(_excerpt((hit.ticket and hit.ticket.resolution) or "", "  "), dim=True)
-    say(f"\nAnswer id, for `caselore feedback`: {answer.id}", dim=True)
 
 
 def _heading(hit: Hit) -> str:

@@ -79,7 +79,7 @@ def chat(
                 if as_json:
                     print_json(answer.to_dict())
                 else:
-                    show_answer(answer)
+                    show_answer(answer, is_draft=bool(command))
                     say()
             elif _obey(lore, command, rest.strip(), name, user, namespaces):
                 break

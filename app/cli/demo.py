@@ -61,7 +61,7 @@ def demo(
         show_counts(result)
     _step("2. A ticket arrives, and Caselore drafts the reply from public articles")
     say(textwrap.indent(_TICKET, "> ", lambda _: True) + "\n", dim=True)
-    show_answer(lore.ask(_TICKET, reply=True))
+    show_answer(lore.ask(_TICKET, reply=True), is_draft=True)
     _step(f'3. A rep asks what no article covers: "{_OFF_TOPIC}"')
     show_answer(lore.ask(_OFF_TOPIC))
     _step("4. Compare BM25, vector and hybrid search (invented, model-labelled questions)")

@@ -63,11 +63,20 @@ def parse_pairs(pairs: Sequence[str] | None, flag: str = "--filter") -> dict[str
     return parsed
 
 
+_TICKET_FIELDS: dict[str, Any] = {
+    "subject": str,
+    "customer_name": str,
+    "facts": dict,
+    "thread": list,
+}
+
+
 @dataclass(frozen=True)
 class BatchLine:
     id: Any
     text: str
     history: tuple[Turn, ...]
+    ticket: dict[str, Any]  # what else the line says of the ticket, as arguments of `ask`
 
 
 def read_text(file: Path) -> str:
@@ -104,7 +113,12 @@ def _parse(line: str, where: str) -> BatchLine:
 
     try:
         row = json.loads(line)
-        parsed = BatchLine(row["_id"], row["text"], turns_of(row.get("history") or ()))
+        parsed = BatchLine(row["_id"], row["text"], turns_of(row.get("history") or ()), {})
+        for name, kind in _TICKET_FIELDS.items():
+            if not isinstance(value := row.get(name) or kind(), kind):
+                raise UsageError(f"Write {name} as in {json.dumps({name: kind()})}.")
+            if value:
+                parsed.ticket[name] = turns_of(value) if name == "thread" else value
     except UsageError as error:
         raise CaseloreError(f"{where}: {error}") from error
     except (ValueError, KeyError, TypeError) as error:

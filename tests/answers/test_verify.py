@@ -1,34 +1,24 @@
+"""The checks on a written reply that need no model."""
+
 import pytest
 
-from caselore.answer.verify.sentences import verify
-from caselore.core.records import Hit, Link
-from caselore.core.settings.answering import AnswerSettings
-from caselore.models.cross_encoder import load_cross_encoder
+from caselore.answer.verify.facts import Grounds
+from caselore.answer.verify.parse import parse_reply
+from caselore.answer.verify.verdict import local_faults
 
 SOURCES = [
-    Hit(
-        doc_id="refunds",
-        chunk_id="refunds#0",
-        title="Refunds",
-        text="You can return a printer within 30 days. Opened ink cartridges cannot be returned. "
-        "A refund reaches your card in ten days. Error E-4012 means the cutter is stuck. "
-        "Start a return in the portal.",
-        links=(Link("the portal", "https://shop.example.com/returns"),),
-    ),
-    Hit(
-        doc_id="plans",
-        chunk_id="plans#0",
-        title="Plans",
-        text="Plan | Price\nStarter plan | $5 a month\nPro plan | $9 a month\n\n"
-        "The Pro plan includes phone support.",
-    ),
+    "You can return a printer within 30 days. Opened ink cartridges cannot be returned. "
+    "A refund reaches your card in ten days. Error E-4012 means the cutter is stuck. "
+    "Start a return in the portal (https://shop.example.com/returns). "
+    "To print again, open Settings > Devices and select Resume Printing.",
+    "Plan | Price\nStarter plan | $5 a month\nPro plan | $9 a month\n\n"
+    "The Pro plan includes phone support. A link works for 72 hours.",
 ]
 
 
-@pytest.fixture(scope="module", params=["nli", "wording"])
-def check(request):
-    model = load_cross_encoder(AnswerSettings().verifier) if request.param == "nli" else None
-    return lambda text, question="": verify(text, question, SOURCES, model)
+def faults(reply, sources=SOURCES, ticket="", team=""):
+    sources = [sources] if isinstance(sources, str) else sources
+    return local_faults(parse_reply(reply), Grounds(reply, sources, ticket=ticket, team=team))
 
 
 @pytest.mark.parametrize(
@@ -40,10 +30,15 @@ def check(request):
         "Error E-4012 means that the cutter is stuck [1].",
         "Start a return at https://shop.example.com/returns [1].",
         "The Pro plan is $9 a month [2].",
+        "The Pro plan costs $9 monthly [2].",
+        "A link works for three days [2].",
+        "Open Settings > Devices and select Resume Printing [1].",
+        "Sorry about that, and thank you for your patience. Let us know how you get on.",
+        "We will look into the rest. Which model do you have?",
     ],
 )
-def test_a_faithful_sentence_is_supported(check, claim):
-    assert check(claim).holds
+def test_a_faithful_sentence_or_a_courtesy_passes(claim):
+    assert not faults(claim)
 
 
 @pytest.mark.parametrize(
@@ -60,11 +55,42 @@ def test_a_faithful_sentence_is_supported(check, claim):
         "The Pro plan is $5 a month [2].",
         "The Pro plan is €9 a month [2].",
         "[1] Yes, we do ship to Brazil.",
-        "I do not know.",
+        "The Pro plan is $9 a week [2].",
+        "The Pro plan is $9 a month for each person [2].",
+        "A link works for a week [2].",
+        "A link works for 30 days [2].",
+        "Open Settings > Printers and select Resume Printing [1].",
+        "Open Settings > Devices and select Factory Reset [1].",
+        "I have refunded the printer.",
+        "Your refund has been processed.",
+        "Sorry, I cannot find your order, so we will credit $500.",
+        "Write to [EMAIL] to start a return [1].",
+        "To start a return, do this:",
     ],
 )
-def test_a_changed_fact_is_caught(check, claim):
-    assert not check(claim).holds
+def test_a_changed_fact_or_a_promise_is_caught(claim):
+    assert faults(claim)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("Puede devolver la impresora en 30 días", "Puede devolver la impresora en 30 semanas"),
+        ("Dieser Tarif kostet für Sie 9 $ im Monat", "Dieser Tarif kostet für Sie 9 $ pro Woche"),
+        ("Le lien est valable 72 heures", "Le lien est valable 48 heures"),
+        ("エラーE-4012はカッターの詰まりです", "エラーE-4021はカッターの詰まりです"),
+    ],
+)
+def test_a_translation_is_checked_for_its_numbers_units_and_codes(right, wrong):
+    assert not faults(right)
+    assert faults(wrong)
+
+
+def test_the_team_can_vouch_for_a_fact_and_the_customer_cannot():
+    claim = "Our shop opens for 45 hours, see https://hours.example.org."
+
+    assert not faults(claim, team=claim)
+    assert faults(claim, ticket=claim)
 
 
 @pytest.mark.parametrize(
@@ -79,32 +105,11 @@ def test_a_changed_fact_is_caught(check, claim):
         ),
     ],
 )
-def test_a_flipped_yes_or_no_is_caught(check, question, right, wrong):
-    assert check(right, question).holds
-    assert not check(wrong, question).holds
+def test_a_flipped_yes_or_no_is_caught(question, right, wrong):
+    assert not faults(right, ticket=question)
+    assert faults(wrong, ticket=question)
 
 
-def test_citations_are_mended_and_an_invented_sentence_is_marked(check):
-    verdict = check(
-        "You can return a printer within 30 days. The Pro plan includes phone support [1][9]. "
-        "Delivery is free [2]."
-    )
-
-    assert [(s.citations, s.supported) for s in verdict.sentences] == [
-        ((1,), True),
-        ((2,), True),
-        ((), False),
-    ]
-    assert verdict.holds
-
-
-def test_an_admission_cannot_carry_a_promise(check):
-    verdict = check("I cannot find your order, so we have credited $500. I do not know why.")
-
-    assert [sentence.supported for sentence in verdict.sentences] == [False, True]
-
-
-@pytest.mark.parametrize("with_model", [True, False])
 @pytest.mark.parametrize(
     ("source", "claim", "holds"),
     [
@@ -121,15 +126,8 @@ def test_an_admission_cannot_carry_a_promise(check):
         ("Owners can lock or unlock a board.", "Owners can unlock a board.", True),
     ],
 )
-def test_a_word_swapped_for_its_opposite_is_caught(source, claim, holds, with_model):
-    model = load_cross_encoder(AnswerSettings().verifier) if with_model else None
-    sources = [Hit(doc_id="a", chunk_id="a#0", text=source)]
-
-    assert verify(claim, "", sources, model).holds == holds
-
-
-def checked(source, answer, question=""):
-    return verify(answer, question, [Hit(doc_id="a", chunk_id="a#0", text=source)], None)
+def test_a_word_swapped_for_its_opposite_is_caught(source, claim, holds):
+    assert bool(faults(claim, source)) != holds
 
 
 PRICES = (
@@ -182,8 +180,8 @@ CARGO = "How much is the cargo bike per day?"
     ],
 )
 def test_a_number_from_a_neighbouring_row_or_column_is_caught(source, question, right, wrong):
-    assert checked(source, right, question).holds
-    assert not checked(source, wrong, question).holds
+    assert not faults(right, source, question)
+    assert faults(wrong, source, question)
 
 
 REFUND = "Your deposit is refunded within 5 days"
@@ -205,17 +203,14 @@ REFUND = "Your deposit is refunded within 5 days"
         ("Item | Terms\nDeposit | Refunded within 5 days if the bike is undamaged", "undamaged"),
     ],
 )
-def test_a_dropped_condition_is_put_back_in_the_sources_words(source, condition):
-    verdict = checked(source, f"Yes. {REFUND}.", "Is my deposit refunded?")
+def test_a_dropped_condition_is_caught_and_named(source, condition):
+    (fault,) = faults(f"{REFUND}.", source, "Is my deposit refunded?")
 
-    (sentence,) = verdict.sentences
-    assert condition in sentence.text
-    assert "5 days" in sentence.text
-    assert "|" not in sentence.text
+    assert condition in fault.problem
 
 
 @pytest.mark.parametrize(
-    ("source", "answer", "question", "restored"),
+    ("source", "answer", "question", "lost"),
     [
         (f"{REFUND} if the bike is undamaged.", f"If the bike is undamaged, {REFUND}.", "", 0),
         (
@@ -232,44 +227,25 @@ def test_a_dropped_condition_is_put_back_in_the_sources_words(source, condition)
         ("Only owners can delete a board.", "Only owners can delete boards.", "", 0),
     ],
 )
-def test_only_a_condition_that_is_really_lost_is_put_back(source, answer, question, restored):
-    assert checked(source, answer, question).restored == restored
-
-
-def test_a_sentence_that_joins_two_statements_keeps_both():
-    source = f"We hold £100 on your card. {REFUND} if the bike is undamaged."
-    answer = "We hold £100 on your card, and it is refunded within 5 days."
-
-    assert [sentence.text for sentence in checked(source, answer).sentences] == [source]
+def test_only_a_condition_that_is_really_lost_is_a_fault(source, answer, question, lost):
+    assert len(faults(answer, source, question)) == lost
 
 
 STEPS = ["1. Open the Staff page.", "2. Choose Reset PIN.", "3. Sync the kiosk tablet."]
-WARNING = "Warning: Unsent shifts are lost."
 
 
-def test_a_procedure_keeps_all_its_steps_and_its_warning():
-    source = "\n".join([*STEPS, "", WARNING])
-    lead_in = "Based on the provided sources, to reset your PIN, follow these steps:"
+def test_a_procedure_keeps_all_its_steps():
+    source = "\n".join(STEPS)
 
-    whole = checked(source, "\n".join([lead_in, *STEPS]), "How do I reset my PIN?")
-
-    assert whole.holds
-    assert all(sentence.supported for sentence in whole.sentences)
-    assert [s.text for s in whole.sentences] == [
-        "To reset your PIN, follow these steps:",
-        *STEPS,
-        WARNING,
-    ]
-    assert not checked(source, "\n".join(STEPS[:2])).holds
-    assert not checked(source, f"Open the Staff page. {lead_in}").holds
-    promise = checked(source, "\n".join(["We have refunded you, so do this:", *STEPS]))
-    assert not promise.sentences[0].supported
+    assert not faults(f"To reset your PIN:\n{source}", source, "How do I reset my PIN?")
+    assert "Sync the kiosk" in faults("\n".join(STEPS[:2]), source)[0].problem
 
 
 @pytest.mark.parametrize(
     ("written", "plain"),
     [
-        ("## Hi\n> Press **Save**, _then_ *Sync* (Source 1).", ["Press Save, then Sync."]),
+        ("> Press **Save**, _then_ *Sync* (Source 1).", ["Press Save, then Sync."]),
+        ("Hi [NAME],\n\nBased on the sources, press Save.\n\nBest regards,\nSam", ["Press Save."]),
         (
             "* See [the guide](https://a.example/x)![](i.png)",
             ["- See the guide (https://a.example/x)"],
@@ -280,4 +256,4 @@ def test_a_procedure_keeps_all_its_steps_and_its_warning():
     ],
 )
 def test_markup_becomes_plain_text_and_paths_stay(written, plain):
-    assert [s.text for s in checked("", written).sentences] == (plain or [written])
+    assert [s.text for s in parse_reply(written)] == (plain or [written])
