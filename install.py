@@ -117,8 +117,9 @@ def install(arguments):
 
     step("Installing Caselore and its libraries")
     project = ["-c", LOCK, "--no-build-isolation", "--config-settings", "editable_mode=strict"]
-    project += ["-e", "." + EXTRAS * arguments.dev]
-    for installer in [uv] * has_uv + [[*PIP, "install", "--no-compile"]]:
+    project += ["-e", "." + EXTRAS if arguments.dev else "."]
+    pip = [*PIP, "install", "--no-compile"]
+    for installer in [uv, pip] if has_uv else [pip]:
         if run(*installer, locked("setuptools")) and run(*installer, *project):
             break
     else:

@@ -47,7 +47,7 @@ def cited_by(saved: SavedAnswer) -> list[str]:
 
 
 class Present:
-    """The documents that some stored answers name, as they may be read now."""
+    """Shows stored answers again, checked against the current knowledge and withdrawals."""
 
     def __init__(self, context: Context, answers: Collection[SavedAnswer]) -> None:
         self._passages: dict[str, list[Hit]] = {}

@@ -60,7 +60,8 @@ def measure(
     for _ in range(HALVES):
         tuned = random.permutation(len(questions)) < len(questions) / 2
         selection, other = select(table[:, tuned], prices), table[:, ~tuned].mean(axis=1)
-        changed += selection.recommended
+        if selection.recommended:
+            changed += 1
         gains.append(other[selection.best if selection.recommended else 0] - other[0])
         unguarded.append(other[table[:, tuned].mean(axis=1).argmax()] - other[0])
     whole = select(table, prices)

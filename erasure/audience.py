@@ -16,7 +16,7 @@ _MOVED_AND_MADE_INTERNAL = """
 
 
 def restrict(builder: SnapshotBuilder, plan: Plan, visits: Sequence[SourceVisit]) -> None:
-    """Make internal at once, whichever snapshot is live, all that this run saw made internal."""
+    """Put the documents that this run found to be internal on the ledger, before publishing."""
     found = {*plan.no_longer_public, *(row[0] for row in builder.rows(_MOVED_AND_MADE_INTERNAL))}
     if seen := {(v.name, item) for v in visits if not v.reachable for item in v.not_public}:
         sql = "SELECT doc_id, source_name, item FROM base.documents WHERE audience = 'public'"
@@ -25,7 +25,10 @@ def restrict(builder: SnapshotBuilder, plan: Plan, visits: Sequence[SourceVisit]
 
 
 def lift_restrictions(builder: SnapshotBuilder, visits: Sequence[SourceVisit]) -> None:
-    """Let a document be public again if its source just said so; a last good version did not."""
+    """Make documents public again where this run read them as public.
+
+    One that could not be read, and was kept from the last snapshot, stays internal.
+    """
     internal = Withdrawals.load(builder.home).internal
     if not internal:
         return

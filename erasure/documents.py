@@ -81,7 +81,7 @@ def forget(
 
 
 def lift(home: Home, settings: Settings, doc_ids: Collection[str]) -> None:
-    """Take documents off the list. They return with the next sync, if their source has them."""
+    """Take documents off the erased list, so that the next sync may bring them back."""
     if not doc_ids:
         raise UsageError("Name the documents to let back in; `caselore forget --list` shows them.")
     if unknown := set(doc_ids) - Ledger.load(home).documents.keys():
@@ -132,7 +132,7 @@ def _verdicts(home: Home, snapshot_id: str, scope: Scope) -> Iterator[tuple[str,
 
 
 def _read_again(folders: Sequence[str], builder: SnapshotBuilder) -> None:
-    """Any file can hold the document. A page or a ticket that does has no record left."""
+    """Have the next sync read again every item that could hold a lifted document."""
     builder.rows(
         """INSERT INTO touched
            SELECT source_name, item, '', problems, false, true FROM base.items

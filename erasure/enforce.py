@@ -127,7 +127,7 @@ def note_settings(home: Home, settings: Settings) -> None:
 
 
 def keep_internal(home: Home, snapshot_id: str) -> None:
-    """Mask what an older snapshot shows as public, but is internal by now under any name."""
+    """Mark an older snapshot's public documents as internal if they are so now, even renamed."""
     with Ledger.editing(home) as ledger:
         if "documents" in ledger.unknown:
             ledger.internal |= public_ids(home, snapshot_id)

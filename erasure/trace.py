@@ -84,7 +84,7 @@ def _selected(storage: MemoryStorage, erasure: Erasure) -> list[Memory]:
 def stored_by_then(
     storage: MemoryStorage, erasure: Erasure, memories: list[Memory]
 ) -> list[Memory]:
-    """A store on a server is in no backup, so a restore must spare what it was given since."""
+    """Limit an erasure to what was stored before it, since a remote store is in no backup."""
     if erasure.moment is None or storage.settings.memory.store == "sqlite":
         return memories
     return [memory for memory in memories if memory.position <= erasure.moment]

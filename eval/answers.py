@@ -74,7 +74,7 @@ def score_answers(
     firsts = [_first_cited(answer) for answer in answers]
     # The knowledge is redacted, so a reference is too.
     runs = [_runs(bench.redact(question.answer or "")) for question in asked]
-    in_answer = presence_shares(runs, [_spaced(a.answer) * a.answered for a in answers])
+    in_answer = presence_shares(runs, [_spaced(a.answer) if a.answered else "" for a in answers])
     articles = [
         _spaced(bench.text_of(first)) if first and first in q.relevant and q.answer else ""
         for q, first in zip(asked, firsts, strict=True)
@@ -178,7 +178,7 @@ def _bad_draft(bench: Bench, scored: Scored) -> BadDraft:
         question=excerpt(bench.redact(question.text), 600),
         fault=scored.fault,
         certainty=answer.certainty,
-        draft=draft[:_DRAFT_CHARACTERS] + "…" * (len(draft) > _DRAFT_CHARACTERS),
+        draft=draft[:_DRAFT_CHARACTERS] + ("…" if len(draft) > _DRAFT_CHARACTERS else ""),
         source=catalogue[scored.first].reference if answer.answered and scored.first else None,
         wanted=[catalogue[d].reference if d in catalogue else Reference(d, d) for d in wanted],
         passage=passage,

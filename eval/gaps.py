@@ -226,7 +226,7 @@ def _sort_out(needs: Sequence[Need], snapshot: Snapshot) -> tuple[list[list[Need
 
 
 def _with_article(need: Need, article: str) -> Need:
-    """The need, once others of its topic have shown which article covers it."""
+    """The need, marked as covered by the article that answers others of its topic."""
     if need.origin == "voted_down" and need.rejected == article:
         return replace(need, gap="unhelpful", article=article)
     return need.covered_by(article)

@@ -123,7 +123,7 @@ def _long_gone(home: Home, removed: set[str], days: float) -> set[str]:
 def _details(broken: Sequence[LabelledQuestion], removed: set[str], old: Bench, days: float) -> str:
     lines = ["Questions that no longer find their article:"]
     for question in broken[:_NAMED]:
-        wanted = ", ".join(d + " (removed)" * (d in removed) for d in question.relevant)
+        wanted = ", ".join(f"{d} (removed)" if d in removed else d for d in question.relevant)
         lines.append(f"  {question.id}: “{excerpt(old.redact(question.text), 80)}” wants {wanted}")
     if len(broken) > _NAMED:
         lines.append(f"  and {len(broken) - _NAMED} more")

@@ -235,7 +235,8 @@ def judge_answers(
         answer = bench.answer(question, settings)
         if answer.answered:
             cases.append(_case(bench, question, answer))
-            generated += answer.method == "generated"
+            if answer.method == "generated":
+                generated += 1
         bench.progress("Answering", done, len(chosen))
     judge = Judge(settings, endpoint, bench.knowledge.snapshot.encoder, cache)
     outcomes = run_async(judge.score(cases, bench.progress))

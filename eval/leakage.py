@@ -50,9 +50,9 @@ def held_out_lessons(lessons: Lessons, query: Query, own: Collection[str]) -> Le
         return lessons
     # Masked names and numbers move a question's vector, so its words are compared as well.
     terms, kept = set(analyse(query.redacted)), np.ones(len(lessons), bool)
-    for n in top_rows(lessons.likeness(query.vector), _COMPARED).tolist():
+    for n in top_rows(lessons.similarity(query.vector), _COMPARED).tolist():
         kept[n] = not _is_near_copy(terms, set(analyse(lessons.lessons[n].question)))
-    others = replace(lessons.among(kept), known_reach=lessons.reach)
+    others = replace(lessons.among(kept), known_weight=lessons.weight)
     return others.apart_from(query.vector, own)
 
 

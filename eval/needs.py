@@ -96,7 +96,7 @@ class Checker:
             marked = None  # a public key teaches nothing
         if was_served(entry, self._settings) and marked in (None, cited):
             return replace(need, article=cited)
-        need, today = self._today(need, query)
+        need, today = self._ask_again(need, query)
         is_disliked = entry.answered and entry.helpful is False
         need = replace(need, origin="voted_down", rejected=cited) if is_disliked else need
         if is_disliked and cited and marked in (None, cited):
@@ -134,11 +134,12 @@ class Checker:
         )
         if ticket.articles:  # its link has made it a lesson already
             return replace(need, article=ticket.articles[0])
-        need, today = self._today(need, Query.prepare(ticket.question, snapshot, self._redact))
+        need, today = self._ask_again(need, Query.prepare(ticket.question, snapshot, self._redact))
         if need.nearest and _is_taught(today):
             return need.covered_by(need.nearest)
         odds = _logit(today.confidence) - _logit(LIKELY if resolution else DOUBTFUL)
-        odds += _LOG_ODDS_OF_A_DEAD_LINK * bool(ticket.dead_links)
+        if ticket.dead_links:
+            odds += _LOG_ODDS_OF_A_DEAD_LINK
         held = self._articles_that_hold(resolution) if resolution else {}
         if resolution:
             odds += _LOG_ODDS_PER_OVERLAP * (max(held.values(), default=0) - _NEUTRAL_OVERLAP)
@@ -150,8 +151,8 @@ class Checker:
             need.covered_by(need.nearest) if need.nearest and today.confidence >= LIKELY else need
         )
 
-    def _today(self, need: Need, query: Query) -> tuple[Need, Evidence]:
-        """The need as `ask` serves it from the articles now, judged by its weakest request."""
+    def _ask_again(self, need: Need, query: Query) -> tuple[Need, Evidence]:
+        """Ask today's articles, and return the result for the request with the least confidence."""
         question = Question(text=need.text, scope=ARTICLES)
         found = gather(self._knowledge, question, query, self._settings, self._lessons)
         weakest = min(found, key=lambda evidence: evidence.confidence)

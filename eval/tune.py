@@ -210,10 +210,9 @@ class Candidate:
         }
 
     def price(self, current: Settings) -> float:
-        reranks = self.settings.search.rerank - current.search.rerank
-        return _PRICE_OF_A_CHANGE * len(self.changes(current)) + _PRICE_OF_RERANKING * max(
-            reranks, 0
-        )
+        price = _PRICE_OF_A_CHANGE * len(self.changes(current))
+        starts_reranking = self.settings.search.rerank and not current.search.rerank
+        return price + _PRICE_OF_RERANKING if starts_reranking else price
 
 
 def scored(

@@ -34,7 +34,7 @@ from caselore.state.storage import Storage
 
 _QUESTION_WORDS = 400  # the encoder reads no more
 _MOST_LINKS = 3  # a reply that links to more articles does not say which one answers
-_GROWTH = 0.05  # the reach is earned again once the lessons have changed by this share
+_GROWTH = 0.05  # the lessons' weight is chosen again once they have changed by this share
 _TICKETS_AND_ADDRESSES = """
     SELECT bit_xor(hash(doc_id, url, CASE kind WHEN 'ticket' THEN digest END))::TEXT
     FROM snapshot.documents
@@ -49,7 +49,7 @@ class Teaching:
         self._storage, self._live, self._settings = storage, live, storage.settings
         self._store, self._lock = LessonStore(storage.home), threading.RLock()
         self._ready: tuple[object, object, Lessons] = (None, None, NO_LESSONS)
-        self._reach: tuple[str, int, float] = ("", 0, 0.0)
+        self._weight: tuple[str, int, float] = ("", 0, 0.0)
         if self._settings.learning.enabled and self._store.awaits_old_votes():
             with suppress(NoSnapshotError):
                 self._learn_old_votes(live.current())
@@ -210,7 +210,7 @@ class Teaching:
         articles, live = articles_of(knowledge.snapshot), {t.doc_id for t, _ in wanted.values()}
         mined = [x for x in self._store.all() if x.origin == "ticket"]
         # An old link still meant the article that has since moved, so that lesson stays.
-        moved = {x.id for x in mined if x.ticket not in live and _has_moved(x, knowledge)}
+        moved = {x.id for x in mined if x.ticket not in live and _still_holds(x, knowledge)}
         known = {x.id for x in mined} | LESSONS.deleted(self._storage.home, wanted)
         new = [(id, *found) for id, found in wanted.items() if id not in known]
         taught = [
@@ -296,9 +296,9 @@ class Teaching:
             vectors.reshape(len(kept), snapshot.manifest.dimensions),
             similarity_scale(snapshot.encoder).best_wrong,
         )
-        if self._reach[0] != space or abs(len(kept) - self._reach[1]) > _GROWTH * len(kept):
-            self._reach = (space, len(kept), lessons.reach)
-        return replace(lessons, known_reach=self._reach[2])
+        if self._weight[0] != space or abs(len(kept) - self._weight[1]) > _GROWTH * len(kept):
+            self._weight = (space, len(kept), lessons.weight)
+        return replace(lessons, known_weight=self._weight[2])
 
 
 def _provenance(entry: LogEntry) -> dict[str, Any]:
@@ -314,8 +314,8 @@ def _followed(lesson: Lesson, knowledge: Knowledge) -> Lesson:
     return replace(lesson, doc_id=article.doc_id, article=article.fingerprint, title=article.title)
 
 
-def _has_moved(lesson: Lesson, knowledge: Knowledge) -> bool:
-    """Whether a lesson's ticket is still solved and its article is still there, at some address."""
+def _still_holds(lesson: Lesson, knowledge: Knowledge) -> bool:
+    """Whether a lesson's ticket is still solved and its article exists, at any address."""
     ticket = Scope.of({"doc_id": lesson.ticket or "", "solved": "true"})
     is_there = articles_of(knowledge.snapshot).find(lesson.doc_id, lesson.article) is not None
     return is_there and bool(knowledge.allowed_documents(ticket).any())

@@ -24,7 +24,7 @@ from caselore.core.text import split_sentences, valid_text
 from caselore.core.text.email import without_courtesies
 from caselore.core.text.ticket import question_in
 from caselore.learning.lessons import Teaching
-from caselore.learning.matching import likeness_of
+from caselore.learning.matching import similarity_of
 from caselore.learning.store import REPLIES, Reply, Status
 from caselore.models.similarity import similarity_scale
 from caselore.retrieval.articles import articles_of
@@ -125,10 +125,11 @@ class Replies:
             return []
         vectors = np.array([self._vector(reply, knowledge) for reply in approved])
         unrelated = similarity_scale(knowledge.snapshot.encoder).best_wrong
-        likeness = likeness_of(vectors, Asked(query).whole.vector, unrelated)
-        near = np.flatnonzero(likeness >= weights()["lessons"]["same_request"])
+        similarity = similarity_of(vectors, Asked(query).whole.vector, unrelated)
+        near = np.flatnonzero(similarity >= weights()["lessons"]["same_request"])
         checked = (
-            self._checked(approved[n], knowledge) for n in sorted(near, key=lambda n: -likeness[n])
+            self._checked(approved[n], knowledge)
+            for n in sorted(near, key=lambda n: -similarity[n])
         )
         return [
             ApprovedReply(

@@ -181,7 +181,7 @@ class Exchange:
         for namespace in self._recalled:
             hits += map(_as_source, self._long_term.recall(namespace, self._query, self._user))
         asked = self._query.terms
-        # The user's earlier words, said again, tell nobody anything.
+        # Leave out an earlier turn whose words are all in this question: it adds nothing.
         hits = [
             hit
             for hit in hits

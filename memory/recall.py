@@ -1,6 +1,6 @@
 """Embedding, searching and recalling long-term memories, in any store.
 
-Memory has a small BM25 of its own, because importing bm25s takes longer than a whole search.
+Its BM25 is built in memory, since records change at any time; a snapshot's is written once.
 """
 
 import re

@@ -26,7 +26,7 @@ _this_thread = threading.local()
 
 
 class Parcel:
-    """Prefect and Dask print and search the values that they know. This one they do not."""
+    """An opaque wrapper, so that Prefect and Dask neither log nor walk the team's text."""
 
     def __init__(self, content: Any) -> None:
         self.content = content

@@ -104,7 +104,7 @@ def _loss(name: str, kind: str, problems: list[Problem], unlisted: int) -> Loss:
         rest = cause.removeprefix(opening)
         summary = f"{files:,} pages {_PLURALS[opening]}{rest}" if files > 1 else f"1{cause[3:]}"
     else:
-        where = f"{files:,} file{'s' * (files > 1)}"
+        where = f"{files:,} file{'s' if files > 1 else ''}"
         summary = f"{where}: {cause}" if count == files else f"{count:,} places in {where}: {cause}"
     return Loss(
         source_name=name,

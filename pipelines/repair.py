@@ -266,7 +266,7 @@ def _snapshots(home: Home, thorough: bool) -> Iterator[Fault]:
 
 
 def _disposable(home: Home, thorough: bool) -> Iterator[Fault]:
-    """The files that the home works without. Those in a format of ours can be checked."""
+    """The files that can be deleted when damaged, since the home works without them."""
     for store in STORES:
         for pattern in store.files if store.if_damaged == "discard" and store.checked else ():
             for file in sorted(home.path.glob(pattern.replace("/*", "/**/*"))):

@@ -51,7 +51,7 @@ def with_provisos(sentences: Sequence[str]) -> list[str]:
         if _opens_conditions(sentence):
             items = next((n for n, s in enumerate(following) if not MARKER.match(s)), None)
             listed = (MARKER.sub("", item).rstrip(".;,") for item in following[:items])
-            statement = f"{statement} {'; '.join(listed)}".strip() + "." * (items != 0)
+            statement = f"{statement} {'; '.join(listed)}".strip() + ("." if items else "")
         elif following and _PROVISO.match(following[0]):
             statement = f"{statement} {following[0]}"
         statements.append(statement)

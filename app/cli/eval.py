@@ -310,7 +310,7 @@ def _show_flawed_articles(gaps: "Gaps") -> None:
 
 def _show_topic(number: int, heading: str, topic: "Topic", examples: int) -> None:
     counts = {"declined": topic.declined, "voted down": topic.voted_down, "guessed": topic.guessed}
-    origins = [counted(topic.tickets, "ticket")] * bool(topic.tickets)
+    origins = [counted(topic.tickets, "ticket")] if topic.tickets else []
     origins += [f"{count} {name}" for name, count in counts.items() if count]
     say(f"{number:2}. {heading} ({', '.join(origins)})", bold=True)
     for example in topic.examples[:examples]:
@@ -335,7 +335,7 @@ def _show_answers(answers: "Answers") -> None:
 def _show_scores(table: "Table", evaluation: "Evaluation") -> None:
     rows = [
         [
-            mode + " *" * (mode == evaluation.current),
+            f"{mode} *" if mode == evaluation.current else mode,
             _with_interval(scores["ndcg@10"]),
             *(f"{scores[metric].mean:.3f}" if metric in scores else "-" for metric in _COLUMNS),
             f"{evaluation.latency_ms[mode]['median']:.1f}",

@@ -207,7 +207,8 @@ def _show_document(document: "Document") -> None:
     for block in document.blocks:
         if block.text:
             margin = "    " if block.kind == "code" else ""
-            say("\n" + f"{'#' * block.level} " * bool(block.level) + indent(block.text, margin))
+            marks = f"{'#' * block.level} " if block.level else ""
+            say("\n" + marks + indent(block.text, margin))
         for link in block.links:
             say(f"  [{link.text}] {link.url}", dim=True)
     say()

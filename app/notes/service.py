@@ -124,7 +124,8 @@ class Notes:
                 held_up = 0
                 while held_up < _MOST_HELD_UP and (note := self._next(connections, source)):
                     notes.append(note)
-                    held_up += note.outcome == "waiting"
+                    if note.outcome == "waiting":
+                        held_up += 1
             return notes
 
     def preview(

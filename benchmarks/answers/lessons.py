@@ -89,7 +89,7 @@ def curve(home: Home, *, with_errors: bool) -> dict[int, float]:
 
 
 def fit(homes: Sequence[Home]) -> None:
-    """The softness and reach with which held-out lessons gain most, on average over the sets."""
+    """The softness and weight with which held-out lessons gain most, on average over the sets."""
     sets = [taught(home, [case for case, _ in home.covered]) for home in homes]
     fitted, gains = weights()["lessons"], {}
     for fitted["softness"] in SOFTNESSES:
@@ -98,7 +98,7 @@ def fit(homes: Sequence[Home]) -> None:
             (fitted["softness"], r): s - scores[0] for r, s in zip(REACHES, scores[1:], strict=True)
         }
         print(fitted["softness"], (scores[1:] - scores[0]).round(3))
-    fitted["softness"], fitted["reach"] = max(gains, key=gains.__getitem__)
+    fitted["softness"], fitted["weight"] = max(gains, key=gains.__getitem__)
     print(fitted)
     WEIGHTS_FILE.write_text(json.dumps(weights(), indent=2) + "\n")
 
@@ -119,7 +119,8 @@ def slowdown(home: Home) -> float:
         for lessons in (NO_LESSONS, many)[:: 1 if number % 2 else -1]:
             start = time.process_time()
             answer_question(home.knowledge, Question(text=case.text), home.settings, str, lessons)
-            seconds[len(lessons)] += (time.process_time() - start) * (number > 1)
+            if number > 1:  # the first ones warm up
+                seconds[len(lessons)] += time.process_time() - start
     return seconds[MANY] / seconds[0]
 
 
@@ -130,7 +131,7 @@ def draw(curves: dict[tuple[str, bool], dict[int, float]], file: Path) -> None:
         left = 50 + 320 * CURVES.index(name)
         spots = [(left + 240 * n / max(scores), 190 - 400 * (v - 0.45)) for n, v in scores.items()]
         line = " ".join(f"{x:.0f},{y:.0f}" for x, y in spots)
-        dashes = ' stroke-dasharray="5 4"' * with_errors
+        dashes = ' stroke-dasharray="5 4"' if with_errors else ""
         parts.append(
             f'<polyline points="{line}" fill="none" stroke="#2563eb" stroke-width="2"{dashes}/>'
         )

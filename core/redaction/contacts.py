@@ -148,7 +148,8 @@ def find_phones(text: str, regions: Sequence[str] = ()) -> Iterator[tuple[int, i
             if other := _NOT_A_PHONE.match(text, start, match.end()):
                 end = other.end()
             elif end := _end_of_phone(text, words[first:], tuple(regions), opens=opens):
-                yield start + (text[start] == "(" and ")" not in text[start:end]), end
+                is_in_brackets = text[start] == "(" and ")" not in text[start:end]
+                yield start + 1 if is_in_brackets else start, end
             opens = bool(end)
             first = max(first + 1, sum(word_start < end for word_start, _ in words))
 

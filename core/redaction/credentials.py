@@ -172,11 +172,17 @@ def _is_token(value: str) -> bool:
 
 def _is_random(word: str) -> bool:
     """Whether it switches between capitals, small letters and digits far more than names do."""
-    classes = [c.isupper() + 2 * c.islower() + 3 * c.isdigit() for c in word if c.isalnum()]
-    switches = sum(a != b and (a, b) != (1, 2) for a, b in pairwise(classes))
+    classes = [_class_of(c) for c in word if c.isalnum()]
+    switches = sum(a != b and (a, b) != ("capital", "small") for a, b in pairwise(classes))
     is_path = len(classes) < 0.88 * len(word)
-    is_mixed = {1, 2, 3} <= set(classes) and switches > 0.27 * len(word)
+    is_mixed = {"capital", "small", "digit"} <= set(classes) and switches > 0.27 * len(word)
     return is_mixed and not (is_path or _is_made_of_words(word) or _UUID.search(word))
+
+
+def _class_of(character: str) -> str:
+    if character.isdigit():
+        return "digit"
+    return "capital" if character.isupper() else "small" if character.islower() else "other"
 
 
 def _is_made_of_words(value: str) -> bool:

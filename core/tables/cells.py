@@ -52,7 +52,8 @@ def _number(value: float, number_format: str) -> str:
     if layout := _FRACTION.fullmatch(sections[0].strip()):
         return _fraction(value, layout)
     # A format such as "Yes";;"No" or 0;-0;"Free" shows a word in place of some numbers.
-    own = sections[position] if (position := (value <= 0) + (value == 0)) < len(sections) else ""
+    position = 0 if value > 0 else 1 if value < 0 else 2
+    own = sections[position] if position < len(sections) else ""
     if (word := re.fullmatch(r'(?:\[[A-Za-z]+\d*\])?"([^"]+)"', own)) and not re.search(
         r"\[[<>=]", number_format
     ):

@@ -8,7 +8,8 @@ from typing import Any
 
 ENGLISH = "en"
 
-# Words that are common in English and rare elsewhere. They spare English the detector's slow start.
+# Words that are common in English and rare elsewhere. They spare English the detector, which takes
+# 0.3 s and 60 MB to load, and reads "Can I order a virtual card?" as Catalan.
 _ENGLISH = re.compile(r"(?i)\b(?:the|and|you|your|with|that|this|from|are|not|when|how|can)\b")
 _ENGLISH_SHARE = 0.03
 _LEAST_WORDS = 6

@@ -88,7 +88,8 @@ def generate_questions(
             written += 1
         progress("Writing questions", number, len(chosen))
     unusable = f"; {len(chosen) - written} of its replies held no usable question"
-    return f"The model wrote {counted(written, 'question')}{unusable * (written < len(chosen))}."
+    wrote = f"The model wrote {counted(written, 'question')}"
+    return f"{wrote}{unusable}." if written < len(chosen) else f"{wrote}."
 
 
 def _ask(model: ChatModel, hit: Hit) -> str | None:

@@ -146,5 +146,5 @@ def _title_position(blocks: list[Block], title: str) -> int | None:
     if title:
         return headings[0] if first.text.casefold() == title.casefold() else None
     outranks_the_rest = all(blocks[i].level > first.level for i in headings[1:])
-    opens, is_top = headings[0] == 0, first.level == 1
-    return headings[0] if opens + is_top + outranks_the_rest >= 2 else None
+    signs = [headings[0] == 0, first.level == 1, outranks_the_rest]
+    return headings[0] if signs.count(True) >= 2 else None

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from importlib import import_module
 from pathlib import PurePosixPath
 from typing import Protocol
 
@@ -40,130 +41,40 @@ class _BuiltIn:
 
     suffixes: str
     version: int
-    load: Callable[[], Read]
+    module: str  # of this package, with a function `read`
     holds_files: bool = False  # so it is out of date whenever any other reader is
+    has_parts: bool = False  # so it too has other readers read what is embedded in it
     has_scans: bool = False  # so it is out of date when OCR is installed
     is_markup: bool = False  # so it can hold a generator's syntax, and editors' comments
 
     @cached_property
     def read(self) -> Read:
         with while_importing():
-            return self.load()
+            read: Callable[..., Iterable[Document]] = import_module(
+                f"{__package__}.{self.module}"
+            ).read
+        if self.holds_files or self.has_parts:
+            return partial(read, read_inner=read_documents)
+        return read
 
 
-def _markdown() -> Read:
-    from caselore.ingest.readers.markdown import read
-
-    return read
-
-
-def _text() -> Read:
-    from caselore.ingest.readers.text import read
-
-    return read
-
-
-def _html() -> Read:
-    from caselore.ingest.readers.html.page import read
-
-    return read
-
-
-def _pdf() -> Read:
-    from caselore.ingest.readers.pdf.document import read
-
-    return read
-
-
-def _word() -> Read:
-    from caselore.ingest.readers.office.word import read
-
-    return partial(read, read_inner=read_documents)
-
-
-def _slides() -> Read:
-    from caselore.ingest.readers.office.slides import read
-
-    return read
-
-
-def _spreadsheet() -> Read:
-    from caselore.ingest.readers.spreadsheet import read
-
-    return read
-
-
-def _json() -> Read:
-    from caselore.ingest.readers.json_records import read
-
-    return read
-
-
-def _mail() -> Read:
-    from caselore.ingest.readers.mail.messages import read
-
-    return partial(read, read_inner=read_documents)
-
-
-def _converted() -> Read:
-    from caselore.ingest.readers.office.converted import read
-
-    return read
-
-
-def _epub() -> Read:
-    from caselore.ingest.readers.epub import read
-
-    return read
-
-
-def _restructured_text() -> Read:
-    from caselore.ingest.readers.restructured_text import read
-
-    return read
-
-
-def _asciidoc() -> Read:
-    from caselore.ingest.readers.asciidoc import read
-
-    return read
-
-
-def _picture() -> Read:
-    from caselore.ingest.readers.picture import read
-
-    return read
-
-
-def _web_archive() -> Read:
-    from caselore.ingest.readers.web_archive import read
-
-    return partial(read, read_inner=read_documents)
-
-
-def _archive() -> Read:
-    from caselore.ingest.readers.archive import read
-
-    return partial(read, read_inner=read_documents)
-
-
-_PICTURES = _BuiltIn(".png .jpg .jpeg .tif .tiff .bmp .webp", 1, _picture, has_scans=True)
+_PICTURES = _BuiltIn(".png .jpg .jpeg .tif .tiff .bmp .webp", 1, "picture", has_scans=True)
 _BUILT_IN = (
-    _BuiltIn(".md .markdown .mdx", 3, _markdown, is_markup=True),
-    _BuiltIn(".txt .text", 3, _text, is_markup=True),
-    _BuiltIn(".html .htm .xhtml", 3, _html, is_markup=True),
-    _BuiltIn(".pdf", 2, _pdf, has_scans=True),
-    _BuiltIn(".docx", 2, _word, has_scans=True),
-    _BuiltIn(".pptx", 2, _slides),
-    _BuiltIn(".csv .tsv .xlsx .xlsm .xls .ods", 2, _spreadsheet),
-    _BuiltIn(".json .jsonl .ndjson", 2, _json),
-    _BuiltIn(".eml .mbox .msg", 2, _mail, holds_files=True),
-    _BuiltIn(".rtf .odt .odp", 1, _converted),
-    _BuiltIn(".epub", 1, _epub),
-    _BuiltIn(".rst", 2, _restructured_text, is_markup=True),
-    _BuiltIn(".adoc .asciidoc", 2, _asciidoc, is_markup=True),
-    _BuiltIn(".mht .mhtml .doc", 1, _web_archive, holds_files=True),
-    _BuiltIn(".zip", 1, _archive, holds_files=True),
+    _BuiltIn(".md .markdown .mdx", 3, "markdown", is_markup=True),
+    _BuiltIn(".txt .text", 3, "text", is_markup=True),
+    _BuiltIn(".html .htm .xhtml", 3, "html.page", is_markup=True),
+    _BuiltIn(".pdf", 2, "pdf.document", has_scans=True),
+    _BuiltIn(".docx", 2, "office.word", has_parts=True, has_scans=True),
+    _BuiltIn(".pptx", 2, "office.slides"),
+    _BuiltIn(".csv .tsv .xlsx .xlsm .xls .ods", 2, "spreadsheet"),
+    _BuiltIn(".json .jsonl .ndjson", 2, "json_records"),
+    _BuiltIn(".eml .mbox .msg", 2, "mail.messages", holds_files=True),
+    _BuiltIn(".rtf .odt .odp", 1, "office.converted"),
+    _BuiltIn(".epub", 1, "epub"),
+    _BuiltIn(".rst", 2, "restructured_text", is_markup=True),
+    _BuiltIn(".adoc .asciidoc", 2, "asciidoc", is_markup=True),
+    _BuiltIn(".mht .mhtml .doc", 1, "web_archive", holds_files=True),
+    _BuiltIn(".zip", 1, "archive", holds_files=True),
     _PICTURES,
 )
 _BY_SUFFIX = {suffix: reader for reader in _BUILT_IN for suffix in reader.suffixes.split()}

@@ -54,7 +54,7 @@ class Report:
     def at(self, place: str, *, nested: bool = False) -> Self:
         """The same report, with each reason prefixed by a place in the file."""
         place = f"{self.place}, {place}" if self.place else place
-        return replace(self, place=place, depth=self.depth + nested)
+        return replace(self, place=place, depth=self.depth + 1 if nested else self.depth)
 
     @property
     def count(self) -> int:

@@ -79,7 +79,7 @@ def _shown_role(name: str, raw: str, text: str, *_: Any, **__: Any) -> tuple[lis
     shown = re.sub(r"\s+<[^<>]*>$", "", text).lstrip("~!").replace("-->", ">")
     if name in ("guilabel", "menuselection"):
         shown = re.sub(r"&(?=\w)", "", shown)
-    return [nodes.inline(raw, shown, classes=["strike"] * (name in _STRUCK))], []
+    return [nodes.inline(raw, shown, classes=["strike"] if name in _STRUCK else [])], []
 
 
 def read(job: FileJob, report: Report) -> Iterator[Document]:

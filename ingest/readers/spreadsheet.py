@@ -169,9 +169,10 @@ def _regions(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
 def _starts_a_table(rows: Sequence[Row], above: Row) -> bool:
     """A header has words where the rows above and below it have numbers, or it follows a title."""
     has_title = rows[0].filled == 1
-    if len(rows) < 2 + has_title or above.filled == 1:
+    opening = rows[1:3] if has_title else rows[:2]
+    if len(opening) < 2 or above.filled == 1:
         return False
-    header, first = rows[has_title], rows[has_title + 1]
+    header, first = opening
     if header.filled < 2 or _has_numbers(header):
         return False
     differs = header.filled > above.filled or (has_title and header.filled != above.filled)

@@ -1,4 +1,4 @@
-"""The process behind `isolation.read_files`: pickled jobs in, pickled readings out."""
+"""The process behind `ingest.read.read_files`: pickled jobs in, pickled readings out."""
 
 import ctypes
 import logging

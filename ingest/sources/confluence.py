@@ -198,7 +198,8 @@ class ConfluenceSource(Source):
         with Site(self.options, url=self.options.api_url) as site:
             spaces = self._spaces(_Api(site, self.options))
         names = ", ".join(f"{space.get('name')} ({space['key']})" for space in spaces)
-        return f"Signed in to Confluence. It can read the space{'s' * (len(spaces) > 1)} {names}."
+        noun = "spaces" if len(spaces) > 1 else "space"
+        return f"Signed in to Confluence. It can read the {noun} {names}."
 
     def changes(self, known: Mapping[str, str], cursor: Mapping[str, Any]) -> Iterator[Change]:
         listed: set[str] = set()

@@ -109,7 +109,7 @@ class LlamaIndexSource(Source):
 
     def check(self) -> str:
         count = len(self._by_id(self._load())[0])
-        return f"{self.options.reader} gives {count} document{'s' * (count != 1)}."
+        return f"{self.options.reader} gives {count} document{'' if count == 1 else 's'}."
 
     def changes(self, known: Mapping[str, str], cursor: Mapping[str, Any]) -> Iterator[Change]:
         items, without_id = self._by_id(self._load())

@@ -110,9 +110,9 @@ def _is_shaped_like_tickets(columns: list[list[str]]) -> bool:
     prose = [column for column in others if _is_prose(column)]
     has_writers = any(_mostly(map(_is_a_name, column)) for column in others)
     has_ids = any(_mostly(map(_ID.fullmatch, c)) and len(set(c)) > len(c) / 2 for c in others)
-    signs = has_writers + has_ids + (len(prose) > 1)
-    signs += any(date["clock"] or date["epoch"] for column in dated for date in column)
-    signs += any(_mostly(len(c) < 25 and stage_of(c) for c in column) for column in others)
+    has_times = any(date["clock"] or date["epoch"] for column in dated for date in column)
+    has_stages = any(_mostly(len(c) < 25 and stage_of(c) for c in column) for column in others)
+    signs = [has_writers, has_ids, len(prose) > 1, has_times, has_stages].count(True)
     has_prices = any(_mostly(map(_PRICE.fullmatch, column)) for column in others)
     needed = 3 if has_prices else 1 if has_writers else 2
     return bool(prose and dated) and (has_writers or has_ids) and signs >= needed

@@ -214,8 +214,8 @@ def test_one_setting_turns_learning_off_and_deletes_nothing(team, home):
     assert (first(off.ask(QUESTION)), off.lessons.count()) == (COLD, 1)
 
 
-@pytest.mark.parametrize(("neighbours_agree", "reaches"), [(True, True), (False, False)])
-def test_reach_is_earned_on_held_out_lessons(neighbours_agree, reaches):
+@pytest.mark.parametrize(("neighbours_agree", "has_weight"), [(True, True), (False, False)])
+def test_the_weight_is_chosen_on_held_out_lessons(neighbours_agree, has_weight):
     """Pairs of similar questions, which either share their article or never do."""
     random = np.random.default_rng(0)
     topics = np.repeat(unit_length(random.normal(size=(20, 64))), 2, axis=0)
@@ -229,4 +229,4 @@ def test_reach_is_earned_on_held_out_lessons(neighbours_agree, reaches):
         ranking = np.array([(_name(order[0]), 0.6, 0.6), (_name(order[1]), 0.4, 0.6)], _RANKING)
         lessons.append(replace(blank, doc_id=own, ranking=ranking.tobytes()))
 
-    assert (Lessons(lessons, numbers, vectors).reach > 0) == reaches
+    assert (Lessons(lessons, numbers, vectors).weight > 0) == has_weight

@@ -68,7 +68,7 @@ def spell_out_icons(root: Element, warn: Callable[[str], None]) -> None:
             warn(UNNAMED_PICTURES)
     for cell in root.xpath("//td[not(*)][not(normalize-space())][@class or @aria-label or @title]"):
         words = _words(_UTILITY.sub("", cell.get("class", "")))  # a style sheet draws its icon
-        cell.text = _label(cell) or ("No" if words & _DENIALS else "Yes" * bool(words & _TICKS))
+        cell.text = _label(cell) or ("No" if words & _DENIALS else "Yes" if words & _TICKS else "")
 
 
 class _Cells:

@@ -148,7 +148,7 @@ def _raised_and_lowered(root: Element) -> None:
         slash = below = element.getnext()
         if slash is not None and slash.text_content() in ("/", "⁄"):
             below = slash.getnext()
-        tail, gap = (element.tail or "").strip(), " " * before[-1:].isalnum()
+        tail, gap = (element.tail or "").strip(), " " if before[-1:].isalnum() else ""
         if text.isdecimal() and below is not None and below.tag == "sub" and tail in ("", "/", "⁄"):
             said, element.tail = f"{gap}{text}/{below.text_content().strip()}", None
             replace_by_text(below, "")

@@ -153,7 +153,8 @@ def _text_blocks(frame: Any, *, bulleted: bool) -> Iterator[Block]:
         )
         links = tuple(Link(r.text, url) for r in paragraph.runs if (url := _address(r)))
         numbering = element.xpath("a:pPr/a:buAutoNum")
-        counts = {depth: n for depth, n in counts.items() if depth < level + bool(numbering)}
+        deepest = level if numbering else level - 1
+        counts = {depth: n for depth, n in counts.items() if depth <= deepest}
         if numbering:
             counts[level] = counts.get(level, 0) + 1
             style = _NUMBER_STYLES.get(numbering[0].get("type", "")[:7], "1")

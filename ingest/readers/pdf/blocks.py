@@ -29,7 +29,7 @@ class LineJoiner:
         for line in lines:
             words = _WORD.findall(line.lower())
             ends_broken = line.endswith(("-", "‐"))
-            self._words.update(words[is_continued : len(words) - ends_broken])
+            self._words.update(words[1 if is_continued else 0 : -1 if ends_broken else None])
             is_continued = ends_broken
 
     def join(self, lines: Iterable[str]) -> str:

@@ -244,7 +244,7 @@ class _Scanner:
     def _dropped(self, start: int, end: int) -> tuple[str, int]:
         """A comment on lines of its own takes its line break, so that a table or list goes on."""
         starts_line = not start or self._text[start - 1] == "\n"
-        return "", end + (starts_line and self._text[end : end + 1] == "\n")
+        return "", end + 1 if starts_line and self._text.startswith("\n", end) else end
 
     def _unclosed(self, match: re.Match[str]) -> tuple[str, int]:
         self._page.lose(

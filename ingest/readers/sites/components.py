@@ -150,7 +150,8 @@ class Components:
             return self._picture(tag)
         if not tag.has_body and (key in _ICONS or "icon" in words.split() or _is_tick(key)):
             name = " ".join([words, *tag.arguments, tag.text("name", "icon", "type")])
-            name += " false" * ("false" in tag.attributes.values())
+            if "false" in tag.attributes.values():
+                name += " false"
             markup = icon_markup(name, tag.text("aria-label", "label", "title"))
             return self._page.inline(markup), ""
         if key in _LAYOUT or key.endswith("provider"):
@@ -184,7 +185,8 @@ class Components:
 
     def _picture(self, tag: Tag) -> tuple[str, str]:
         """Its caption. An image's `alt` and `title` describe it, and are not shown."""
-        caption = self._title(tag, "title") * (tag.key == "figure") + self._title(tag, "caption")
+        title = self._title(tag, "title") if tag.key == "figure" else ""
+        caption = title + self._title(tag, "caption")
         if tag.is_alone or caption:
             return self._box("<figure>", f"{caption}</figure>")
         source, description = (html.escape(tag.text(name)) for name in ("src", "alt"))
@@ -271,7 +273,7 @@ class Components:
             kind, words = (kind, rest) if kind in ("Warning", "Note", "Tip") else ("Note", words)
             start = callout_start(self._page, kind, "")
             return self._page.block(f"{start}{self._page.caption(words)}</div>")
-        return self._page.inline(self._page.caption(words)) + " " * tag.has_body
+        return self._page.inline(self._page.caption(words)) + (" " if tag.has_body else "")
 
     def _unknown(self, tag: Tag) -> tuple[str, str]:
         said = _plain_words(tag)

@@ -64,7 +64,7 @@ def rewrite_extensions(text: str, page: Page) -> str:
 def _titled_quote(title: re.Match[str]) -> str:
     """The first line of a quote that is a callout, ended so that it does not run into the next."""
     if title[1]:
-        return title[0].rstrip() + ":" * bool(callout_kind(title[1]))
+        return title[0].rstrip() + (":" if callout_kind(title[1]) else "")
     return title[0].rstrip() + "."
 
 

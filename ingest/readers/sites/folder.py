@@ -48,7 +48,8 @@ T = TypeVar("T")
 def is_page(path: str, data: bytes = b"") -> bool:
     """Whether a generator would build this file: Markdown, or HTML under front matter."""
     has_front_matter = data.removeprefix(b"\xef\xbb\xbf").startswith((b"---", b"+++"))
-    return path.lower().endswith(MARKDOWN_SUFFIXES + (".html", ".htm") * has_front_matter)
+    html = (".html", ".htm") if has_front_matter else ()
+    return path.lower().endswith((*MARKDOWN_SUFFIXES, *html))
 
 
 class SiteFolder:
@@ -111,11 +112,11 @@ class SiteFolder:
             return reason
         if layout.generator == "gitbook" and posixpath.basename(path) == "SUMMARY.md":
             return "It is the site's table of contents, and no article."
-        signs = (path in included) + (not _PARTIAL_FOLDERS.isdisjoint(folder.split("/")))
-        if signs and is_page(path, b"---") and layout.generator != "none":
+        signs = [path in included, not _PARTIAL_FOLDERS.isdisjoint(folder.split("/"))]
+        if any(signs) and is_page(path, b"---") and layout.generator != "none":
             fields, body = self._parts(path)
-            signs += not fields.get("title") and not _TITLE.search(body)
-        return PARTIAL if signs >= 2 else None
+            signs.append(not fields.get("title") and not _TITLE.search(body))
+        return PARTIAL if signs.count(True) >= 2 else None
 
     def _once(self, kind: str, name: str, work_out: Callable[[], T]) -> T:
         """A result that many pages share. Each of them depends on what it depended on."""
@@ -275,7 +276,8 @@ class SiteFolder:
                 found = next(filter(None, map(self._included, self._places(name, holder))), None)
                 if found:
                     includes[holder, name] = found
-                    waiting += [(found.path, found.text)] * (found.path not in seen)
+                    if found.path not in seen:
+                        waiting.append((found.path, found.text))
                     seen.add(found.path)
         return includes
 

@@ -67,6 +67,7 @@ def _part(text: str, name: str) -> str:
     elif part:
         lines, chosen = text.split("\n"), []
         for first, last in re.findall(r"(?:^|,)(-?\d+)?:?(-?\d+)?", part[1]):
-            chosen += lines[int(first or 1) - (not first.startswith("-")) : int(last or 0) or None]
+            start = int(first) if first.startswith("-") else int(first or 1) - 1
+            chosen += lines[start : int(last or 0) or None]
         text = "\n".join(chosen)
     return _SECTION_MARK.sub("", text)

@@ -187,7 +187,7 @@ class _Renderer:
     def _choice(self, node: _Node) -> str:
         """The branch that holds. Where that cannot be told, each one that might, with its label."""
         open_branches: list[tuple[str, list[_Node | str]]] = []
-        for tag, body in node.branches[node.name == "case" :]:
+        for tag, body in node.branches[1:] if node.name == "case" else node.branches:
             condition = tag.rest
             if tag.name == "when":
                 choices = re.split(r",|\bor\b", tag.rest)
