@@ -47,7 +47,7 @@ bench: install-dev
 
 lock:
 	$(PYTHON) -m venv --clear build/lock
-	build/lock/bin/pip install --quiet "$$(grep '^torch==' requirements.lock)" uv '.[dask,qdrant,dev]'
+	build/lock/bin/pip install --quiet "$$(grep '^torch==' requirements.lock)" uv '.[dask,qdrant,ocr,dev]'
 	build/lock/bin/pip freeze --all --exclude caselore --exclude pip \
 		| grep -vE '^(nvidia|cuda|triton)' | sed 's/+cpu$$//' > requirements.lock
 

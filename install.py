@@ -18,7 +18,7 @@ LOCK, VENV = CHECKOUT / "requirements.lock", CHECKOUT / ".venv"
 PYTHON = str(VENV / "bin" / "python")
 PIP = [PYTHON, "-m", "pip"]
 OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 13)
-EXTRAS = "[dask,qdrant,dev]"
+EXTRAS = "[dask,qdrant,ocr,dev]"
 # A third of the libraries' source, of which Caselore imports a few files at most.
 UNUSED = (
     "/tests/|/transformers/models/(?!auto/)|/phonenumbers/(geo|carrier)data/|/sympy/physics/"
@@ -60,7 +60,7 @@ def run(*command):
 
 
 def pip_configuration(python):
-    """pip's settings by name, since uv reads neither pip.conf nor PIP_* variables."""
+    """pip's settings by name. uv reads none, so it would miss a mirror or a folder of wheels."""
     lines = subprocess.check_output([python, "-m", "pip", "config", "list"], text=True).splitlines()
     stored = dict(line.split("=", 1) for line in lines)
     return {
@@ -96,6 +96,12 @@ def install_cpu_torch(uv):
         print("The CPU build is out of reach. The package index's build is 3 GB more to download.")
 
 
+def make_environment(folder):
+    """Without python3-venv, Debian's Python fails halfway, and leaves one that has no pip."""
+    if not (folder / "bin" / "pip").exists() and not run(sys.executable, "-m", "venv", folder):
+        sys.exit("Python could not make an environment. On Debian or Ubuntu, install python3-venv.")
+
+
 def install(arguments):
     steps = iter(range(1, 5))
 
@@ -103,8 +109,7 @@ def install(arguments):
         print(f"[{next(steps)}/4] {what}", file=sys.stderr, flush=True)
 
     step("Making the environment in .venv")
-    if not Path(PYTHON).exists() and not run(sys.executable, "-m", "venv", VENV):
-        sys.exit("Python could not make an environment. On Debian or Ubuntu, install python3-venv.")
+    make_environment(VENV)
     has_uv = arguments.installer == "uv" and run(*PIP, "install", "-qq", locked("uv"))
     uv = [VENV / "bin" / "uv", "pip", "install", "--python", PYTHON]
     if has_uv:

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+import venv
 from importlib import metadata
 
 import pytest
@@ -70,6 +71,15 @@ def test_uv_looks_where_pip_is_configured_to_look(tmp_path, monkeypatch):
     assert variables["UV_DEFAULT_INDEX"] == "https://a.example/simple"
     assert variables["UV_INDEX"] == "https://b.example/simple https://c.example/simple"
     assert variables["UV_FIND_LINKS"] == "/wheels,/more"
+
+
+@pytest.mark.slow
+def test_an_environment_that_was_left_without_pip_is_completed(tmp_path):
+    venv.create(tmp_path, symlinks=True)
+
+    INSTALLER["make_environment"](tmp_path)
+
+    assert subprocess.run([tmp_path / "bin" / "python", "-m", "pip", "--version"]).returncode == 0
 
 
 def test_the_lock_holds_a_fitting_version_of_all_that_is_installed_and_no_address():

@@ -7,7 +7,6 @@ from caselore.core.settings.reading import ReadingSettings
 from caselore.ingest.readers import is_supported, ocr, reader_version
 
 SENTENCE = "Refunds of $49 take 14 working days."
-needs_ocr = pytest.mark.skipif(not ocr.is_installed(), reason="needs the ocr extra")
 
 
 def scan(kind, text=SENTENCE):
@@ -33,7 +32,7 @@ def test_installing_the_extra_reads_scans_again_but_no_sites_screenshots(monkeyp
     assert not is_supported("scans/a.png", ReadingSettings(ocr="scans"))
 
 
-@needs_ocr
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "kind"), [("terms.pdf", "PDF"), ("terms.jpg", "JPEG")])
 def test_a_scan_is_read_and_marked_as_such(read, name, kind):
     reading = read(name, scan(kind))
@@ -43,7 +42,7 @@ def test_a_scan_is_read_and_marked_as_such(read, name, kind):
     assert "can mistake" in reading.warnings[0].reason
 
 
-@needs_ocr
+@pytest.mark.slow
 def test_a_logo_is_skipped(read):
     reading = read("logo.png", scan("PNG", "Acme"))
     assert (reading.documents, reading.failed, len(reading.skipped)) == ((), (), 1)
