@@ -9,6 +9,8 @@ import pytest
 
 from support.homes import CHECKOUT
 
+pytestmark = pytest.mark.slow
+
 PACKAGES = (
     *("app", "pipelines", "erasure", "eval", "learning", "answer"),
     *("memory", "ingest", "retrieval", "models", "state", "core"),

@@ -1,10 +1,12 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from caselore import Caselore
 
 from support.commands import command, command_json
-from support.homes import run, run_json
+from support.homes import run, run_json, run_process
 from support.memories import CHROMEBOOKS, LAPTOPS
 from support.serving import serving_process
 
@@ -52,15 +54,16 @@ def test_chat_keeps_the_thread_and_stores_it_at_the_end(demo_home):
     assert len(Caselore(demo_home).memory.list("acme")[0].said) == 4
 
 
+@pytest.mark.slow
 def test_commands_and_the_server_write_at_once_and_lose_nothing(demo_home, monkeypatch):
     monkeypatch.setenv("CASELORE_MEMORY__MODE", "bm25")
     lines = "".join(json.dumps({"text": f"imported {n}"}) + "\n" for n in range(200))
     written = 0
     with serving_process(demo_home) as server, ThreadPoolExecutor() as pool:
         commands = [
-            pool.submit(run, "memory", "import", "acme", input=lines),
-            pool.submit(run, "memory", "delete", "globex", "--yes"),
-            pool.submit(run, "ask", "How do I print the rota?", "--conversation", "1"),
+            pool.submit(run_process, "memory", "import", "acme", input=lines),
+            pool.submit(run_process, "memory", "delete", "globex", "--yes"),
+            pool.submit(run_process, "ask", "How do I print the rota?", "--conversation", "1"),
         ]
         while not all(started.done() for started in commands):
             server.anyone.ok("memory/add", namespace="acme", text=f"served {written}")

@@ -15,6 +15,8 @@ from caselore.models.torch_models import TorchEncoder
 from support.endpoints import Reply, scripted_server
 from support.homes import DEMO, write_files
 
+pytestmark = pytest.mark.slow
+
 DEFAULT = EmbeddingSettings().model
 TEXTS = ["Where is my invoice?", *(f.read_text() for f in sorted(DEMO.rglob("*/*/*.md"))[:4])]
 

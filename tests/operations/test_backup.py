@@ -14,9 +14,11 @@ from caselore.pipelines.repair import repair
 from caselore.server.keys import Keys
 
 from support.commands import command, command_json
-from support.homes import files_holding, run, write_files
+from support.homes import files_holding, run, run_process, write_files
 from support.memories import KEYWORDS_ONLY
 from support.operations import SECRET, edit, kept_snapshots, make_internal, passages, stored_text
+
+pytestmark = pytest.mark.slow
 
 
 def test_backup_restores_the_whole_home_elsewhere(small, home, tmp_path):
@@ -48,12 +50,12 @@ def test_backup_and_restore_work_while_the_home_is_in_use(small, articles, home,
     with ThreadPoolExecutor(1) as pool:
         serving = pool.submit(serve)
         try:
-            run("backup", file)
+            run_process("backup", file)
             small.memory.add("acme", "After.")
             edit(articles / "rota.md", "wombat")
             Caselore(home).ingest()
             assert "--yes" in run("restore", file, code=2).stderr
-            run("restore", file, "--yes")
+            run_process("restore", file, "--yes")
         finally:
             done.set()
         assert serving.result() > 1

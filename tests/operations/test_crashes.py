@@ -9,7 +9,7 @@ import pytest
 
 from caselore import Caselore, CaseloreError
 
-from support.homes import run, run_json, write_lines
+from support.homes import run, run_json, run_process, write_lines
 from support.operations import edit, kept_snapshots, passages, run_killed
 
 
@@ -59,7 +59,7 @@ def test_run_that_cannot_write_says_so_and_leaves_the_live_snapshot(small, artic
 
     before = kept_snapshots(home)
     edit(articles / "rota.md", "Printing needs a wombat.")
-    assert "free some disk space" in run("ingest", code=1, preexec_fn=no_room).stderr
+    assert "free some disk space" in run_process("ingest", code=1, preexec_fn=no_room).stderr
     assert (kept_snapshots(home), len(passages(home))) == (before, 4)
     assert small.ingest().changed == 1
     assert is_tidy(home)

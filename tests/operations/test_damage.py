@@ -25,6 +25,8 @@ from support.serving import refusal, serving
 from support.stores import WAYS, damage, settle
 from support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 # What damage to each kind of file may cost. LIVE and OLDER stand for the two snapshots.
 COSTS = {
     "caselore.toml": "nothing",

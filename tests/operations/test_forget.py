@@ -12,6 +12,8 @@ from support.commands import command, command_json
 from support.homes import COMMAND, files_holding, write_files, write_lines
 from support.operations import SECRET, edit, kept_snapshots, passages, run_killed, stored_text
 
+pytestmark = pytest.mark.slow
+
 TICKETS = """id,subject,description,status,resolution
 1,Kiosk frozen,The kiosk of account ACC-73914 hangs,solved,Hold the power button for ten seconds
 2,Rota missing,Nobody at Zanzibar Bakery sees the rota,solved,Publish it from the calendar page

@@ -30,9 +30,11 @@ from caselore.state.runs import editing_records
 
 from support.endpoints import Reply, free_port, scripted_server
 from support.helpdesks import Zendesk
-from support.homes import COMMAND, DEMO, files_holding, run, write_lines
+from support.homes import COMMAND, DEMO, files_holding, run_process, write_lines
 from support.operations import SECRET, edit, help_centre
 from support.waiting import wait_until
+
+pytestmark = pytest.mark.slow
 
 wait_for_prefect = partial(wait_until, seconds=240, pause=0.1)
 
@@ -104,7 +106,7 @@ def test_schedule_fires_and_publishes_an_edited_article(served):
     times = deployments["ingest"]["schedules"][0]["schedule"]
     assert (times["interval"], times["timezone"]) == (10, "Europe/Berlin")
     assert "<html" in httpx.get(served.ui, follow_redirects=True).text
-    assert "already serving" in run("schedule", "--home", served.home, code=1).stderr
+    assert "already serving" in run_process("schedule", "--home", served.home, code=1).stderr
 
 
 @pytest.mark.parametrize(("hours_ago", "due_in_hours"), [(20, 4), (30, 0)])
@@ -152,7 +154,7 @@ def test_deployments_prune_and_report_one_after_the_other(served, tmp_path):
 
 def test_configured_server_records_a_quiet_ingest_without_its_text(served, small, articles):
     edit(articles / "vault.md", "It is logged.")
-    done = run("ingest", "--json", env={**os.environ, "PREFECT_API_URL": served.api})
+    done = run_process("ingest", "--json", env={**os.environ, "PREFECT_API_URL": served.api})
     assert json.loads(done.stdout)["changed"] == 1
     assert all(re.match("Reading|Chunking|Embedding", line) for line in done.stderr.splitlines())
     flow_run = newest_run(served)
@@ -277,7 +279,9 @@ def test_prefect_flag_needs_no_server_and_keeps_a_refusals_exit_code(served, sma
     for file in list(articles.iterdir())[1:]:
         file.unlink()
     folder = served.home / "prefect"  # its database exists, which saves the time to make one
-    done = run("ingest", "--prefect", code=4, env={**os.environ, "PREFECT_HOME": str(folder)})
+    done = run_process(
+        "ingest", "--prefect", code=4, env={**os.environ, "PREFECT_HOME": str(folder)}
+    )
     assert re.fullmatch(r"Error: This run would remove 3 of the 4 [^\n]*\n", done.stderr)
     assert "would remove 3 of the 4" in recorded_text(served)
 

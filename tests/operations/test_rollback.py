@@ -6,6 +6,8 @@ from support.commands import command, command_json
 from support.homes import write_files
 from support.operations import edit, kept_snapshots, make_internal, passages
 
+pytestmark = pytest.mark.slow
+
 
 def test_rollback_holds_scheduled_publishing_until_it_is_resumed(small, articles, home):
     first = small.status()["snapshot"]

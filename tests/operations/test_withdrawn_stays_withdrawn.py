@@ -28,7 +28,9 @@ from caselore.state.ledger import Ledger
 from support.operations import kept_snapshots, stored_text
 from support.stores import WAYS, damage, settle, unlisted
 
-SEEDS = range(*map(int, os.environ.get("CASELORE_TEST_SEEDS", "0:1").split(":")))
+pytestmark = pytest.mark.slow
+
+SEEDS = range(*map(int, os.environ.get("CASELORE_TEST_SEEDS", "0:4").split(":")))
 STEPS = int(os.environ.get("CASELORE_TEST_STEPS", "16"))
 WORD = re.compile(r"quokka[a-z]{3}")  # each article and each thing said has one of its own
 CUSTOMERS = (("Quoll Cafe", "quoll  cafe"), ("Café Numbat", "CAFE\u0301 NUMBAT"))

@@ -15,6 +15,8 @@ from support.endpoints import chat_stream, scripted_server
 from support.homes import files_holding, write_lines
 from support.quality import small_home
 
+pytestmark = pytest.mark.slow
+
 SHOP = "https://help.shop.example/"
 PASSWORD, REFUNDS, SHIPPING = "kb/account/password.md", "kb/refunds.md", "kb/shipping.md"
 # Only a lesson or the ticket itself could lead from these words to the delivery article.

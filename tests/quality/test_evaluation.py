@@ -17,6 +17,8 @@ from support.endpoints import Reply, scripted_server
 from support.homes import files_holding, run, write_files, write_lines
 from support.quality import QUESTIONS, small_home, write_beir
 
+pytestmark = pytest.mark.slow
+
 ASKED = [
     {"_id": "money", "text": "When is my money back on the card?", "relevant": ["kb/refunds.md"]},
     {"_id": "login", "text": "forgot password", "relevant": ["kb/account/password.md"]},

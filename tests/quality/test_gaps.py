@@ -10,6 +10,8 @@ from caselore import Caselore, CaseloreError
 from support.homes import DEMO, run, run_json, write_files, write_lines
 from support.quality import editable_demo, small_home
 
+pytestmark = pytest.mark.slow
+
 POINTS = ["Can I earn loyalty points?", "How do I redeem loyalty points?", "loyalty points balance"]
 
 

@@ -8,6 +8,8 @@ from caselore import Caselore, CaseloreError, RefusedError
 from support.homes import DEMO, run
 from support.quality import QUESTIONS, editable_demo
 
+pytestmark = pytest.mark.slow
+
 KEY_ARTICLES = ("payroll/export.md", "clock/geofence.md", "rota/swap-shifts.md")
 
 

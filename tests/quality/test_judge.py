@@ -11,6 +11,8 @@ from support.endpoints import Reply, chat_stream, refusal_of_reasoning_model, sc
 from support.homes import write_lines
 from support.quality import completion, judge_reply
 
+pytestmark = pytest.mark.slow
+
 ROWS = [
     {
         "text": "How do I reset a password? I am ann@example.com",

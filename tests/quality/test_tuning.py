@@ -7,6 +7,8 @@ from caselore.eval.tune import rerank_candidates, scored
 from support.homes import run, write_lines
 from support.quality import QUESTIONS, parts_manual, small_home
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def manual(home, tmp_path):

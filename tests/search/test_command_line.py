@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 
@@ -66,7 +65,7 @@ def test_an_unknown_setting_is_named_beside_the_valid_ones(home):
 
 def test_a_flag_overrides_a_variable_which_overrides_the_file(demo_home):
     def finds_nonsense(*flags, **variables):
-        return bool(run_json("search", "zzqx", *flags, env=os.environ | variables)["hits"])
+        return bool(run_json("search", "zzqx", *flags, env=variables)["hits"])
 
     with (demo_home / "caselore.toml").open("a") as settings:
         settings.write('\n[search]\nmode = "bm25"\n')

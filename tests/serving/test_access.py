@@ -11,7 +11,7 @@ from caselore.core.home import Home
 from caselore.core.settings.serving import LogSettings
 from caselore.state.query_log import QueryLog
 
-from support.homes import files_holding, run, run_json
+from support.homes import files_holding, run, run_json, run_process
 from support.serving import PATIENCE, REFUNDS_NOTE, SIGN_IN, refusal, serving
 
 PUBLIC_ROUTES = {"/v1/search", "/v1/ask", "/v1/feedback", "/v1/document", "/v1/me"}
@@ -87,7 +87,7 @@ def test_every_route_needs_a_key_once_one_exists(shared_server):
 
 
 def test_other_address_is_refused_until_a_key_exists(home):
-    done = run("serve", "--host", "0.0.0.0", "--port", "0", code=1, timeout=PATIENCE)
+    done = run_process("serve", "--host", "0.0.0.0", "--port", "0", code=1, timeout=PATIENCE)
     assert "caselore keys create" in done.stderr
 
 

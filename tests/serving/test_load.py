@@ -23,6 +23,8 @@ from support.serving import (
 )
 from support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 
 def answers_in_progress(server, number):
     return f"caselore_answers_in_progress {number}.0" in server.anyone.get("/metrics").text

@@ -18,6 +18,8 @@ from support.endpoints import Reply, scripted_server
 from support.serving import SIGN_IN, serving
 from support.zendesk_host import entry, zendesk_host
 
+pytestmark = pytest.mark.slow
+
 PUBLIC = "https://caselore.invalid"
 
 

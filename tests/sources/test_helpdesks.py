@@ -16,6 +16,8 @@ from support.helpdesks.base import iso
 from support.homes import files_holding
 from support.operations import passages, stored_text
 
+pytestmark = pytest.mark.slow
+
 FIX = "Hold the power button for ten seconds, and it starts again."
 
 

@@ -26,6 +26,8 @@ from support.homes import COMMAND, files_holding, write_files, write_lines
 from support.serving import PATIENCE, refusal, serving
 from support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 FROZEN = "How do I restart the kiosk when its screen has frozen? Write to jo@customer.example."
 REFUND = "How long does a refund take to reach my card?"
 ARTICLES = {
@@ -186,7 +188,6 @@ def test_write_whose_reply_is_lost_is_not_repeated_and_one_that_failed_is(start,
         assert len(desk.notes(number)) == 1
 
 
-@pytest.mark.slow
 def test_process_killed_in_mid_write_leaves_one_note_in_each_helpdesk(knowledge, home, monkeypatch):
     shutil.copytree(knowledge, home)
     monkeypatch.setattr(service, "FIRST_RETRY_SECONDS", 0)

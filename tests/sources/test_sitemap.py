@@ -9,6 +9,8 @@ from support.endpoints import Reply, scripted_server
 from support.helpdesks import WebSite, sitemap
 from support.operations import passages
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def site():

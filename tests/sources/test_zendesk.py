@@ -11,6 +11,8 @@ from support.helpdesks import Synced, Zendesk, account
 from support.homes import files_holding
 from support.operations import passages, stored_text
 
+pytestmark = pytest.mark.slow
+
 FIRST = 360_000_000_001  # over 32 bits
 SECOND_PAGE = "articles?page%5Bsize%5D=100&page%5Bafter%5D=2"
 FIX = "Hold the power button for ten seconds, and it starts again."

@@ -3,11 +3,14 @@
 import csv
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from support.browser import ask, barriers, button, go, press, reload, reply, sign_in
 from support.homes import DEMO, write_files
 from support.serving import PATIENCE, SIGN_IN
+
+pytestmark = pytest.mark.slow
 
 PIN = "How do I reset a kiosk PIN?"
 SLOW = PATIENCE * 1000

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from caselore.core.home import Home
@@ -22,6 +23,8 @@ from support.browser import (
 )
 from support.endpoints import Reply, scripted_server
 from support.serving import SIGN_IN, SIGN_IN_ARTICLE, model_at, serving
+
+pytestmark = pytest.mark.slow
 
 MARKUP = '<img src=x onerror="window.ran=1"><b>bold</b>'
 LOCKED, LOCKED_ARTICLE = "Unlock a locked account", "help/sign-in/account-locked.md"

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from support.browser import (
@@ -19,6 +20,8 @@ from support.browser import (
 )
 from support.homes import files_holding
 from support.serving import SIGN_IN
+
+pytestmark = pytest.mark.slow
 
 REFUNDS = "How much can a rep refund without approval?"
 STORAGE = "JSON.stringify([{...localStorage}, {...sessionStorage}])"
