@@ -15,6 +15,7 @@ from caselore.answer.retrieve import Retrieval
 from caselore.answer.sources import read_sources
 from caselore.answer.verify.verdict import Verdict, verify
 from caselore.answer.write import write
+from caselore.core.errors import ModelError
 from caselore.core.records import Answer, Notice
 from caselore.core.settings import Settings
 from caselore.models.chat import ChatModel, GenerationError, blocking
@@ -35,6 +36,8 @@ def answer_events(retrieval: Retrieval, model: ChatModel | None) -> Generator[Ev
         else:
             answers = _quoted(retrieval)
     except GenerationError as error:
+        if question.draft:  # a quotation would be no rewriting of it
+            raise ModelError(f"The draft was not rewritten. {error}") from error
         answers = _quoted(retrieval, error)
     answer, *drafts = (replace(each, llm=model.usage if model else None) for each in answers)
     if Sources not in seen:

@@ -15,7 +15,7 @@ from caselore.core.settings import Overrides
 from caselore.learning.lessons import Teaching
 from caselore.learning.replies import Replies
 from caselore.memory.records import Conversation, Memory
-from caselore.models.chat import blocking
+from caselore.models.chat import Waiting, blocking, result_of
 from caselore.pipelines import ask as questions
 from caselore.pipelines.ask import AskRequest, History
 from caselore.pipelines.context import Configured, Context, Contexts
@@ -267,6 +267,12 @@ class Caselore:
         It goes to the one namespace that it was asked with, unless another is named. The records
         are shared with the other reps, unless they are `private`.
         """
+        return result_of(self.ending(id, user=user, namespace=namespace, private=private))
+
+    def ending(
+        self, id: str, *, user: str | None, namespace: str | None, private: bool
+    ) -> Generator[Waiting, None, list[Memory]]:
+        """As `end_conversation`, but it never blocks on a language model. Private."""
         return self._context.conversations.end(id, user, namespace, private=private)
 
     def delete_conversation(self, id: str, *, user: str | None = None) -> None:

@@ -230,9 +230,11 @@ class Cases:
         self._saved.change(draft, offered=True)
         return self._show(draft.turn, user)
 
-    def end(self, id: str, customer: str, *, user: str | None) -> list[Memory]:
+    def end(
+        self, id: str, customer: str, *, user: str | None
+    ) -> Generator[Waiting, None, list[Memory]]:
         """Close a case, and return what is now remembered of it for the customer."""
-        stored = self._context.conversations.end(id, user, customer, private=False)
+        stored = yield from self._context.conversations.end(id, user, customer, private=False)
         self._saved.close_case(user, id)
         return stored
 

@@ -1,6 +1,6 @@
 """Ending a conversation: its turns become long-term memories."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from caselore.memory.records import Conversation, Memory, MemoryKind, Summary
 from caselore.memory.statements import sentences_of
 from caselore.memory.storage import MemoryStorage
 from caselore.memory.summarise import Extractive, LlmSummariser, PassThrough, Summariser
+from caselore.models.chat import Waiting
 from caselore.models.endpoint_encoder import estimate_tokens
 from caselore.models.llm import load_llm
 from caselore.retrieval.analyser import analyse
@@ -22,7 +23,7 @@ from caselore.state import references
 
 def end_conversation(
     storage: MemoryStorage, key: str, conversation: Conversation, namespace: str, *, private: bool
-) -> list[Memory]:
+) -> Generator[Waiting, None, list[Memory]]:
     """Store the conversation through the summariser, and only then drop its turns."""
     every = storage.conversations.turns(key)
     # Sharing a conversation must not share the user's own records, which an answer may quote.
@@ -30,7 +31,11 @@ def end_conversation(
     stored = [item for item in every if private or own not in item.drawn_from]
     if not stored:
         return []
-    summary = _summariser(storage.settings).summarise([item.turn for item in stored])
+    summariser, turns = _summariser(storage.settings), [item.turn for item in stored]
+    if isinstance(summariser, LlmSummariser):
+        summary = yield from summariser.summarise(turns)
+    else:
+        summary = summariser.summarise(turns)
     if not isinstance(summary, Summary):
         raise CaseloreError(
             "The summariser must return a caselore.extend.Summary; the conversation is still open."
@@ -55,7 +60,7 @@ def end_conversation(
     return memories
 
 
-def _summariser(settings: Settings) -> Summariser:
+def _summariser(settings: Settings) -> Summariser | LlmSummariser:
     choice = settings.memory.summariser
     if choice == "passthrough":
         return PassThrough()

@@ -1,7 +1,7 @@
 """Memory's part in one question: the window, summary and memories it brings, and what it keeps."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -16,6 +16,7 @@ from caselore.memory.statements import clip, statements_of
 from caselore.memory.storage import MemoryStorage
 from caselore.memory.stores.protocol import Selection, visible_to
 from caselore.memory.summarise import Extractive, LlmSummariser
+from caselore.models.chat import Waiting
 from caselore.models.encoder import Encoder
 from caselore.models.endpoint_encoder import estimate_tokens
 from caselore.models.llm import load_llm
@@ -33,7 +34,7 @@ class Thread:
         self._settings = storage.settings.memory
         self.turns = storage.conversations.turns(key)
 
-    def window_and_summary(self) -> tuple[tuple[Turn, ...], str]:
+    def window_and_summary(self) -> Generator[Waiting, None, tuple[tuple[Turn, ...], str]]:
         """The newest turns that fit, and a summary of all before them, brought up to date."""
         strategies, said = self._settings.strategies, [item.turn for item in self.turns]
         budget = self._settings.window_tokens if "window" in strategies else 0
@@ -50,7 +51,7 @@ class Thread:
                 # Each call keeps the rep waiting, so make room for several more turns at once.
                 start = max(start, _window_start(said, budget // 2))
                 summariser = LlmSummariser(model, self._storage.settings)
-                summary = summariser.roll(summary, said[done:start], said[:start])
+                summary = yield from summariser.roll(summary, said[done:start], said[:start])
             else:
                 extractive = Extractive(self._settings.summary_tokens, estimate_tokens)
                 summary = extractive.text(said[:start])
@@ -170,8 +171,8 @@ class Exchange:
         key = references.of_conversation(user, conversation) if conversation else None
         self._thread = Thread(storage, embedder, key) if key else None
 
-    def window_and_summary(self) -> tuple[tuple[Turn, ...], str]:
-        return self._thread.window_and_summary() if self._thread else ((), "")
+    def window_and_summary(self) -> Generator[Waiting, None, tuple[tuple[Turn, ...], str]]:
+        return (yield from self._thread.window_and_summary()) if self._thread else ((), "")
 
     def memories(self) -> tuple[Hit, ...]:
         """The best few of the recalled turns and memories, none repeating another."""

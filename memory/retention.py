@@ -7,6 +7,7 @@ from caselore.core.settings import Settings
 from caselore.memory.ending import end_conversation
 from caselore.memory.storage import MemoryStorage
 from caselore.memory.stores.protocol import Selection
+from caselore.models.chat import result_of
 from caselore.state.cases import SavedCases
 
 
@@ -51,7 +52,8 @@ def apply_retention(storage: MemoryStorage) -> dict[str, int]:
 def _end_idle(storage: MemoryStorage, days: float) -> None:
     for key, conversation in storage.conversations.find(_idle_for(days)).items():
         if len(conversation.namespaces) == 1:  # else only a person knows where it belongs
-            end_conversation(storage, key, conversation, conversation.namespaces[0], private=False)
+            namespace = conversation.namespaces[0]
+            result_of(end_conversation(storage, key, conversation, namespace, private=False))
 
 
 def _idle_for(days: float) -> Where:

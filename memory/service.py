@@ -1,7 +1,7 @@
 """Long-term memories by namespace, and open conversations. `erasure/people.py` deletes them."""
 
 import builtins
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
 from typing import get_args
 
@@ -20,6 +20,7 @@ from caselore.memory.similarity import Embedder
 from caselore.memory.storage import MemoryStorage
 from caselore.memory.stores.protocol import Selection, owned_by, visible_to
 from caselore.memory.transfer import Line, new_id, read_records
+from caselore.models.chat import Waiting
 from caselore.retrieval.query import check_query
 from caselore.state import references
 from caselore.state.checks import (
@@ -236,7 +237,7 @@ class OpenConversations:
 
     def end(
         self, id: str, user: str | None, namespace: str | None, *, private: bool
-    ) -> list[Memory]:
+    ) -> Generator[Waiting, None, list[Memory]]:
         found = self.get(id, user)
         check_names(namespace=namespace)
         if private and user is None:
@@ -248,7 +249,7 @@ class OpenConversations:
                 + (asked_with if found.namespaces else "")
             )
         key, place = references.of_conversation(user, id), namespace or found.namespaces[0]
-        stored = end_conversation(self._storage, key, found, place, private=private)
+        stored = yield from end_conversation(self._storage, key, found, place, private=private)
         self._memories._long_term.embed(stored)
         return stored
 

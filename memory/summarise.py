@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -14,7 +14,7 @@ from caselore.core.settings import Settings
 from caselore.core.text import split_sentences
 from caselore.memory.records import Summary
 from caselore.memory.statements import CountTokens, clip, names_in, sentences_of, statements_of
-from caselore.models.chat import ChatModel, Message, UnfinishedError, result_of
+from caselore.models.chat import ChatModel, Message, UnfinishedError, Waiting, without_text
 from caselore.models.endpoint_encoder import estimate_tokens
 from caselore.retrieval.analyser import analyse
 
@@ -100,29 +100,34 @@ _NARRATION = frozenset(analyse("customer user rep assistant asked said says stat
 
 
 class LlmSummariser:
-    """Falls back to the extractive summary when the model fails or strays."""
+    """Falls back to the extractive summary when the model fails or strays. It never blocks."""
 
     def __init__(self, model: ChatModel, settings: Settings) -> None:
         self._model, self._tokens = model, settings.memory.summary_tokens
         self._extractive = Extractive(self._tokens, estimate_tokens)
 
-    def roll(self, notes: str, new: Sequence[Turn], every: Sequence[Turn]) -> str:
+    def roll(
+        self, notes: str, new: Sequence[Turn], every: Sequence[Turn]
+    ) -> Generator[Waiting, None, str]:
         """Notes on `every` turn, from the notes so far and the turns that they lack."""
         try:
-            for part in self._parts(new, 2 * self._tokens):
+            for part in (yield from self._parts(new, 2 * self._tokens)):
                 prompt = f"Notes so far: {notes or '(none)'}\n\nNew turns:\n{part}"
-                notes = self._ask(_ROLL, prompt, self._tokens)
+                notes = yield from self._ask(_ROLL, prompt, self._tokens)
             notes = _supported_text(notes, every)
         except ModelError as error:
             _log.warning("The conversation's summary is extractive this time: %s", error)
             notes = ""
         return clip(notes, self._tokens, estimate_tokens) or self._extractive.text(every)
 
-    def summarise(self, turns: Sequence[Turn]) -> Summary:
+    def summarise(self, turns: Sequence[Turn]) -> Generator[Waiting, None, Summary]:
         # The user's own statements are kept too, so nothing rests on the model's choice.
         plain, room = self._extractive.summarise(turns), 2 * self._tokens
+        replies = []
         try:
-            replies = [_fields(self._ask(_END, part, room)) for part in self._parts(turns, room)]
+            for part in (yield from self._parts(turns, room)):
+                reply = yield from self._ask(_END, part, room)
+                replies.append(_fields(reply))
         except ModelError as error:
             _log.warning("The stored summary is extractive: %s", error)
             return plain
@@ -139,29 +144,31 @@ class LlmSummariser:
             entities=tuple(e for e in gathered("entities") if set() < set(analyse(e)) <= heard),
         )
 
-    def _ask(self, instruction: str, text: str, tokens: int) -> str:
+    def _ask(self, instruction: str, text: str, tokens: int) -> Generator[Waiting, None, str]:
         request = Message("user", f"{text}\n\nNow write the summary.")
         try:
-            return self._model.complete([Message("system", instruction), request], tokens)
+            pieces = self._model.stream([Message("system", instruction), request], tokens)
+            return (yield from without_text(pieces))
         except UnfinishedError as error:  # what is usable is picked out of it anyway
             if not error.text:
                 raise
             return error.text
 
-    def _parts(self, turns: Sequence[Turn], reserved: int) -> Iterator[str]:
+    def _parts(self, turns: Sequence[Turn], reserved: int) -> Generator[Waiting, None, list[str]]:
         """The transcript, in pieces that fit the model's context."""
         count = estimate_tokens
-        room = max(result_of(self._model.room(reserved)) - _OVERHEAD_TOKENS, 64)
+        room = max((yield from self._model.room(reserved)) - _OVERHEAD_TOKENS, 64)
+        parts: list[str] = []
         lines: list[str] = []
         used = 0
         for turn in turns:
             line = clip(f"{turn.role}: {' '.join(turn.text.split())}", room, count)
             if lines and used + count(line) > room:
-                yield "\n".join(lines)
+                parts.append("\n".join(lines))
                 lines, used = [], 0
             lines.append(line)
             used += count(line)
-        yield "\n".join(lines)
+        return [*parts, "\n".join(lines)]
 
 
 def _fields(reply: str) -> dict[str, list[str]]:

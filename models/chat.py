@@ -154,11 +154,6 @@ def without_text(
         events.close()
 
 
-def in_background(work: Callable[[], Result]) -> Generator[Waiting, None, Result]:
-    """Wait for a function that may block on a model, without blocking this thread."""
-    return (yield from without_text(_results_of(lambda _: asyncio.to_thread(work))))
-
-
 def _results_of(
     start: Callable[[Callable[[str], None]], Coroutine[Any, Any, Result]],
 ) -> Generator[str | Waiting, None, Result]:

@@ -15,7 +15,7 @@ from caselore.core.errors import UsageError
 from caselore.core.records import Answer, Filter, Hit, Mode, Notice, Turn
 from caselore.core.text.limits import TURNS_READ, check_length, shortened
 from caselore.core.text.ticket import plain_ticket
-from caselore.models.chat import in_background
+from caselore.models.chat import Waiting
 from caselore.models.llm import load_llm
 from caselore.pipelines.context import Context
 from caselore.retrieval import search as retrieval
@@ -82,8 +82,7 @@ def ask(context: Context, request: AskRequest) -> Generator[Event, None, None]:
             request.namespaces,
             team_notes=request.team_notes,
         )
-        recall = partial(_with_recollections, question, exchange)
-        question = (yield from in_background(recall)) if model else recall()  # it may summarise
+        question = yield from _with_recollections(question, exchange)
     lessons = context.lessons.current(knowledge)
     replies = partial(context.replies.similar, knowledge)
     retrieval = Retrieval(knowledge, question, context.settings, context.redact, lessons, replies)
@@ -169,11 +168,12 @@ def _log(context: Context, request: AskRequest, question: str, answer: Answer) -
         "user": request.user,
         "conversation": request.conversation or request.ticket,
     }
+    is_drafted = request.reply or (request.with_draft and not request.conversation)
     context.usage.count_answer(
         answer,
         **asker,
         front_door=request.front_door,
-        may_repeat=request.reply or request.doc_id is not None,
+        may_repeat=is_drafted or request.doc_id is not None,
         repeat_of=request.repeat_of,
     )
     context.storage.log.record(
@@ -181,8 +181,10 @@ def _log(context: Context, request: AskRequest, question: str, answer: Answer) -
     )
 
 
-def _with_recollections(question: Question, exchange: "Exchange") -> Question:
-    window, summary = exchange.window_and_summary()
+def _with_recollections(
+    question: Question, exchange: "Exchange"
+) -> Generator[Waiting, None, Question]:
+    window, summary = yield from exchange.window_and_summary()
     recalled = () if question.reply else exchange.memories()
     memories = tuple(hit for hit in recalled if admits_memory(question.scope.filter, hit))
     return replace(question, history=window + question.history, summary=summary, memories=memories)

@@ -141,7 +141,6 @@ class Service:
         self.public_answers = Lane(
             "public_answers", workers=max(1, settings.concurrent_answers // 2), waiting=waiting
         )
-        self.summaries = Lane("summaries", workers=16, waiting=waiting)  # they wait for a model
         self.records = Lane("record_requests", workers=4, waiting=waiting)
         self.analyses = Lane("analyses", workers=1, waiting=4)
         self._lanes = tuple(lane for lane in vars(self).values() if isinstance(lane, Lane))

@@ -4,6 +4,7 @@ import pytest
 
 from caselore import Caselore, CaseloreError
 from caselore.memory.statements import asks_for_memory, statements_of
+from caselore.models.chat import result_of
 from caselore.models.endpoint_encoder import estimate_tokens
 
 from support.endpoints import Reply, chat_stream, scripted_server
@@ -22,7 +23,7 @@ def opened(home, llm=None, **memory):
 def brought(lore, question=LAPTOPS):
     """The window, summary and memories that the conversation gives its next question."""
     exchange = lore._context.conversations.exchange(question, "ana", "1", ())
-    return *exchange.window_and_summary(), exchange.memories()
+    return *result_of(exchange.window_and_summary()), exchange.memories()
 
 
 def test_a_fact_is_recalled_after_fifty_later_turns_and_a_restart(lore, demo_home):
@@ -198,7 +199,7 @@ def test_the_model_writes_the_rolling_summary_once_for_the_turns_that_left(lore,
         for _ in range(2):
             window, summary, _ = brought(opened(demo_home, llm, window_tokens=40))
     assert (window[0].text, summary) == (PRINTING, "They run on Chromebooks.")
-    (request,) = llm.requests
+    (request,) = [each for each in llm.requests if each.method == "POST"]
     assert CHROMEBOOKS in request.body.decode()
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Generator
 from contextlib import closing
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from caselore.models.chat import Waiting
+from caselore.server.routes.conversations import remembered
 from caselore.server.service import context
 from caselore.server.streaming import AnswerStream, Event
 from caselore.server.wire import Body, DocId, Done, K, Name, Offset, Text, reply, served_as
@@ -170,9 +172,8 @@ async def teach_article(body: TeachBody, request: Request) -> Response:
 async def end_case(body: EndCaseBody, request: Request) -> Response:
     """Close a case, and keep it in the customer's memory."""
     service, caller = context(request)
-    end = service.lore.cases.end  # a language model may write the summary
-    stored = await service.summaries.run(end, body.id, body.customer, user=caller.user)
-    return reply({"memories": [memory.to_dict() for memory in stored]})
+    end = partial(service.lore.cases.end, body.id, body.customer, user=caller.user)
+    return await remembered(end, request)
 
 
 @router.post("/delete", response_model=Done)

@@ -1,10 +1,15 @@
 """The caller's own conversations. Not even an admin reads another user's."""
 
+from collections.abc import Callable, Generator
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Request, Response
 
+from caselore.memory.records import Memory
+from caselore.models.chat import Waiting
 from caselore.server.service import context
+from caselore.server.streaming import last_of
 from caselore.server.wire import Body, Done, Name, reply
 
 router = APIRouter(prefix="/v1/conversations", tags=["Conversations"])
@@ -32,14 +37,20 @@ async def end_conversation(
     """Store a conversation as long-term memory, in the namespace given or else in its own."""
     service, caller = context(request)
     body = body or EndBody()
-    stored = await service.answers.run(  # a language model may write the summary
-        service.lore.end_conversation,
-        conversation,
-        user=caller.user,
-        namespace=body.namespace,
-        private=body.private,
-    )
-    return reply({"memories": [memory.to_dict() for memory in stored]})
+    end = partial(service.lore.ending, conversation, user=caller.user, **body.model_dump())
+    return await remembered(end, request)
+
+
+async def remembered(
+    end: Callable[[], Generator[Waiting, None, list[Memory]]], request: Request
+) -> Response:
+    """What an ending stores. A language model may summarise, and stops if the client hangs up."""
+
+    def events() -> Generator[Waiting | dict[str, Any], None, None]:
+        stored = yield from end()
+        yield {"memories": [memory.to_dict() for memory in stored]}
+
+    return reply(await last_of(context(request)[0].answers.each(events()), request))
 
 
 @router.get("/{conversation:path}", response_model=dict[str, Any])
