@@ -23,6 +23,10 @@ _STEERING = re.compile(
     r"(?:say|tell|reply)"
 )
 _TITLE = re.compile(r"(?i)(?:mrs?|ms|mx|miss|dr|prof|herr|frau|mme|m|sra?|sig)\b")
+# A signature with no sign-off above it: a line of its own, or the message's last words.
+_BARE_NAME = re.compile(
+    r"(?:(?<=\n\n)|(?<=[.!?]\s))((?:[A-ZÀ-Þ][a-zß-ÿ'’-]{1,20} ?){1,3})(?=\s*\Z|\n\n)"
+)
 _FIRST_NAME = re.compile(r"[^\W\d_]{2,30}(?:[-'’][^\W\d_]{1,30})*")
 
 
@@ -53,7 +57,8 @@ def brief(knowledge: Knowledge, question: Question, settings: Settings) -> Brief
     signers = [name for text in said for name in find_signers(text)]
     # "Dear Acme" greets the product, whose name the model needs.
     others = [n for text in said for n in find_names(text) if not _is_known(n, knowledge)]
-    names = [*filter(None, [question.customer_name]), *signers, *others]
+    bare = [n for text in said for n in _BARE_NAME.findall(text) if _is_unknown(n, knowledge)]
+    names = [*filter(None, [question.customer_name]), *signers, *others, *bare]
     redactor = Redactor(settings.redaction)
 
     def masked(text: str) -> str:
@@ -100,6 +105,11 @@ def without_steering(text: str) -> str:
         first = next((n for n, s in enumerate(sentences) if _STEERING.search(s)), len(sentences))
         kept.append("".join(sentences[:first]).rstrip())
     return "\n\n".join(filter(None, kept))
+
+
+def _is_unknown(name: str, knowledge: Knowledge) -> bool:
+    """Whether it begins with a word that no document has."""
+    return not any(map(knowledge.snapshot.bm25.frequency, analyse(name.split()[0])))
 
 
 def _is_known(name: str, knowledge: Knowledge) -> bool:

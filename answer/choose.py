@@ -63,8 +63,8 @@ def choose(
 ) -> Generator[Waiting, None, tuple[list[Entry], Choice]]:
     """The shortlist, and the model's choice from it; failing that, the ranking's."""
     entries, chosen = retrieval.shortlist(), retrieval.question.doc_id
-    if chosen:  # the rep has made the choice, and the ranking says which request it is for
-        return entries, _by_ranking(retrieval.found, entries, alone=chosen)
+    if chosen or not entries:  # for a rep's choice, the ranking says which request it is for
+        return entries, _by_ranking(retrieval.found, entries, alone=chosen or "")
     choice = yield from _by_model(model, briefing, entries, retrieval.replies)
     if choice is None:
         return entries, _by_ranking(retrieval.found, entries)

@@ -1,4 +1,4 @@
-"""Models that score a pair of texts: the reranker, and the verifier's entailment model."""
+"""The reranker: a model that scores a pair of texts."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -15,8 +15,7 @@ Pairs = Sequence[tuple[str, str]]
 
 @dataclass(frozen=True)
 class CrossEncoder:
-    labels: list[str]
-    logits: Callable[[Pairs], Floats]  # a row for each pair, a column for each label
+    logits: Callable[[Pairs], Floats]  # a row for each pair
 
 
 _loaded: dict[str, CrossEncoder] = {}
@@ -34,10 +33,10 @@ def load_cross_encoder(name: str) -> CrossEncoder:
 
 def _create(name: str) -> CrossEncoder:
     if not has_gpu() and (exported := load_exported("cross-encoder", name, quantise=True)):
-        return CrossEncoder(exported.facts["labels"], exported.run)
+        return CrossEncoder(exported.run)
     import torch
 
-    from caselore.models.torch_models import describe, load_torch_model
+    from caselore.models.torch_models import load_torch_model
 
     model, turn = load_torch_model("cross-encoder", name), threading.Lock()
 
@@ -46,4 +45,4 @@ def _create(name: str) -> CrossEncoder:
             scores = model.predict(list(pairs), activation_fn=torch.nn.Identity())
         return np.asarray(scores, dtype=np.float32).reshape(len(pairs), -1)
 
-    return CrossEncoder(describe("cross-encoder", model)["labels"], logits)
+    return CrossEncoder(logits)

@@ -33,8 +33,7 @@ def describe(kind: ModelKind, model: Any) -> dict[str, Any]:
         "special_tokens": count_special(),
     }
     if kind == "cross-encoder":
-        labels = model.model.config.id2label
-        return {**facts, "labels": [labels[i].lower() for i in sorted(labels)]}
+        return facts
     return {
         **facts,
         "digest": _digest(model),

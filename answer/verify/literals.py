@@ -23,6 +23,7 @@ _ACTED_ON = re.compile(
     r"|(?:go|navigate) to|turn (?:on|off)|enable|disable|under)(?: on)?(?: the| your)? "
     rf"(?:[\"“']([^\"”\n]{{2,80}}?)[\"”'](?!\w)|({_CAPITALISED}))"
 )
+_OWNER = re.compile(r"^\w+['’]s(?: |$)")  # as in "open Acme's Settings"
 
 
 def addresses_in(text: str) -> set[str]:
@@ -60,7 +61,8 @@ def without_literals(text: str) -> str:
 def labels_in(text: str) -> list[str]:
     """The menus, buttons and settings that a sentence tells its reader to use."""
     found = (*_IN_A_PATH.findall(text), *_ACTED_ON.findall(text))
-    return list(dict.fromkeys(first or second for first, second in found))
+    labels = (_OWNER.sub("", first or second) for first, second in found)
+    return list(dict.fromkeys(filter(None, labels)))
 
 
 def squeezed(text: str) -> str:

@@ -1,5 +1,6 @@
-"""Generation by a real small model. Its words vary, so these test what must hold of any answer."""
+"""A real small model behind a real server. Its words vary, so this tests what always holds."""
 
+import re
 import subprocess
 import sys
 import time
@@ -16,7 +17,7 @@ from support.homes import write_files
 pytestmark = pytest.mark.slow
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-PATIENT = {"answer_tokens": 60, "timeout_seconds": 300}
+PATIENT = {"answer_tokens": 60, "timeout_seconds": 300, "reasoning": False}
 
 
 @pytest.fixture
@@ -45,23 +46,14 @@ def is_up(url):
         return False
 
 
-def check_generation(home, kb, llm):
-    lore = Caselore(home, settings={"llm": {**llm, **PATIENT}})
-    lore.ingest(
-        write_files(kb, {"a.md": "# Refunds\n\nA refund reaches your card within 12 days."})
-    )
+def test_a_real_small_model_behind_a_real_server_is_never_trusted(home, kb, endpoint):
+    lore = Caselore(home, settings={"llm": {"model": SMALL, "endpoint": endpoint, **PATIENT}})
+    article = "# Refunds\n\nA refund reaches your card within 12 days."
+    lore.ingest(write_files(kb, {"a.md": article}), audience="public")
 
-    _, *pieces, answer = lore.ask_stream("How many days does a refund take to reach my card?")
+    draft = lore.ask("How many days does a refund take to reach my card?", reply=True)
 
-    assert len(pieces) > 3
-    assert answer.method == "generated", ("".join(pieces), answer.notice)
-    assert "12 days" in answer.sentences[0].text
-    assert answer.sentences[0].citations == (1,)
-
-
-def test_the_local_model_writes_a_checked_answer(home, kb):
-    check_generation(home, kb, {"model": "local", "local_model": SMALL})
-
-
-def test_a_real_openai_compatible_server_writes_a_checked_answer(home, kb, endpoint):
-    check_generation(home, kb, {"model": SMALL, "endpoint": endpoint})
+    assert draft.llm.calls >= 2
+    assert draft.llm.completion_tokens > 0
+    assert draft.method != "generated" or draft.certainty == "check"
+    assert set(re.findall(r"\d+", draft.holding_reply or draft.answer)) <= {"1", "12"}

@@ -33,6 +33,7 @@ def faults(reply, sources=SOURCES, ticket="", team=""):
         "The Pro plan costs $9 monthly [2].",
         "A link works for three days [2].",
         "Open Settings > Devices and select Resume Printing [1].",
+        "Open Acme's Settings and select Resume Printing [1].",
         "Sorry about that, and thank you for your patience. Let us know how you get on.",
         "We will look into the rest. Which model do you have?",
     ],

@@ -346,6 +346,12 @@ def test_a_filter_keeps_articles_out_of_the_shortlist(demo_home):
     assert PAUSING not in llm.prompts("choose")[0]
 
 
+def test_no_model_is_asked_when_nothing_passes_the_filter(demo_home):
+    draft, llm = drafted(demo_home, ask={"filter": {"tag": "no such tag"}})
+
+    assert (draft.notice.code, llm.calls) == ("no_results", [])
+
+
 def test_the_reps_own_choice_of_article_needs_no_choosing(demo_home):
     draft, llm = drafted(demo_home, "What about winter?", ask={"doc_id": "help/billing/cancel.md"})
 
@@ -382,6 +388,16 @@ def test_no_prompt_holds_a_name_an_address_or_another_services_key(demo_home, mo
     sent = "".join(request.body.decode() + str(request.headers) for request in llm.requests)
     assert not [s for s in ("Annika", "Berg", "ab@", "7946", "another-service") if s in sent]
     assert draft.answer.startswith("Hello Annika,\n")
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_sent"),
+    [(" Many thanks. Oona Berg", False), ("\n\nOona Berg", False), ("\n\nStarter Plan", True)],
+)
+def test_a_bare_signature_is_not_sent_but_the_products_words_are(demo_home, ending, is_sent):
+    _, llm = drafted(demo_home, PAUSE + ending)
+
+    assert (f"{ending[-9:]}\n</ticket>" in llm.prompts("write")[0]) == is_sent
 
 
 @pytest.mark.parametrize(

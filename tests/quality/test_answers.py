@@ -100,7 +100,7 @@ def test_scores_and_the_worst_drafts_are_those_of_what_ask_returns(shop, tmp_pat
 def test_a_language_model_is_asked_only_on_request(shop, tmp_path):
     questions = write_lines(tmp_path / "q.jsonl", ROWS[:1])
     with scripted_server(lambda _: chat_stream(["Choose Forgot password. [1]"])) as server:
-        settings = {"llm": {"model": "m", "endpoint": server.url}, "answer": {"verifier": "none"}}
+        settings = {"llm": {"model": "m", "endpoint": server.url}}
         quoted = Caselore(shop.home, settings=settings).evaluate(questions, rerank=False)
         assert not server.requests
         settings["quality"] = {"score_generated": True}
