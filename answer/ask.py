@@ -21,6 +21,7 @@ from caselore.core.settings import Settings
 from caselore.models.chat import ChatModel, GenerationError, blocking
 from caselore.models.cross_encoder import load_cross_encoder
 from caselore.models.llm import load_llm
+from caselore.models.meter import Meter
 from caselore.retrieval.knowledge import Knowledge
 from caselore.retrieval.query import Redact
 
@@ -129,10 +130,12 @@ def answer_question(
     settings: Settings,
     redact: Redact,
     lessons: Adviser,
+    meter: Meter | None = None,
 ) -> Answer:
-    """The answer alone, with this thread waiting for any model."""
+    """The answer alone, for an evaluation. This thread waits for any model."""
     retrieval = Retrieval(knowledge, question, settings, redact, lessons)
-    *_, answer = blocking(answer_events(retrieval, load_llm(settings.llm)))
+    model = load_llm(settings.llm, meter, is_urgent=False)
+    *_, answer = blocking(answer_events(retrieval, model))
     assert isinstance(answer, Answer)
     return answer
 

@@ -6,6 +6,8 @@ from collections.abc import Collection
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime, timedelta
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Literal
 
 from caselore.core.database import Where
@@ -16,6 +18,7 @@ from caselore.retrieval import schema
 from caselore.retrieval.knowledge import Scope
 from caselore.retrieval.pointer import Pointer
 from caselore.state.audit import AuditTrail
+from caselore.state.tokens import TokenCounts
 from caselore.state.usage import COUNTS, Grouping, Groups
 
 Table = Literal["day", "rep", "front_door", "article"]
@@ -28,6 +31,7 @@ _LABELS = {
     "front_door": ("front_door",),
     "article": ("doc_id", "title"),
 }
+_TOKEN_COUNTS = ("calls", "prompt_tokens", "completion_tokens")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _DIFFERENCES = """
     SELECT count(*) FILTER (earlier.doc_id IS NULL),
@@ -35,6 +39,19 @@ _DIFFERENCES = """
            count(*) FILTER (live.doc_id IS NULL)
     FROM live_one.documents AS live FULL JOIN earlier_one.documents AS earlier USING (doc_id)
 """
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenUsage:
+    """What language models were asked and wrote. Each row has its label and the same counts."""
+
+    calls: int
+    prompt_tokens: int
+    completion_tokens: int
+    by_purpose: list[Row]
+    by_day: list[Row]  # only the days on which any were spent
+    today: int  # prompt and completion tokens together, as the limit counts them
+    daily_limit: int | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +73,7 @@ class Usage:
     by_rep: list[Row]
     by_front_door: list[Row]
     by_article: list[Row]
+    llm: TokenUsage
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -95,6 +113,27 @@ def usage(context: Context, *, days: int | None) -> Usage:
         by_rep=table("user"),
         by_front_door=table("front_door"),
         by_article=[{"title": titles.get(row["doc_id"]), **row} for row in articles],
+        llm=_token_usage(context, since),
+    )
+
+
+def _token_usage(context: Context, since: str) -> TokenUsage:
+    counts = TokenCounts(context.home)
+    rows = counts.since(since)
+
+    def totals(among: list[Row]) -> Row:
+        return {name: sum(row[name] for row in among) for name in _TOKEN_COUNTS}
+
+    def table(by: str) -> list[Row]:
+        groups = groupby(sorted(rows, key=itemgetter(by)), itemgetter(by))
+        return [{by: label, **totals(list(own))} for label, own in groups]
+
+    return TokenUsage(
+        **totals(rows),
+        by_purpose=table("purpose"),
+        by_day=table("day"),
+        today=counts.spent_today(),
+        daily_limit=context.settings.llm.daily_tokens,
     )
 
 

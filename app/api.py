@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from caselore.erasure.documents import Forgotten
     from caselore.erasure.people import ErasableMemories
     from caselore.eval.gaps import Gaps
+    from caselore.eval.llm_check.grade import LlmCheck
     from caselore.eval.report.store import ReportSummary
     from caselore.eval.results import Evaluation
     from caselore.eval.tune import Tuning
@@ -561,6 +562,12 @@ class Caselore:
         from caselore.pipelines.evaluate import labels
 
         return labels(self._context, _named(dataset), generate=generate, out=out, progress=progress)
+
+    def check_llm(self, *, progress: Progress = no_progress) -> "LlmCheck":
+        """Try the language model on built-in tickets. Nothing of the team's is sent."""
+        from caselore.pipelines.llm_check import check_llm
+
+        return check_llm(self._configured.settings, progress)
 
     def gaps(self, *, limit: int = 20, progress: Progress = no_progress) -> "Gaps":
         """Topics that no article covers, articles that reps vote down, and near-duplicates."""

@@ -17,6 +17,7 @@ from caselore.state.note_queue import NOTE_QUEUE, NOTE_SOURCES
 from caselore.state.runs import reword_records
 from caselore.state.storage import Storage
 from caselore.state.store import SET_ASIDE, Erasure, Record, Store
+from caselore.state.tokens import LLM_TOKENS
 from caselore.state.usage import USAGE
 
 
@@ -119,6 +120,7 @@ STORES: tuple[Store[MemoryStorage], ...] = (
     CASE_TURNS,
     CASE_ANSWERS,
     USAGE,
+    LLM_TOKENS,
     AUDIT_TRAIL,
     # Notes on helpdesk tickets
     NOTE_QUEUE,

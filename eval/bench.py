@@ -17,6 +17,7 @@ from caselore.datasets.labelled.questions import FEEDBACK_PREFIX, LabelledQuesti
 from caselore.eval.leakage import copied_tickets, held_out_lessons
 from caselore.eval.metrics import DEPTH, Ranking
 from caselore.learning.matching import NO_LESSONS, Lessons
+from caselore.models.meter import Meter
 from caselore.retrieval.catalogue import Catalogue, catalogue_of
 from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.retrieval.query import Query, Redact
@@ -43,8 +44,9 @@ class Bench:
         scope: Scope | None = None,
         progress: Progress = no_progress,
         lessons: Lessons = NO_LESSONS,
+        meter: Meter | None = None,
     ) -> None:
-        self.lessons = lessons
+        self.lessons, self._meter = lessons, meter
         self.knowledge, self.redact, self.progress = knowledge, redact, progress
         self._scope = scope or Scope()
         self._queries: dict[tuple[str, bool], Query] = {}
@@ -84,7 +86,8 @@ class Bench:
         """What `ask` returns."""
         lessons = self._held_out(question, self.lessons)
         asked = self._as_asked(question)
-        return answer_question(self.view(question), asked, settings, self.redact, lessons)
+        knowledge = self.view(question)
+        return answer_question(knowledge, asked, settings, self.redact, lessons, self._meter)
 
     def first_article(
         self, question: LabelledQuestion, settings: Settings, lessons: Lessons

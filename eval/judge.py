@@ -36,9 +36,11 @@ from caselore.models.chat import (
     Message,
     UnfinishedError,
     WindowError,
+    awaited,
 )
 from caselore.models.encoder import Encoder
-from caselore.models.llm import endpoint_for
+from caselore.models.llm import UNATTENDED_RETRIES, endpoint_for
+from caselore.models.meter import Meter
 
 Outcome = float | str  # a score, or the reason why there is none
 
@@ -118,7 +120,7 @@ class _JudgeModel(InstructorBaseRagasLLM):
     async def agenerate(self, prompt: str, response_model: type[Reply]) -> Reply:
         request = [Message("user", prompt)], self._tokens, _schema_of(response_model)
         try:
-            text = await asyncio.to_thread(self._model.complete, *request)
+            text = await awaited(self._model.stream(*request))
         except UnfinishedError as error:
             raise _UnscoredError(
                 "the judge's reply was empty or cut off; raise quality.judge_max_tokens"
@@ -147,21 +149,25 @@ def _schema_of(response_model: type[BaseModel]) -> dict[str, Any]:
 
 
 class Judge:
-    def __init__(self, settings: Settings, endpoint: str, encoder: Encoder, cache: Path) -> None:
+    def __init__(
+        self, settings: Settings, endpoint: str, encoder: Encoder, cache: Path, meter: Meter
+    ) -> None:
         self.cached = 0
         self._quality, self._encoder = settings.quality, encoder
         self._identity = (endpoint, self._quality.judge_model, encoder.identity, ragas.__version__)
         self._judgements = Judgements(cache)
         self._slots = asyncio.Semaphore(self._quality.judge_concurrency)
         self._failures: list[str] = []  # of the endpoint, since it last gave a score
-        shared = os.environ.get(KEY_VARIABLE) if endpoint == settings.llm.endpoint else None
+        is_shared = endpoint == settings.llm.endpoint and not os.environ.get(JUDGE_KEY_VARIABLE)
         llm = LlmSettings(
             model=self._quality.judge_model,
             endpoint=endpoint,
             temperature=0,
             timeout_seconds=self._quality.judge_timeout_seconds,
+            concurrent_requests=2 * self._quality.judge_concurrency,  # it is given half
         )
-        self._model = ChatModel(endpoint_for(llm, os.environ.get(JUDGE_KEY_VARIABLE) or shared))
+        connected = endpoint_for(llm, KEY_VARIABLE if is_shared else JUDGE_KEY_VARIABLE)
+        self._model = ChatModel(connected, meter, is_urgent=False, retries=UNATTENDED_RETRIES)
 
     async def score(self, cases: Sequence[Case], progress: Progress) -> dict[str, list[Outcome]]:
         llm = _JudgeModel(self._model, self._quality.judge_max_tokens)
@@ -197,7 +203,7 @@ class Judge:
             except _UnscoredError as error:
                 return str(error)
             except GenerationError as error:
-                self._failures.append(str(error))
+                self._failures.append(_with_own_settings(str(error)))
                 return self._failures[-1]
             except Exception as error:  # noqa: BLE001 - RAGAS fails in many ways on an odd reply
                 return f"RAGAS could not use the judge's reply ({type(error).__name__})"
@@ -207,6 +213,12 @@ class Judge:
         score = min(max(score, 0.0), 1.0)
         self._judgements.put(key, score)
         return score
+
+
+def _with_own_settings(message: str) -> str:
+    """The client's advice names the settings of the model that answers."""
+    message = message.replace("llm.concurrent_requests", "quality.judge_concurrency")
+    return re.sub(r"\bllm\.(?=(?:model|endpoint|timeout_seconds)\b)", "quality.judge_", message)
 
 
 def judge_endpoint(settings: Settings) -> str | None:
@@ -223,7 +235,11 @@ def judge_endpoint(settings: Settings) -> str | None:
 
 
 def judge_answers(
-    bench: Bench, questions: Sequence[LabelledQuestion], settings: Settings, cache: Path
+    bench: Bench,
+    questions: Sequence[LabelledQuestion],
+    settings: Settings,
+    cache: Path,
+    meter: Meter,
 ) -> Judged | None:
     endpoint = judge_endpoint(settings)
     if endpoint is None:
@@ -238,7 +254,7 @@ def judge_answers(
             if answer.method == "generated":
                 generated += 1
         bench.progress("Answering", done, len(chosen))
-    judge = Judge(settings, endpoint, bench.knowledge.snapshot.encoder, cache)
+    judge = Judge(settings, endpoint, bench.knowledge.snapshot.encoder, cache, meter)
     outcomes = run_async(judge.score(cases, bench.progress))
     return Judged(
         model=str(settings.quality.judge_model),

@@ -8,7 +8,6 @@ from caselore.core.database import Where
 from caselore.core.errors import BusyError, CaseloreError, NotFoundError
 from caselore.core.plugins import load_class
 from caselore.core.records import Turn
-from caselore.core.settings import Settings
 from caselore.memory.conversations import StoredTurn
 from caselore.memory.records import Conversation, Memory, MemoryKind, Summary
 from caselore.memory.statements import sentences_of
@@ -17,6 +16,7 @@ from caselore.memory.summarise import Extractive, LlmSummariser, PassThrough, Su
 from caselore.models.chat import Waiting
 from caselore.models.endpoint_encoder import estimate_tokens
 from caselore.models.llm import load_llm
+from caselore.models.meter import Meter
 from caselore.retrieval.analyser import analyse
 from caselore.state import references
 
@@ -31,7 +31,7 @@ def end_conversation(
     stored = [item for item in every if private or own not in item.drawn_from]
     if not stored:
         return []
-    summariser, turns = _summariser(storage.settings), [item.turn for item in stored]
+    summariser, turns = _summariser(storage), [item.turn for item in stored]
     if isinstance(summariser, LlmSummariser):
         summary = yield from summariser.summarise(turns)
     else:
@@ -60,14 +60,16 @@ def end_conversation(
     return memories
 
 
-def _summariser(settings: Settings) -> Summariser | LlmSummariser:
+def _summariser(storage: MemoryStorage) -> Summariser | LlmSummariser:
+    settings = storage.settings
     choice = settings.memory.summariser
     if choice == "passthrough":
         return PassThrough()
     if ":" in choice:
         own: Summariser = load_class(choice, "memory.summariser", Summariser)()
         return own
-    if choice != "extractive" and (model := load_llm(settings.llm)):
+    meter = Meter(storage.home, settings.llm, "summaries")
+    if choice != "extractive" and (model := load_llm(settings.llm, meter)):
         return LlmSummariser(model, settings)
     if choice == "llm":
         raise CaseloreError(

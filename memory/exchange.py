@@ -20,6 +20,7 @@ from caselore.models.chat import Waiting
 from caselore.models.encoder import Encoder
 from caselore.models.endpoint_encoder import estimate_tokens
 from caselore.models.llm import load_llm
+from caselore.models.meter import Meter
 from caselore.retrieval.analyser import analyse
 from caselore.state import references
 from caselore.state.checks import checked_namespaces
@@ -47,7 +48,9 @@ class Thread:
         summary = stored.summary if stored else ""
         if start > done:
             plain = self._settings.summariser in ("extractive", "passthrough")
-            if not plain and (model := load_llm(self._storage.settings.llm)):
+            llm = self._storage.settings.llm
+            meter = Meter(self._storage.home, llm, "summaries")
+            if not plain and (model := load_llm(llm, meter)):
                 # Each call keeps the rep waiting, so make room for several more turns at once.
                 start = max(start, _window_start(said, budget // 2))
                 summariser = LlmSummariser(model, self._storage.settings)

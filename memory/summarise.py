@@ -113,12 +113,14 @@ class LlmSummariser:
         try:
             for part in (yield from self._parts(new, 2 * self._tokens)):
                 prompt = f"Notes so far: {notes or '(none)'}\n\nNew turns:\n{part}"
-                notes = yield from self._ask(_ROLL, prompt, self._tokens)
+                written = yield from self._ask(_ROLL, prompt, self._tokens)
+                # A model that does not think may fill the room for thinking with notes.
+                notes = clip(written, self._tokens, estimate_tokens)
             notes = _supported_text(notes, every)
         except ModelError as error:
             _log.warning("The conversation's summary is extractive this time: %s", error)
             notes = ""
-        return clip(notes, self._tokens, estimate_tokens) or self._extractive.text(every)
+        return notes or self._extractive.text(every)
 
     def summarise(self, turns: Sequence[Turn]) -> Generator[Waiting, None, Summary]:
         # The user's own statements are kept too, so nothing rests on the model's choice.

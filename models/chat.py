@@ -9,11 +9,12 @@ import threading
 from collections.abc import Callable, Coroutine, Generator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from caselore.core.errors import ModelError
 from caselore.core.records import LlmUsage
+from caselore.models.meter import Meter
 
 if TYPE_CHECKING:
     from caselore.models.chat_endpoint import ChatEndpoint
@@ -61,27 +62,27 @@ class WindowError(GenerationError):
         super().__init__(
             "llm_window",
             "The prompt does not fit the language model's window. Give the model a window of at "
-            "least 8,192 tokens, and set llm.context_tokens to its size.",
+            "least 8,192 tokens, and correct llm.context_tokens if you have set it.",
         )
 
 
-class Meter(Protocol):
-    """Keeps count of tokens, and may set a limit on them."""
-
-    def check(self, *, is_urgent: bool) -> None:
-        """Raise GenerationError if no more may be spent."""
-
-    def add(self, usage: LlmUsage) -> None: ...
-
-
 class ChatModel:
-    """One piece of work's use of an endpoint. Urgent work, which a rep waits for, goes first."""
+    """One piece of work's use of an endpoint. Urgent work, which a rep waits for, goes first.
+
+    Work that nobody waits for may have `retries`, for an endpoint that is busy or down.
+    """
 
     def __init__(
-        self, endpoint: "ChatEndpoint", meter: Meter | None = None, *, is_urgent: bool = True
+        self,
+        endpoint: "ChatEndpoint",
+        meter: Meter | None = None,
+        *,
+        is_urgent: bool = True,
+        retries: int = 0,
     ) -> None:
         self.usage = LlmUsage()
-        self._endpoint, self._meter, self._is_urgent = endpoint, meter, is_urgent
+        self._endpoint, self._meter = endpoint, meter
+        self._is_urgent, self._retries = is_urgent, retries
 
     def room(self, reply_tokens: int) -> Generator[Waiting, None, int]:
         """The tokens that a prompt may have, beside the reply and the model's thinking."""
@@ -95,11 +96,12 @@ class ChatModel:
 
         The endpoint is asked to keep to `schema`, but not every one does.
         """
-        if self._meter:
-            self._meter.check(is_urgent=self._is_urgent)
+        if self._meter and (refusal := self._meter.refusal(is_urgent=self._is_urgent)):
+            raise GenerationError("llm_daily_limit", refusal)
         call = self._endpoint.call(messages, reply_tokens, schema)
+        send = partial(call.send, is_urgent=self._is_urgent, retries=self._retries)
         try:
-            return (yield from _results_of(lambda show: call.send(show, is_urgent=self._is_urgent)))
+            return (yield from _results_of(send))
         finally:  # a reply that was stopped or cut off is paid for too
             self.usage += (spent := call.usage())
             if self._meter and spent.calls:
@@ -121,6 +123,19 @@ def result_of(events: Generator[Any, None, Result]) -> Result:
     except StopIteration as end:
         result: Result = end.value
         return result
+
+
+async def awaited(events: Generator[Any, None, Result]) -> Result:
+    """As `result_of`, for a caller that has an event loop of its own."""
+    try:
+        while True:
+            if isinstance(event := next(events), Waiting):
+                await asyncio.wrap_future(event.until)
+    except StopIteration as end:
+        result: Result = end.value
+        return result
+    finally:
+        events.close()
 
 
 def blocking(events: Generator[Event | Waiting, None, Result]) -> Generator[Event, None, Result]:

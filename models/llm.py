@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING
 
 from caselore.core.errors import CaseloreError
 from caselore.core.settings.answering import LlmSettings
-from caselore.models.chat import KEY_VARIABLE, ChatModel, Meter
+from caselore.models.chat import KEY_VARIABLE, ChatModel
+from caselore.models.meter import Meter
 
 if TYPE_CHECKING:
     from caselore.models.chat_endpoint import ChatEndpoint
+
+UNATTENDED_RETRIES = 5  # over about 15 seconds, or as long as the endpoint asks
 
 _loading = threading.Lock()
 
@@ -27,24 +30,22 @@ def is_configured(settings: LlmSettings) -> bool:
 
 
 def load_llm(
-    settings: LlmSettings, meter: Meter | None = None, *, is_urgent: bool = True
+    settings: LlmSettings, meter: Meter | None = None, *, is_urgent: bool = True, retries: int = 0
 ) -> ChatModel | None:
     """The configured model, or None if answers are to be quoted."""
     if not is_configured(settings):
         return None
-    return ChatModel(
-        endpoint_for(settings, os.environ.get(KEY_VARIABLE)), meter, is_urgent=is_urgent
-    )
+    return ChatModel(endpoint_for(settings), meter, is_urgent=is_urgent, retries=retries)
 
 
-def endpoint_for(settings: LlmSettings, key: str | None) -> "ChatEndpoint":
+def endpoint_for(settings: LlmSettings, key_variable: str = KEY_VARIABLE) -> "ChatEndpoint":
     """The process's one connection to an endpoint, with all that it has learned of it."""
     with _loading:
-        return _connect(settings, key)
+        return _connect(settings, os.environ.get(key_variable, "").strip(), key_variable)
 
 
 @lru_cache(maxsize=4)
-def _connect(settings: LlmSettings, key: str | None) -> "ChatEndpoint":
+def _connect(settings: LlmSettings, key: str, key_variable: str) -> "ChatEndpoint":
     from caselore.models.chat_endpoint import ChatEndpoint  # openai is slow to import
 
-    return ChatEndpoint(settings, key)
+    return ChatEndpoint(settings, key, key_variable)

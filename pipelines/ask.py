@@ -17,6 +17,7 @@ from caselore.core.text.limits import TURNS_READ, check_length, shortened
 from caselore.core.text.ticket import plain_ticket
 from caselore.models.chat import Waiting
 from caselore.models.llm import load_llm
+from caselore.models.meter import Meter
 from caselore.pipelines.context import Context
 from caselore.retrieval import search as retrieval
 from caselore.retrieval.filters import admits_memory
@@ -70,7 +71,8 @@ def ask(context: Context, request: AskRequest) -> Generator[Event, None, None]:
     if request.public_only:
         request = replace(request, conversation=None, namespaces=())
     is_urgent = not request.public_only and request.front_door != "helpdesk"
-    model = load_llm(context.settings.llm, is_urgent=is_urgent)
+    meter = Meter(context.home, context.settings.llm, "answers")
+    model = load_llm(context.settings.llm, meter, is_urgent=is_urgent)
     if question.instruction and not model:
         raise UsageError("An instruction needs a language model. Run `caselore setup` to name one.")
     knowledge, redacted, exchange = context.knowledge, context.redact(question.text), None

@@ -28,6 +28,7 @@ from caselore.eval.wording import counted
 from caselore.ingest.publish import ingest_lock
 from caselore.learning.matching import NO_LESSONS
 from caselore.memory.storage import MemoryStorage
+from caselore.models.meter import Meter
 from caselore.pipelines.context import Context
 from caselore.pipelines.ingest import IngestRequest, run_ingest
 from caselore.pipelines.steps import RunStep, run_directly, wants_flow
@@ -134,15 +135,17 @@ def run_evaluation(
     subject = step("load-questions", lambda: load_subject(home, settings, request, progress))
     context = Context(home, settings, LiveKnowledge(home), MemoryStorage(home, settings))
     lessons = NO_LESSONS if subject.public_set else context.lessons.current(subject.knowledge)
-    bench = Bench(subject.knowledge, context.redact, request.scope, progress, lessons)
+    meter = Meter(home, settings.llm, "evaluation")
+    bench = Bench(subject.knowledge, context.redact, request.scope, progress, lessons, meter)
     questions = subject.labels.answerable
     modes, notes = choose_modes(bench, questions, settings.search, request.rerank)
     labels = replace(subject.labels, notes=(*subject.labels.notes, *notes))
     runs = step("search", lambda: run_modes(bench, questions, modes))
     asked, cache = list(main_questions(questions).values()), home.cache / JUDGEMENTS_FOLDER
+    judging = Meter(home, settings.llm, "judge")
     unanswerable = [question for question in labels.questions if not question.relevant]
     scored = step("answer", lambda: score_answers(bench, asked + unanswerable, settings))
-    judged = step("judge", lambda: judge_answers(bench, asked, settings, cache))
+    judged = step("judge", lambda: judge_answers(bench, asked, settings, cache, judging))
     found = step("compare", lambda: summarise(bench, labels, runs, scored, judged, settings))
     same = (subject.location, labels.name, request.scope.filter, request.history, request.limit)
     series = hashlib.sha256(repr(same).encode()).hexdigest()[:16]

@@ -14,6 +14,7 @@ from caselore.cli import (
     eval,
     ingest,
     lessons,
+    llm,
     memory,
     notes,
     ops,
@@ -54,7 +55,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for module in (demo, setup, ingest, ask, lessons, serve, sidebar, notes, eval, usage, ops, memory):
+for module in (
+    *(demo, setup, ingest, ask, llm, lessons, serve),
+    *(sidebar, notes, eval, usage, ops, memory),
+):
     app.add_typer(module.commands)
 
 

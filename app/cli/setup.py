@@ -14,11 +14,23 @@ import typer
 
 from caselore.cli.ask import show_answer
 from caselore.cli.ingest import SOME_FILES_FAILED, show_counts, show_problems
-from caselore.cli.options import HomeOption, JsonOption, open_home
+from caselore.cli.options import HomeOption, JsonOption, LlmEndpointOption, LlmOption, open_home
 from caselore.cli.output import print_json, print_table, say, showing_progress, warn
+from caselore.cli.providers import (
+    ProviderOption,
+    chosen_model,
+    lacks_key,
+    prompt_for_model,
+    store_model,
+    what_leaves,
+)
 from caselore.core.errors import CaseloreError, UsageError
 from caselore.core.home import Home
 from caselore.core.records import Audience
+from caselore.core.settings import load_settings
+from caselore.core.settings.answering import LlmSettings
+from caselore.models.chat import KEY_VARIABLE
+from caselore.models.llm import is_configured
 
 if TYPE_CHECKING:
     from caselore.api import Caselore
@@ -44,11 +56,14 @@ def setup(
     question: Annotated[
         str | None, typer.Option(help="A first question. Else an article's title is asked.")
     ] = None,
+    provider: ProviderOption = None,
+    llm: LlmOption = None,
+    llm_endpoint: LlmEndpointOption = None,
     no_input: Annotated[bool, typer.Option("--no-input", help="Use the flags alone.")] = False,
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
-    """Set up a team: add sources, ingest them, ask a first question and make the first keys.
+    """Set up a team: add sources, name a language model, ask a question and make keys.
 
     It asks for whatever the flags leave out. Running it again adds nothing twice.
     """
@@ -56,6 +71,7 @@ def setup(
 
     lore, prompts = open_home(home), not (no_input or as_json) and _is_interactive()
     admin, rep = [*map(check_name, admin or ())], [*map(check_name, rep or ())]
+    chosen = chosen_model(provider, llm, llm_endpoint)
     given: dict[Audience, list[str]] = {"public": public or [], "internal": internal or []}
     for audience, places in given.items():
         for where in places:
@@ -76,11 +92,14 @@ def setup(
     if not as_json:
         show_counts(result)
 
+    model = _settle_model(Home(lore.home), chosen, prompts=prompts)
     if not question:
         first = next(chain(lore.export(filter={"kind": "article"}), lore.export()), None)
         question = (first and first.title) or "How do I get started?"
         question = typer.prompt("\nAsk a first question", question) if prompts else question
-    answer = lore.ask(question)
+    # Without a key the provider would be sent the question, only to refuse it.
+    asked = open_home(home, llm={"model": "none"}) if model and lacks_key(model) else lore
+    answer = asked.ask(question)
     if not as_json:
         say(f'\nAsked: "{question}"\n', bold=True)
         show_answer(answer)
@@ -90,10 +109,11 @@ def setup(
         say("\nEach person needs a key to use the console from another machine.")
         admin, rep = _prompt_for_names("Admins' names"), _prompt_for_names("Reps' names")
     keys = list(_make_keys(lore, {"admin": admin, "rep": rep}))
-    steps = _next_steps(lore)
+    steps = _next_steps(lore, model)
     if as_json:
         outcome = {"ingest": result.to_dict(), "answer": answer.to_dict(), "keys": keys}
-        print_json({"home": str(lore.home), **outcome, "next": list(steps)})
+        named = model and {"model": model.model, "endpoint": model.endpoint}
+        print_json({"home": str(lore.home), **outcome, "llm": named, "next": list(steps)})
     else:
         _show_ending(keys, steps)
     if result.failed:
@@ -102,6 +122,18 @@ def setup(
 
 def _is_interactive() -> bool:
     return sys.stdin.isatty()
+
+
+def _settle_model(home: Home, chosen: LlmSettings | None, *, prompts: bool) -> LlmSettings | None:
+    """Store the model that the flags name or the user picks, and give the one now in use."""
+    if chosen:
+        warn(what_leaves(chosen))
+    elif prompts and not load_settings(home.settings_file).llm.model:
+        chosen = prompt_for_model()
+    if chosen:
+        store_model(home, chosen)
+    llm = load_settings(home.settings_file).llm
+    return llm if is_configured(llm) else None
 
 
 def _add_source(lore: "Caselore", where: str, audience: Audience) -> None:
@@ -174,11 +206,16 @@ def _make_keys(lore: "Caselore", names: "dict[Role, list[str]]") -> Iterator[dic
                     yield {"name": name, "role": role, "key": keys.create(name, role=role)[0]}
 
 
-def _next_steps(lore: "Caselore") -> dict[str, str]:
+def _next_steps(lore: "Caselore", model: LlmSettings | None) -> dict[str, str]:
     """Each command, with what it does."""
     # The default home depends on the working folder, so every command names this one.
     home = f"--home {shlex.quote(str(lore.home))}"
-    return {
+    steps = {}
+    if model and lacks_key(model):
+        steps[f"export {KEY_VARIABLE}=..."] = "Give the provider's key, which is never stored"
+    if model:
+        steps[f"caselore llm check {home}"] = "See whether the model can be trusted"
+    return steps | {
         f"caselore serve {home}": "Open the console",
         f"caselore schedule {home}": "Sync every night",
         f"caselore eval {home}": "Measure it on your solved tickets",

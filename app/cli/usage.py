@@ -10,7 +10,7 @@ from caselore.cli.output import print_json, print_table, say
 from caselore.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from caselore.admin import Usage
+    from caselore.admin import TokenUsage, Usage
 
 commands = typer.Typer()
 
@@ -44,7 +44,7 @@ def usage(
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Count questions, votes, and what reps did with the drafts."""
+    """Count questions, votes, what reps did with the drafts, and tokens."""
     if as_csv and as_json:
         raise UsageError("Give --csv or --json, not both.")
     found = open_home(home).usage(days=days)
@@ -72,12 +72,23 @@ def _print_summary(found: "Usage") -> None:
         f"Drafts:    {found.drafts_copied:,} copied as they were, {found.drafts_edited:,} edited, "
         f"{found.drafts_dropped:,} dropped"
     )
+    if found.llm.calls:
+        _print_tokens(found.llm)
     for table in ("rep", "front_door", "article"):
         if rows := getattr(found, f"by_{table}"):
             say()
             _print_rows(table, rows[:_ROWS_IN_SUMMARY])
             if len(rows) > _ROWS_IN_SUMMARY:
                 say(f"--by {table.replace('_', '-')} lists all {len(rows):,}.", dim=True)
+
+
+def _print_tokens(llm: "TokenUsage") -> None:
+    limit = f" of the {llm.daily_limit:,} allowed" if llm.daily_limit else ""
+    total = llm.prompt_tokens + llm.completion_tokens
+    say(f"Tokens:    {total:,} (today {llm.today:,}{limit})\n")
+    counts = ("calls", "prompt_tokens", "completion_tokens")
+    rows = [(row["purpose"], *(f"{row[name]:,}" for name in counts)) for row in llm.by_purpose]
+    print_table(("Tokens for", "Requests", "Prompt", "Completion"), rows)
 
 
 def _print_rows(table: str, rows: list[dict[str, Any]]) -> None:

@@ -1,5 +1,7 @@
 """Settings for answers, for learning from corrections, and for the language model."""
 
+from urllib.parse import urlsplit
+
 from pydantic import Field
 
 from caselore.core.settings.section import Address, Section
@@ -66,7 +68,7 @@ class LlmSettings(Section):
     context_tokens: int | None = Field(
         default=None,
         ge=512,
-        description="The size of the model's window. Left out, the endpoint is asked.",
+        description="The most of the model's window to use. Left out, the endpoint is asked.",
     )
     answer_tokens: int = Field(
         default=1000, ge=16, description="The longest reply that it may write, thinking apart."
@@ -95,3 +97,8 @@ class LlmSettings(Section):
         description="Once this many tokens are spent in a UTC day, answers are quoted. "
         "The last tenth is kept for reps.",
     )
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the endpoint is on this machine."""
+        return urlsplit(self.endpoint or "").hostname in ("127.0.0.1", "localhost", "::1")

@@ -49,8 +49,8 @@ class QualitySettings(Section):
         default=4, ge=1, le=64, description="How many requests the judge gets at a time."
     )
     judge_max_tokens: int = Field(
-        default=2048, ge=64, description="The longest reply of the judge, its thinking included."
+        default=2048, ge=64, description="The longest reply of the judge, thinking apart."
     )
     judge_timeout_seconds: float = Field(
-        default=120, gt=0, description="How long to wait for one reply of the judge."
+        default=120, gt=0, description="How long to wait for one reply of the judge, with retries."
     )

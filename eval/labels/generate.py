@@ -15,7 +15,8 @@ from caselore.core.text import first_words
 from caselore.datasets.labelled.questions import LabelledQuestion
 from caselore.eval.wording import counted
 from caselore.models.chat import ChatModel, Message, UnfinishedError
-from caselore.models.llm import load_llm
+from caselore.models.llm import UNATTENDED_RETRIES, load_llm
+from caselore.models.meter import Meter
 from caselore.retrieval.catalogue import catalogue_of
 from caselore.retrieval.knowledge import Knowledge
 from caselore.retrieval.query import Redact
@@ -71,7 +72,8 @@ def generate_questions(
     progress: Progress,
 ) -> str:
     """Store a question for each of `count` articles that have none yet, and say how it went."""
-    model = load_llm(settings.llm)
+    meter = Meter(home, settings.llm, "evaluation")
+    model = load_llm(settings.llm, meter, is_urgent=False, retries=UNATTENDED_RETRIES)
     if model is None:
         raise CaseloreError(
             "Generating questions needs a language model; set llm.model and llm.endpoint."
@@ -87,9 +89,9 @@ def generate_questions(
             add_generated(home, entry.doc_id, redact(question))
             written += 1
         progress("Writing questions", number, len(chosen))
-    unusable = f"; {len(chosen) - written} of its replies held no usable question"
-    wrote = f"The model wrote {counted(written, 'question')}"
-    return f"{wrote}{unusable}." if written < len(chosen) else f"{wrote}."
+    unusable = len(chosen) - written
+    aside = f"; {unusable} of its replies held no usable question" if unusable else ""
+    return f"The model wrote {counted(written, 'question')}{aside}."
 
 
 def _ask(model: ChatModel, hit: Hit) -> str | None:

@@ -199,7 +199,7 @@ def test_the_model_writes_the_rolling_summary_once_for_the_turns_that_left(lore,
         for _ in range(2):
             window, summary, _ = brought(opened(demo_home, llm, window_tokens=40))
     assert (window[0].text, summary) == (PRINTING, "They run on Chromebooks.")
-    (request,) = [each for each in llm.requests if each.method == "POST"]
+    (request,) = llm.posts()
     assert CHROMEBOOKS in request.body.decode()
 
 

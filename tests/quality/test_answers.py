@@ -11,8 +11,8 @@ from lxml import html
 from caselore import Caselore, RefusedError
 from caselore.eval.bench import Bench
 
-from support.endpoints import chat_stream, scripted_server
 from support.homes import files_holding, write_lines
+from support.llm import scripted_llm
 from support.quality import small_home
 
 pytestmark = pytest.mark.slow
@@ -99,14 +99,17 @@ def test_scores_and_the_worst_drafts_are_those_of_what_ask_returns(shop, tmp_pat
 
 def test_a_language_model_is_asked_only_on_request(shop, tmp_path):
     questions = write_lines(tmp_path / "q.jsonl", ROWS[:1])
-    with scripted_server(lambda _: chat_stream(["Choose Forgot password. [1]"])) as server:
-        settings = {"llm": {"model": "m", "endpoint": server.url}}
+    with scripted_llm() as server:
+        settings = dict(server.settings)
         quoted = Caselore(shop.home, settings=settings).evaluate(questions, rerank=False)
         assert not server.requests
         settings["quality"] = {"score_generated": True}
         written = Caselore(shop.home, settings=settings).evaluate(questions, rerank=False)
     assert "--generated" in quoted.notes[-1]
     assert (quoted.answers.generated, written.answers.generated) == (0, 1)
+    assert [(row["purpose"], row["calls"]) for row in shop.usage().llm.by_purpose] == [
+        ("evaluation", len(server.calls))
+    ]
 
 
 def test_a_mined_question_is_not_scored_with_its_own_lesson_or_a_near_copys(solved):

@@ -5,7 +5,7 @@ import pytest
 
 from caselore import Caselore, CaseloreError
 
-from support.endpoints import chat_stream, scripted_server
+from support.endpoints import chat_only, chat_stream, scripted_server
 from support.homes import DEMO, files_holding, run
 from support.quality import ARTICLES, SITE, small_home
 
@@ -146,7 +146,7 @@ def test_generated_questions_are_marked_kept_and_erased_with_their_article(home,
 
     with pytest.raises(CaseloreError, match="needs a language model"):
         small_home(home, kb).labels(generate=3)
-    with scripted_server(write) as server:
+    with scripted_server(chat_only(write)) as server:
         lore = Caselore(home, settings={"llm": {"model": "m", "endpoint": server.url}})
         labels = lore.labels(generate=3)
     assert wanted(labels) == {

@@ -1,22 +1,27 @@
 """Many clients, slow models, new snapshots, and being stopped."""
 
+import json
 import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import httpx
 import pytest
 
 from caselore import Caselore
+from caselore.answer.events import Sources
 
 from support.homes import write_files
+from support.llm import Held, scripted_llm
 from support.serving import (
     PATIENCE,
     SIGN_IN,
     Client,
     events_of,
-    model_at,
     refusal,
     serving,
     serving_process,
@@ -24,6 +29,8 @@ from support.serving import (
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.slow
+
+OPENING, REST = "ANSWER\nUpdate the app to version 5.2.1 or later", ". [1]"
 
 
 def answers_in_progress(server, number):
@@ -66,53 +73,97 @@ def test_sixteen_clients_see_no_failure_while_three_snapshots_are_published(demo
     assert len(seen) >= 3
 
 
-def test_slow_generation_holds_up_no_search_and_overload_is_refused(demo_home, slow_model):
-    limits = {"concurrent_answers": 1, "max_waiting": 1}
-    with serving(demo_home, settings=model_at(slow_model), **limits) as server:
-        with ThreadPoolExecutor(2) as pool:
-            asked = [pool.submit(server.client(None).ok, "ask", question=SIGN_IN) for _ in "ab"]
-            wait_until(lambda: slow_model.requests and answers_in_progress(server, 2), PATIENCE)
-            assert server.anyone.ok("search", query=SIGN_IN)["hits"]
-            for stream in False, True:
-                refused = server.anyone.call("ask", question=SIGN_IN, stream=stream)
-                assert refusal(refused) == (503, "overloaded") and refused.headers["retry-after"]
-            assert not any(each.done() for each in asked)
-            slow_model.release.set()
-            assert [each.result()["method"] for each in asked] == ["generated"] * 2
+def test_slow_generation_holds_up_no_search_and_overload_is_refused(demo_home):
+    limits, held = {"concurrent_answers": 1, "max_waiting": 1}, Held(OPENING, REST)
+    with (
+        scripted_llm(write=held) as llm,
+        serving(demo_home, settings=llm.settings, **limits) as server,
+        ThreadPoolExecutor(2) as pool,
+    ):
+        asked = [pool.submit(server.client(None).ok, "ask", question=SIGN_IN) for _ in "ab"]
+        wait_until(lambda: held.started.is_set() and answers_in_progress(server, 2), PATIENCE)
+        assert server.anyone.ok("search", query=SIGN_IN)["hits"]
+        for stream in False, True:
+            refused = server.anyone.call("ask", question=SIGN_IN, stream=stream)
+            assert refusal(refused) == (503, "overloaded") and refused.headers["retry-after"]
+        assert not any(each.done() for each in asked)
+        held.release()
+        assert [each.result()["method"] for each in asked] == ["generated"] * 2
         assert server.anyone.ok("ask", question=SIGN_IN)["answered"]
 
 
-def test_client_that_hangs_up_frees_its_place_while_the_model_still_writes(demo_home, slow_model):
-    finished = threading.Event()
+def test_waiting_for_the_model_holds_no_worker(demo_home):
+    held = Held(OPENING, REST)
+    with (
+        scripted_llm(write=held) as llm,
+        serving(demo_home, settings=llm.settings, concurrent_answers=1) as server,
+        ThreadPoolExecutor(8) as pool,
+    ):
+        asked = [pool.submit(server.client(None).ok, "ask", question=SIGN_IN) for _ in range(8)]
+        wait_until(lambda: len(llm.prompts("write")) == 8, PATIENCE)
+        held.release()
+        assert {each.result()["method"] for each in asked} == {"generated"}
 
-    def rambling():
-        while not finished.wait(0.2):
-            yield "and "
 
-    slow_model.ending = rambling()
-    slow_model.release.set()
-    with serving(demo_home, settings=model_at(slow_model)) as server:
-        with server.client(None).streaming(SIGN_IN, conversation="left") as response:
-            next(name for name, _ in events_of(response.iter_lines()) if name == "text")
+def test_a_rep_is_served_while_a_public_key_fills_its_queue_and_its_share_of_the_model(demo_home):
+    held = Held(OPENING, REST)
+    with scripted_llm(write=lambda p: held if "flood" in p else OPENING + REST) as llm:
+        settings = {"llm": llm.settings["llm"] | {"concurrent_requests": 4}}
+        with (
+            serving(demo_home, settings=settings, max_waiting=6) as server,
+            ThreadPoolExecutor(8) as pool,
+        ):
+            rep, widget = server.user("dana"), server.user("widget", public_only=True)
+            admin = server.user("ada", role="admin")
+            flood = [pool.submit(widget.ok, "ask", question=f"{SIGN_IN}, flood") for _ in range(8)]
+            is_full = "caselore_public_answers_in_progress 8.0"
+            wait_until(lambda: is_full in admin.get("/metrics").text, PATIENCE)
+            wait_until(lambda: len(llm.prompts("write")) >= 2, PATIENCE)
+
+            assert refusal(widget.call("ask", question=SIGN_IN)) == (503, "overloaded")
+            assert rep.ok("ask", question=SIGN_IN)["method"] == "generated"
+            assert sum("flood" in prompt for prompt in llm.prompts("write")) == 2
+            assert not any(each.done() for each in flood)
+            held.release()
+            assert {each.result()["method"] for each in flood} == {"generated"}
+
+
+@pytest.mark.parametrize(
+    ("stage", "stream"), [("choose", True), ("write", True), ("review", True), ("write", False)]
+)
+def test_a_client_that_hangs_up_ends_the_request_to_the_model(demo_home, stage, stream):
+    held = Held(OPENING)
+    body = json.dumps({"question": SIGN_IN, "conversation": "left", "stream": stream})
+    with scripted_llm(**{stage: held}) as llm, serving(demo_home, settings=llm.settings) as server:
+        with closing(HTTPConnection(urlsplit(server.url).netloc)) as client:
+            client.request("POST", "/v1/ask", body, {"Content-Type": "application/json"})
+            assert held.started.wait(PATIENCE)
+
+        assert held.hung_up.wait(PATIENCE)
         wait_until(lambda: answers_in_progress(server, 0), PATIENCE)
-        finished.set()
+        wait_until(lambda: Caselore(demo_home).usage().llm.calls == len(llm.calls), PATIENCE)
+        assert llm.calls[-1][0] == stage
         assert server.anyone.get("/v1/conversations/left").status_code == 404
 
 
-def test_stopped_server_finishes_the_answer_in_flight(demo_home, slow_model):
+def test_stopped_server_finishes_the_answer_in_flight(demo_home):
     def is_listening():
         try:
             return bool(httpx.get(f"{server.url}/healthz", verify=False))
         except httpx.TransportError:
             return False
 
-    flags = ("--llm", "scripted", "--llm-endpoint", f"{slow_model.url}/v1")
-    with serving_process(demo_home, *flags) as server, server.anyone.streaming(SIGN_IN) as response:
+    held = Held(OPENING, REST)
+    with (
+        scripted_llm(write=held) as llm,
+        serving_process(demo_home, "--llm", "m", "--llm-endpoint", f"{llm.url}/v1") as server,
+        server.anyone.streaming(SIGN_IN) as response,
+    ):
         events = events_of(response.iter_lines())
         assert [next(events)[0], next(events)[0]] == ["sources", "text"]
         server.process.send_signal(signal.SIGTERM)
         wait_until(lambda: not is_listening(), PATIENCE)
-        slow_model.release.set()
+        held.release()
         name, answer = list(events)[-1]
         assert (name, answer["method"]) == ("answer", "generated")
         assert server.process.wait(PATIENCE) == 0
@@ -122,10 +173,10 @@ def test_stopped_server_finishes_the_answer_in_flight(demo_home, slow_model):
 @pytest.mark.parametrize("stream", [False, True])
 def test_unexpected_failure_is_reported_without_its_details(server, monkeypatch, stream):
     def failing(*_, **__):
-        yield ()
+        yield Sources(())
         raise RuntimeError("in /private/place")
 
-    monkeypatch.setattr("caselore.api.Caselore.ask_stream", failing)
+    monkeypatch.setattr("caselore.api.Caselore.answer_events", failing)
     response = server.anyone.call("ask", question=SIGN_IN, stream=stream)
     name, body = (
         list(events_of(response.iter_lines()))[-1] if stream else ("error", response.json())

@@ -29,6 +29,10 @@ class Reply:
     headers: dict = field(default_factory=dict)
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256  # past it, a client waits a second before it tries again
+
+
 @contextmanager
 def scripted_server(respond):
     """Serve `respond(Request) -> Reply`. The server has `.url`, and `.requests` so far."""
@@ -55,7 +59,8 @@ def scripted_server(respond):
         def log_message(self, *_):
             pass
 
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server = _Server(("127.0.0.1", 0), Handler)
+    server.posts = lambda: [request for request in server.requests if request.method == "POST"]
     server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     try:
@@ -80,6 +85,11 @@ def chat_stream(pieces, finish="stop", field="content"):
         yield "data: [DONE]\n\n"
 
     return Reply(events(), headers={"Content-Type": "text/event-stream"})
+
+
+def chat_only(respond):
+    """A language model's endpoint that cannot be asked for its window."""
+    return lambda request: respond(request) if request.method == "POST" else Reply("", 404)
 
 
 def free_port():

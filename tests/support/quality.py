@@ -6,7 +6,7 @@ import shutil
 
 from caselore import Caselore
 
-from support.endpoints import Reply
+from support.endpoints import chat_stream
 from support.homes import DEMO, write_files, write_lines
 
 QUESTIONS = DEMO / "questions.jsonl"
@@ -70,12 +70,4 @@ def judge_reply(request):
         "ContextRecallOutput": {"classifications": [*checked, checked[0], checked[0]]},
         "ContextPrecisionOutput": {"reason": "r", "verdict": 1},
     }
-    return completion(json.dumps(next(v for name, v in replies.items() if name in schema)))
-
-
-def completion(text, finish="stop"):
-    message = {"role": "assistant", "content": text}
-    choice = {"index": 0, "message": message, "finish_reason": finish}
-    return Reply(
-        {"id": "1", "object": "chat.completion", "created": 0, "model": "m", "choices": [choice]}
-    )
+    return chat_stream([json.dumps(next(v for name, v in replies.items() if name in schema))])

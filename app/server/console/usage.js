@@ -42,6 +42,12 @@ const DRAFTS = series(
 const VOTES = series(["helpful", "Helpful", "strong"], ["not_helpful", "Not helpful", "warm"]);
 const UNRATED = { name: "unrated", label: "Answered, not rated", tone: "warm" }; // by an earlier release
 const COLUMNS = [{ name: "questions", label: "Questions" }, ...QUESTIONS, ...DRAFTS, ...VOTES];
+const PURPOSES = {
+  answers: "Answers",
+  summaries: "Summaries",
+  judge: "The judge",
+  evaluation: "Evaluations",
+};
 const ROWS_AT_FIRST = 15;
 
 export function usageTab(page) {
@@ -53,11 +59,12 @@ export function usageTab(page) {
   );
   return [
     segments("Period", PERIODS, days, (chosen) => update(page, { days: chosen })),
-    loaded(page, "usage", { days }, load, (usage) =>
+    loaded(page, "usage", { days }, load, (usage) => [
       usage.by_rep.length
         ? [figures(usage), charts(usage), table(page, usage)]
         : h("div.card", none),
-    ),
+      usage.llm.calls > 0 && tokens(usage.llm),
+    ]),
   ];
 }
 
@@ -96,6 +103,40 @@ function charts({ by_day }) {
     chart("Questions", days, questions),
     h("div.pair", chart("Drafts", days, DRAFTS), chart("Votes", days, VOTES)),
   ];
+}
+
+function tokens({ by_purpose, today, daily_limit }) {
+  const limit = daily_limit ? ` of the ${number(daily_limit)} allowed` : "";
+  const head = ["Used for", "Requests", "Prompt tokens", "Completion tokens"];
+  const line = (row) =>
+    h(
+      "tr",
+      h("th", { scope: "row" }, PURPOSES[row.purpose]),
+      [row.calls, row.prompt_tokens, row.completion_tokens].map((value) => h("td", number(value))),
+    );
+  return h(
+    "section.card",
+    h(
+      "div.row.spread",
+      h("h2", "Language model"),
+      h("span.facts", `Tokens today: ${number(today)}${limit}`),
+    ),
+    h(
+      "div.scrolls",
+      { tabindex: 0, role: "region", "aria-label": "Tokens" },
+      h(
+        "table.counts",
+        h(
+          "thead",
+          h(
+            "tr",
+            head.map((label) => h("th", { scope: "col" }, label)),
+          ),
+        ),
+        h("tbody", by_purpose.map(line)),
+      ),
+    ),
+  );
 }
 
 function table(page, usage) {

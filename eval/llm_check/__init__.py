@@ -1,0 +1,1 @@
+"""Trying a language model on built-in tickets, to see whether it can be trusted."""
