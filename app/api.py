@@ -287,6 +287,7 @@ class Caselore:
         audience: Audience | None = None,
         kind: Literal["article", "ticket"] | None = None,
         base_url: str | None = None,
+        built_site: str | os.PathLike[str] | None = None,
         tags: Sequence[str] = (),
         include: Sequence[str] = (),
         exclude: Sequence[str] = (),
@@ -302,6 +303,7 @@ class Caselore:
         progress: Progress = no_progress,
     ) -> "IngestResult":
         """Remember and sync the given paths; else sync the named source; else sync them all."""
+        from caselore.ingest.sources.built_site import build_setting
         from caselore.pipelines.ingest import IngestRequest
         from caselore.pipelines.sync import remember, sync
 
@@ -309,6 +311,7 @@ class Caselore:
             "audience": audience,
             "kind": kind,
             "base_url": base_url,
+            "built_site": built_site and build_setting(os.fspath(built_site)),
             "tags": list(tags) or None,
             "include": list(include) or None,
             "exclude": list(exclude) or None,

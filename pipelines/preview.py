@@ -11,8 +11,8 @@ from caselore.core.home import Home
 from caselore.core.redaction import Redactor
 from caselore.core.settings import Settings
 from caselore.ingest.read import read_files
-from caselore.ingest.readers.sites.folder import is_page
-from caselore.ingest.readers.sites.layout import configuration_among
+from caselore.ingest.readers.sites.addresses import is_page
+from caselore.ingest.readers.sites.generators import configurations_among
 from caselore.ingest.sources.files import FileSource
 from caselore.ingest.sources.registry import source_options
 from caselore.ingest.stage import redact_reading
@@ -96,6 +96,6 @@ def _top_of_site(file: Path) -> Path:
             names = {entry.name for entry in folder.iterdir()}
         except OSError:
             break
-        if configuration_among(names) or "_includes" in names:
+        if configurations_among(names) or "_includes" in names:
             return folder
     return file.parent

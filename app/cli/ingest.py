@@ -40,6 +40,12 @@ def ingest(
     base_url: Annotated[
         str | None, typer.Option(metavar="URL", help="Where customers read these files.")
     ] = None,
+    built_site: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WHERE", help="The built site or its sitemap, for the real addresses."
+        ),
+    ] = None,
     tag: Annotated[list[str] | None, typer.Option(help="Tag every document. Repeatable.")] = None,
     include: Annotated[
         list[str] | None, typer.Option(metavar="PATTERN", help="Read only such files.")
@@ -81,6 +87,7 @@ def ingest(
             audience=audience,
             kind=kind,
             base_url=base_url,
+            built_site=built_site,
             tags=tag or (),
             include=include or (),
             exclude=exclude or (),

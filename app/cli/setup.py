@@ -38,6 +38,11 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_BUILT_SITE = (
+    "If a site generator makes your help centre, give its address or the folder that it builds: "
+    "that has the real links, and nothing unpublished."
+)
+
 
 def _repeated(metavar: str, help: str) -> Any:
     return typer.Option(metavar=metavar, help=f"{help} Repeatable.")
@@ -66,6 +71,8 @@ def setup(
     """Set up a team: add sources, name a language model, ask a question and make keys.
 
     It asks for whatever the flags leave out. Running it again adds nothing twice.
+
+    For a help centre that a generator makes, the sure way in is its address or its built folder.
     """
     from caselore.server.keys import check_name
 
@@ -160,6 +167,7 @@ def _add_source(lore: "Caselore", where: str, audience: Audience) -> None:
 
 def _prompt_for_sources(lore: "Caselore") -> None:
     say("Where is your knowledge? Give a folder, a ticket export or a help centre's address.")
+    say(_BUILT_SITE)
     while True:
         has_some = bool(lore.sources())
         label = "Another one (Enter for none)" if has_some else "Folder, file or address"

@@ -8,6 +8,10 @@ from pydantic import ConfigDict, Field, model_validator
 from caselore.core.records import Audience
 from caselore.core.settings.section import Address, Section
 
+Generator = Literal[
+    "docusaurus", "gitbook", "hugo", "jekyll", "mkdocs", "obsidian", "sphinx", "vitepress", "none"
+]
+
 
 class SourceSettings(Section):
     """A `[sources.NAME]` table. Keys that are not listed here are checked by the source's kind."""
@@ -50,10 +54,19 @@ class SourceSettings(Section):
     encoding: str | None = Field(
         default=None, description="The encoding of text files that do not name their own."
     )
-    generator: Literal["docusaurus", "gitbook", "hugo", "jekyll", "mkdocs", "none"] | None = Field(
+    generator: Generator | None = Field(
         default=None,
-        description="The site generator whose rules give Markdown pages their addresses. By "
+        description="The site generator whose rules give pages their addresses. By "
         "default it is told from the generator's configuration file.",
+    )
+    built_site: str | None = Field(
+        default=None,
+        description="The built site, which gives the pages' addresses and tells which are "
+        "published: its folder, its sitemap's file or its address. By default, a build or a "
+        "sitemap in the source's folder. `none` uses none.",
+    )
+    versions: Literal["current", "all"] = Field(
+        default="current", description="Which releases of a versioned site to read."
     )
     components: dict[str, str] = Field(
         default_factory=dict,

@@ -16,7 +16,9 @@ from caselore.core.errors import UnreadableError
 from caselore.core.office import check_package
 from caselore.ingest.readers.inner import ReadInner, is_too_deep
 from caselore.ingest.readers.job import FileJob, Report
-from caselore.ingest.readers.sites.folder import SiteFolder, is_page
+from caselore.ingest.readers.sites.addresses import is_page
+from caselore.ingest.readers.sites.files import SiteFiles
+from caselore.ingest.readers.sites.folder import SiteFolder
 
 _LITTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "node_modules"})
 _SNAPSHOT = re.compile(r"(?:^|/)snapshots/[^/]+/knowledge\.duckdb$")
@@ -67,7 +69,8 @@ def _read_archive(
                 )
             return archive.read(members[name])
 
-        folder = SiteFolder(members, lambda n: content(n) if n in members else None, job.source)
+        files = SiteFiles(members, lambda n: content(n) if n in members else None, job.source)
+        folder = SiteFolder(files)
         included = _included(folder, filter(is_page, members), content)
         for name in filter(_is_content(job), members):
             here = report.at(f"member {name!r}", nested=True)
@@ -94,7 +97,7 @@ def _included(
     paths = set()
     for name in pages:
         with suppress(UnreadableError, zipfile.BadZipFile, zlib.error):  # reported when it is read
-            paths |= {part.path for part in folder.site_for(name, content(name)).includes.values()}
+            paths |= folder.site_for(name, content(name)).partials
     return paths
 
 

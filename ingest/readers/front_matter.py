@@ -17,6 +17,7 @@ _INTERNAL = re.compile(r"internal|private|staff|agent|employee|restricted|confid
 _JSON = re.compile(r'\{\s*"[^"\n]+"\s*:.*?^\}[ \t]*$', re.DOTALL | re.MULTILINE)  # Hugo allows it
 _MAX_VALUES = 10_000
 
+DRAFT = "It is marked as a draft. Remove the mark to publish it."
 UNLISTED = (
     "The page is unlisted or hidden, and so internal. "
     "Take that mark away if customers may be sent its text."
@@ -103,7 +104,7 @@ def flag(value: Any) -> bool | None:
 def is_draft(fields: Mapping[str, Any]) -> bool:
     return (
         flag(fields.get("draft")) is True
-        or flag(fields.get("published")) is False
+        or any(flag(fields.get(name)) is False for name in ("published", "publish", "dg-publish"))
         or flag(fields.get("headless")) is True
         or str(_nested(fields, "build", "render")).lower() in ("never", "false")
         or any(str(fields.get(name)).lower() == "draft" for name in ("status", "state"))

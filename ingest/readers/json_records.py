@@ -24,6 +24,7 @@ from caselore.ingest.readers.front_matter import is_draft, json_value, split_tag
 from caselore.ingest.readers.html.blocks import KNOWN_TAGS, closed_tags, html_blocks
 from caselore.ingest.readers.job import FileJob, Report
 from caselore.ingest.readers.layout import table_block
+from caselore.ingest.readers.macros import is_macro, macro_articles
 from caselore.ingest.readers.text import paragraphs
 from caselore.ingest.tickets.columns import ALIASES, ColumnMap
 from caselore.ingest.tickets.export import are_tickets, read_tickets
@@ -49,6 +50,7 @@ _LISTS = (
     "documents",
     "conversations",
     "cases",
+    "macros",
 )
 _OWN_FIELDS = frozenset({"id", "_id", "subject", "text", "description", "summary"})
 
@@ -200,6 +202,9 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
     names = list(dict.fromkeys(name for fields in sample for name in fields))
     keys = set(map(column_key, names))
     records = _objects(chain(first, values), report)
+    if first and is_macro(first[0][1]):
+        yield from _documents(job, report, macro_articles(records, report), is_corpus=False)
+        return
     columns = ColumnMap.recognise(names, job.source.columns)
     is_corpus = (
         "text" in names

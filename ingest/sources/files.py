@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,9 +21,10 @@ from caselore.core.settings import Settings
 from caselore.core.settings.sources import SourceSettings
 from caselore.ingest.readers import is_supported, reader_version, why_unsupported
 from caselore.ingest.readers.job import FileJob
-from caselore.ingest.readers.sites.disk import DiskFolder
-from caselore.ingest.readers.sites.folder import is_page
+from caselore.ingest.readers.sites.addresses import is_page
+from caselore.ingest.readers.sites.disk import DiskFolder, NamedBuild
 from caselore.ingest.readers.sites.site import Site
+from caselore.ingest.sources.built_site import named_build
 from caselore.ingest.sources.protocol import Change, Fetched, Gone, Memo, Source, short_digest
 
 _LITTER = {"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "node_modules"}
@@ -106,6 +107,7 @@ def _links_inside(entry: os.DirEntry[str], root: Path, home: Home) -> bool:
 _MOST_SURVEYED = 5000  # files, for the preview of one page
 _READ_OPTIONS = {
     "kind", "base_url", "columns", "date_order", "encoding", "generator", "components", "variables",
+    "built_site", "versions",
 }  # fmt: skip
 
 
@@ -171,7 +173,12 @@ class FileSource(Source):
         return change.content if isinstance(change, Fetched) else change or Reading()
 
     def _folder(self, root: Path, names: list[str]) -> DiskFolder:
-        return DiskFolder(root, names, self.options, partial(_is_home, home=self.home))
+        is_home = partial(_is_home, home=self.home)
+        return DiskFolder(root, names, self.options, is_home, self._named_build)
+
+    @cached_property
+    def _named_build(self) -> NamedBuild | None:
+        return named_build(self.home, self.options)
 
     def _compare(
         self, root: Path, files: list[Found], known: Mapping[str, str]
@@ -220,8 +227,7 @@ class FileSource(Source):
             return data, site, hint.digest
         site, consulted = folder.site_for(file.relative_path, data)
         state = self._read_options + folder.state_of([file.relative_path, *consulted])
-        includes = sorted({found.path for found in site.includes.values()} - {file.relative_path})
-        hint = Hint(state, _digest(data, site), consulted, includes)
+        hint = Hint(state, _digest(data, site), consulted, sorted(site.partials))
         self._memo.hints[file.item] = list(hint)
         return data, site, hint.digest
 

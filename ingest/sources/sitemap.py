@@ -95,7 +95,11 @@ class _SitemapReader:
                 reason = f"This sitemap was not read. {_on_another_host(sitemap)}"
                 listing.unread[sitemap] = Problem(shown(sitemap), reason)
                 continue
-            kind, entries = _parse_sitemap(self._get(sitemap))
+            if (page := self._get(sitemap)).status != 200:
+                raise UnreachableError(
+                    f"{page.url} answered {page.status}. Give the sitemap's own address."
+                )
+            kind, entries = parse_sitemap(page.url, page.body)
             if kind == "sitemapindex":
                 waiting += [address for address in entries if address not in waiting]
             else:
@@ -119,6 +123,15 @@ class _SitemapReader:
         return page
 
 
+def listed_pages(source: SourceSettings, url: str) -> list[str]:
+    """Every address in the sitemap at `url`, or in the sitemaps of the site there."""
+    with Site(source, url=url, public=True) as site:
+        listing = _SitemapReader(site, ()).list_pages(url)
+    if not listing.is_whole:
+        raise UnreachableError(f"{shown(url)} has no whole sitemap. Name a copy of the built site.")
+    return sorted(listing.pages)
+
+
 def names_a_sitemap(url: str) -> bool:
     pattern = r"sitemap[^/]*/?$|\.(?:xml|gz|txt|rss|atom)$|/(?:feed|rss|atom)/?$"
     return bool(re.search(pattern, urlsplit(url).path, re.IGNORECASE))
@@ -128,13 +141,10 @@ def _on_another_host(url: str) -> str:
     return f'That is another host; to allow it, add "{host_of(url)}" to sitemap_hosts.'
 
 
-def _parse_sitemap(page: Page) -> tuple[str, dict[str, str | None]]:
+def parse_sitemap(url: str, data: bytes) -> tuple[str, dict[str, str | None]]:
     """Return the name of its root element, and each address in it with its date."""
-    url = page.url
-    if page.status != 200:
-        raise UnreachableError(f"{url} answered {page.status}. Give the sitemap's own address.")
     try:
-        body = _unzipped(page.body).removeprefix(b"\xef\xbb\xbf").strip()
+        body = _unzipped(data).removeprefix(b"\xef\xbb\xbf").strip()
         if body.startswith(b"http"):
             return "urlset", dict.fromkeys(body.decode().split())
         root = ElementTree.fromstring(body)

@@ -8,6 +8,9 @@ from caselore.ingest.readers import read_file
 from caselore.ingest.readers.job import FileJob
 from caselore.ingest.stage import redact_reading
 
+from support.homes import write_files
+from support.sites import Folder
+
 
 @pytest.fixture
 def make_job():
@@ -56,3 +59,13 @@ def refusal(read):
         return problem.reason
 
     return reason
+
+
+@pytest.fixture
+def site(tmp_path):
+    def make(files, root="", **options):
+        folder = Folder(write_files(tmp_path / "kb", files) / root, tmp_path / "home", **options)
+        folder.sync()
+        return folder
+
+    return make

@@ -57,3 +57,23 @@ def test_cut_json_fails_and_a_settings_file_is_skipped(read, refusal):
     assert "not valid JSON" in refusal("t.json", '[\n {\n  "id": 1,\n  "subject": "Ja')
     reading = read("package.json", '{"name": "docs", "description": "Our site"}')
     assert (reading.documents, reading.failed, len(reading.skipped)) == ((), (), 1)
+
+
+def test_macros_are_internal_replies_without_placeholders(read):
+    def macro(number, field, value, **fields):
+        actions = [{"field": "status", "value": "solved"}, {"field": field, "value": value}]
+        return {"id": number, "title": "Refund", "active": True, "actions": actions, **fields}
+
+    macros = [
+        macro(1, "comment_value_html", "<p>Hi {{ticket.requester.first_name}}, it is sent.</p>"),
+        macro(2, "comment_value", ["channel:all", "Wait five days."]),
+        macro(3, "comment_value", "Old voucher", active=False),
+        macro(4, "comment_value", "My own", restriction={"type": "User", "id": 7}),
+        macro(5, "priority", "high"),
+    ]
+    reading = read("macros.json", json.dumps({"macros": macros, "count": 5}), audience="public")
+    assert [(document.text, document.audience) for document in reading.documents] == [
+        ("Hi [requester first name], it is sent.", "internal"),
+        ("Wait five days.", "internal"),
+    ]
+    assert len(reading.skipped) == 3

@@ -183,7 +183,7 @@ def test_markup_is_read_as_its_built_page_shows_it(read, tmp_path, name, source)
         Block("paragraph", "Linux:"),
         Block("code", "run *all*"),
     )
-    assert any("`include`" in warning.reason for warning in reading.warnings)
+    assert any("include" in warning.reason for warning in reading.warnings)
 
 
 def test_asciidoc_links_keep_their_words(read_one):

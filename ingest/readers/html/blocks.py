@@ -15,7 +15,7 @@ from caselore.core.records import Link
 from caselore.core.text.markup import as_sample
 from caselore.ingest.readers.article import resolve_links
 from caselore.ingest.readers.html import confluence
-from caselore.ingest.readers.html.callouts import as_callout, as_tab, box_kind
+from caselore.ingest.readers.html.callouts import as_callout, as_tab, box_kind, is_callout
 from caselore.ingest.readers.html.icons import ICON, spell_out_icons
 from caselore.ingest.readers.html.symbols import spell_out_symbols
 from caselore.ingest.readers.layout import links_of, ordinal, table_block
@@ -208,15 +208,22 @@ class _Flow:
     def _extend(self, blocks: Iterable[Block]) -> None:
         before = self.finish()
         for block in blocks:
-            if before and _carries_on(before[-1], block):
-                text = f"{before[-1].text}\n{block.text}"
-                before[-1] = replace(block, text=text, links=before[-1].links + block.links)
+            start = len(before) - 1  # of the list that it may carry on, before any callouts
+            while block.kind == "list" and start > 0 and is_callout(before[start]):
+                start -= 1
+            if before and _carries_on(before[start], block):
+                first, *callouts = before[start:]
+                inside = [f"  {line}" for box in callouts for line in box.text.split("\n")]
+                text = "\n".join([first.text, *inside, block.text])
+                before[start:] = [
+                    replace(block, text=text, links=links_of([*before[start:], block]))
+                ]
             elif block.text.strip():
                 before.append(block)
 
 
 def _carries_on(first: Block, second: Block) -> bool:
-    """Whether two lists are one, which only a picture or a component interrupted."""
+    """Whether two lists are one, which only a picture, a component or a callout interrupted."""
     if not (first.kind == second.kind == "list" and len(first.text) < 10_000):
         return False
     last_item = next((line for line in reversed(first.text.split("\n")) if line[:1] != " "), "")

@@ -39,6 +39,10 @@ def callout_kind(word: str) -> str | None:
     return _KINDS.get(word.lower())
 
 
+def is_callout(block: Block) -> bool:
+    return block.kind == "paragraph" and block.text.startswith(("Warning: ", "Note: ", "Tip: "))
+
+
 def box_kind(element: HtmlElement) -> str | None:
     """The kind of callout that an element's classes make it, if any."""
     classes = element.get("class", "").lower().split()

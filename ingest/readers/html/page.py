@@ -27,7 +27,7 @@ from caselore.ingest.readers.html.blocks import (
 from caselore.ingest.readers.html.callouts import label_tabs, opens_a_panel, promote_questions
 from caselore.ingest.readers.job import FileJob, Report
 from caselore.ingest.readers.markdown import read as read_template
-from caselore.ingest.readers.sites.folder import is_page
+from caselore.ingest.readers.sites.addresses import OTHER_VERSION, is_page, is_trial
 
 _FURNITURE_ROLES = frozenset({"navigation", "banner", "contentinfo", "search", "menu", "menubar"})
 # Whole class names and ids only: "card-footer" and "has-sidebar" belong to content.
@@ -125,6 +125,8 @@ def _is_named_as_furniture(element: Element, total: int) -> bool:
 
 _CHARSET = re.compile(rb"""<(?:meta|\?xml)[^>]{0,200}?(?:charset|encoding)=["']?([\w-]+)""", re.I)
 _DATE_FIELDS = ("article:modified_time", "last-modified", "dcterms.modified", "datemodified")
+_VERSION_BANNER = "//*[contains(@class, 'theme-doc-version-banner')]"  # on all but the current one
+_LONGEST_REDIRECT = 400  # characters of text and script
 
 
 def read(job: FileJob, report: Report) -> Iterator[Document]:
@@ -138,6 +140,13 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
         for tag in root.iter("meta")
         if (content := tag.get("content"))
     }
+    if "refresh" in meta and _length(root) < _LONGEST_REDIRECT:
+        report.skip("It only redirects to another page.")
+        return iter(())
+    if job.source.versions != "all" and root.xpath(_VERSION_BANNER):
+        report.skip(OTHER_VERSION)
+        return iter(())
+    edition = {**job.site.metadata, **_edition(root, meta)}
     canonical = root.xpath("string(//link[@rel='canonical']/@href)") or meta.get("og:url")
     base = site_url(job, href) if (href := root.xpath("string(//base/@href)")) else None
     title = meta.get("og:title") or root.xpath("string(//title[not(ancestor::svg)])")
@@ -147,20 +156,32 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
             "The page has no text beside its menus. If scripts draw it, save it from a browser."
         )
     audience = stated_audience(meta)
-    if audience != "internal" and is_unlisted(meta):
+    if audience != "internal" and (is_unlisted(meta) or job.site.unlisted):
         audience = "internal"
-        report.warn(UNLISTED)
+        report.warn(job.site.unlisted or UNLISTED)
+    url = site_url(job, canonical) if canonical else None
+    if job.site.address and (not url or is_trial(url)):
+        url = site_url(job, job.site.address)
     tags = split_tags(meta.get("keywords"))
     return make_article(
         job,
         resolve_links(blocks, base) if base else blocks,
         title=_page_title(blocks, " ".join(title.split())),
-        url=site_url(job, canonical) if canonical else None,
+        url=url,
         audience=audience,
         updated_at=next((parse_timestamp(meta[f]) for f in _DATE_FIELDS if f in meta), None),
-        metadata={"tags": tags} if tags else {},
+        metadata=edition | ({"tags": tags} if tags else {}),
         search_terms=search_terms(meta),
     )
+
+
+def _edition(root: Element, meta: dict[str, str]) -> dict[str, str]:
+    """Its version and locale. Many themes say "en" whatever the language, unless there are more."""
+    locale, version = root.get("lang", ""), meta.get("docsearch:version", "")
+    if locale.startswith("en") and not root.xpath("//*[@hreflang]"):
+        locale = ""
+    stated = {"locale": locale, "version": "" if version == "current" else version}
+    return {name: value for name, value in stated.items() if value}
 
 
 def _page_title(blocks: list[Block], title: str) -> str:

@@ -67,6 +67,8 @@ _NEXT = re.compile(
     + ")",
     re.MULTILINE,
 )
+_QUERIES = ("dataview", "dataviewjs")  # Obsidian shows their results
+_LINE_MARK = re.compile(r" *(?://|#|<!--) ?\[!code [\w+:-]+\](?: ?-->)?")  # VitePress's
 _TAG_START = re.compile(r"\{%(?!-?\s*raw)|\{\{[<%](?!/\*)")
 _LIST_ITEM = re.compile(r"[ \t>]*(?:(?:[-*+:]|\d{1,9}[.)]) {1,4})+")
 _OPENS_A_BOX = re.compile(
@@ -137,11 +139,14 @@ class _Scanner:
         if myst := re.match(r"\{(note|tip|hint|warning|caution|danger|important)\}", info):
             self._wrappers[last_line] = f"{prefix}:::"
             return f"{prefix}:::{myst[1]}", match.end()
-        code = "\n".join(lines)
+        if info in _QUERIES:
+            self._page.lose(COMPUTED)
+            return prefix, end
+        code = _LINE_MARK.sub("", "\n".join(lines))
         if self._page.site.generator == "jekyll" and "endraw" not in code:
             code = _WHOLE_COMMENT.sub("", code)  # Jekyll hides it from readers even here
         code = fill_snippets(_as_shown(code), self._page, self._scope, in_code=True)
-        title = re.search(r"""\b(?:title|filename)=["']([^"']+)|^\w* \[([^\]]+)\]$""", info)
+        title = re.search(r"""\b(?:title|filename)=["']([^"']+)|\[([^\]]+)\]$""", info)
         label = f"<p>{html.escape(title[1] or title[2])}:</p>" if title else ""
         return prefix + self._page.block(f"{label}<pre>{html.escape(code)}</pre>"), end
 
@@ -174,14 +179,13 @@ class _Scanner:
         return "", match.end()
 
     def _placeholder(self, match: re.Match[str]) -> tuple[str, int] | None:
-        return ("", match.end()) if self._page.site.generator == "obsidian" else None
+        return ("", match.end()) if self._page.is_wiki else None
 
     def _remark(self, match: re.Match[str]) -> tuple[str, int] | None:
         """A line that is a comment in MyST, AsciiDoc and others."""
-        if not (self._page.site.generator == "sphinx" and match[0].lstrip(" >")[0] == "%"):
-            if re.match(r"[ >]*%\S", match[0]):
-                return None  # such as %APPDATA%
-            self._page.lose(COMMENT_LEFT_OUT)
+        if re.match(r"[ >]*%\S", match[0]):
+            return None  # such as %APPDATA%
+        self._page.lose(COMMENT_LEFT_OUT)
         return self._dropped(match.start(), match.end())
 
     def _expression(self, match: re.Match[str]) -> tuple[str, int]:
@@ -226,12 +230,13 @@ class _Scanner:
     def _comment(self, match: re.Match[str]) -> tuple[str, int] | None:
         ending = _COMMENTS[int((match.lastgroup or "").removeprefix("comment"))][1]
         if close := self._find(ending, match.end()):
-            if ending == "%%" and self._page.site.generator != "obsidian":
+            if ending == "%%" and not self._page.is_wiki:
                 self._page.lose(COMMENT_LEFT_OUT)
             return self._dropped(match.start(), close.end())
         # Within a sentence, an opening that is never closed is being talked about.
         starts_line = self._text[match.start() - 1 : match.start()] in ("", "\n")
-        return self._unclosed(match) if starts_line and match[0] != "{#" else None
+        is_comment = (starts_line and match[0] != "{#") or (match[0] == "%%" and self._page.is_wiki)
+        return self._unclosed(match) if is_comment else None
 
     def _liquid_comment(self, match: re.Match[str]) -> tuple[str, int]:
         depth = 0

@@ -4,6 +4,7 @@ It takes no indent for code and no tag for HTML, so Markdown is read inside any 
 however that is indented.
 """
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,9 +15,17 @@ from markdown_it.token import Token
 
 from caselore.ingest.readers.sites.page import BLOCK_MARK, MARK, Page
 
+_MAX_NESTING = 100
+_DEEP_QUOTE = re.compile(r"^((?: *>){8})(?: *>)++", re.MULTILINE)
+
+
+def without_deep_quotes(markdown: str) -> str:
+    """Past its limit on nesting, the parser drops text without a word."""
+    return _DEEP_QUOTE.sub(r"\1", markdown)
+
 
 def render(markdown: str, page: Page) -> str:
-    rendered: str = _PARSER.render(markdown, {"page": page})
+    rendered: str = _PARSER.render(without_deep_quotes(markdown), {"page": page})
     return rendered
 
 
@@ -66,6 +75,17 @@ def _paragraph(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return True
 
 
+def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Near the parser's limit on nesting, each line is plain text."""
+    if state.level < _MAX_NESTING - 10:
+        return False
+    state.push("hr", "hr", 0)
+    inline = state.push("inline", "", 0)
+    inline.content, inline.children = _line(state, start).lstrip("-*+> "), []
+    state.line = start + 1
+    return True
+
+
 def _text(_: object, tokens: Sequence[Token], index: int, __: object, env: dict[str, Any]) -> str:
     page: Page = env["page"]
     return page.to_html(escapeHtml(tokens[index].content))
@@ -82,11 +102,12 @@ def _code(_: object, tokens: Sequence[Token], index: int, __: object, env: dict[
     return f"<{tag}>{escapeHtml(env['page'].to_text(tokens[index].content))}</{tag}>"
 
 
-_PARSER = MarkdownIt("commonmark", {"maxNesting": 100, "html": False})
+_PARSER = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING, "html": False})
 _PARSER.enable(["table", "strikethrough"]).disable("code")
 _PARSER.block.ruler.before(
     "table", "marks", _line_of_marks, {"alt": ["paragraph", "reference", "blockquote"]}
 )
+_PARSER.block.ruler.before("marks", "too_deep", _too_deep)
 _PARSER.block.ruler.at("paragraph", _paragraph)
 _PARSER.add_render_rule("text", _text)
 _PARSER.add_render_rule("fence", _code)

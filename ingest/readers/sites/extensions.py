@@ -8,6 +8,8 @@ from caselore.ingest.readers.sites.code import COMPUTED
 from caselore.ingest.readers.sites.components import callout_start, tab_start
 from caselore.ingest.readers.sites.page import HIDE, SHOW, Page
 
+FOR_STAFF = frozenset({"internal", "staff", "private", "comment", "todo", "hidden"})
+
 _MARGIN = r"(?P<margin>(?:[ \t>]|[-*+] |\d+[.)] )*+)"
 _INDENTED_BOX = re.compile(
     _MARGIN + r"(?:(?:!!!|\?\?\?\+?) *(?P<kind>[\w-]+)(?P<words>[^\"]*)|===[+!]* +(?=\"))"
@@ -16,7 +18,10 @@ _INDENTED_BOX = re.compile(
 _FENCED_BOX = re.compile(
     _MARGIN + r"(?P<fence>:{3,}|/{3,}(?= \w|\s*$)) *(?:\{\.?)?(?P<kind>[\w.-]*)\}?(?P<title>.*)"
 )
-_ATTRIBUTE = r"""(?:[#.][^\W\d][\w:.-]*+|#[\w-]++|[\w-]++=(?:"[^"\n]*+"|'[^'\n]*+'|[^\s{}]++))"""
+_ATTRIBUTE = (
+    r"""(?:data-[\w-]++(?!=)|[#.][^\W\d][\w:.-]*+|#[\w-]++"""
+    r"""|[\w-]++=(?:"[^"\n]*+"|'[^'\n]*+'|[^\s{}]++))"""
+)
 _ATTRIBUTES = re.compile(
     rf"\{{(?::(?![:/])[^{{}}\n]{{0,500}}"
     rf"|[ ]*{_ATTRIBUTE}(?:[ ,]+(?:{_ATTRIBUTE}|[\w-]++))*+[ ]*)\\?\}}"
@@ -39,7 +44,10 @@ _ICON = re.compile(
 )
 _EMOJI = {":warning:": "⚠", ":bulb:": "💡", ":information_source:": "ℹ", ":memo:": "📝"}
 _TASK = re.compile(r"^([ \t>]*(?:[-*+]|\d+[.)]) +)\[([ xX])\] ", re.MULTILINE)
-_QUOTED_TITLE = re.compile(r"^ *> *(?:\*\*(\w+)\*\*|\[!\w+\][+-]? +\S.*\w) *$", re.MULTILINE)
+_QUOTED_BOX = re.compile(
+    rf"^{_MARGIN}(?<=[> ])\[!(?P<kind>[\w-]+)(?:\|[^\]\n]*)?\][+-]?(?P<title>.*)", re.MULTILINE
+)
+_QUOTED_TITLE = re.compile(r"^ *> *\*\*(\w+)\*\* *$", re.MULTILINE)
 _TIGHT_HEADING = re.compile(r"^(#{2,6})(?=[A-Z])", re.MULTILINE)  # older parsers need no space
 _DEFINITION = re.compile(r"(?<=[^\s:])[ \t]*\n\n?: +(?=\S)")
 
@@ -47,9 +55,11 @@ _DEFINITION = re.compile(r"(?<=[^\s:])[ \t]*\n\n?: +(?=\S)")
 def rewrite_extensions(text: str, page: Page) -> str:
     """CommonMark and marks, for a text whose code and tags are already marks."""
     text = _CHANGE.sub(_accepted, _CONTENTS.sub("", text))
-    text = "\n".join(_boxes(_classed_paragraphs(text.split("\n"), page), page))
+    lines = _without_staff_quotes(text.split("\n"), page)
+    text = "\n".join(_boxes(_classed_paragraphs(lines, page), page))
     text = _ATTRIBUTES.sub(_without_attributes, text)
     text = _footnotes(_TIGHT_HEADING.sub(r"\1 ", text), page)
+    text = _QUOTED_BOX.sub(lambda box: _quoted_box(box, page), text)
     text = _QUOTED_TITLE.sub(_titled_quote, text)
     text = _KEYS.sub(lambda keys: page.literal(keys[1].replace('"', "").title()), text)
     text = _SINGLE_TILDES.sub(r"~~\1~~", text)
@@ -63,9 +73,35 @@ def rewrite_extensions(text: str, page: Page) -> str:
 
 def _titled_quote(title: re.Match[str]) -> str:
     """The first line of a quote that is a callout, ended so that it does not run into the next."""
-    if title[1]:
-        return title[0].rstrip() + (":" if callout_kind(title[1]) else "")
-    return title[0].rstrip() + "."
+    return f"{title[0].rstrip()}:" if callout_kind(title[1]) else title[0]
+
+
+def _quoted_box(box: re.Match[str], page: Page) -> str:
+    """The first line of a callout as GitHub and Obsidian write it: `> [!tip] Its title`."""
+    if ">" not in box["margin"]:
+        return box[0]
+    kind, title = box["kind"].lower(), box["title"].strip()
+    if kind in ("faq", "question", "help") and title.endswith("?"):
+        return box["margin"] + page.block(f"<summary>{page.caption(title)}</summary>")
+    if title.lower() == kind or callout_kind(title):
+        title = ""
+    ending = "." if title[-1:].isalnum() or title[-1:] in ("*", "\u2e25") else ""
+    return f"{box['margin']}[!{callout_kind(kind) or 'Note'}] {title}{ending}".rstrip()
+
+
+def _without_staff_quotes(lines: list[str], page: Page) -> list[str]:
+    kept, depth = [], 0
+    for line in lines:
+        quotes = line[: len(line) - len(line.lstrip(" \t>"))].count(">")
+        if depth and (quotes >= depth or (not quotes and line.strip() and line[0] not in "#-*|")):
+            continue
+        box = "[!" in line and _QUOTED_BOX.match(line)
+        depth = box["margin"].count(">") if box and box["kind"].lower() in FOR_STAFF else 0
+        if box and depth:
+            page.lose(staff_box(box["kind"].lower()))
+        else:
+            kept.append(line)
+    return kept
 
 
 def _accepted(change: re.Match[str]) -> str:
@@ -160,13 +196,17 @@ def _depth(line: str) -> int:
     return len(line[: len(line) - len(line.lstrip(" \t>"))].expandtabs(4))
 
 
+def staff_box(kind: str) -> str:
+    return (
+        f"A box of the type `{kind}` seems meant for staff and is left out. "
+        "To keep it, make it a note."
+    )
+
+
 def _box(page: Page, kind: str, title: str) -> tuple[str, str]:
     kind, end = kind.lower(), page.block("</div>")
-    if kind in ("internal", "staff", "private", "comment", "todo", "hidden"):
-        page.lose(
-            f"A box of the type `{kind}` seems meant for staff and is left out. "
-            "To keep it, make it a note."
-        )
+    if kind in FOR_STAFF:
+        page.lose(staff_box(kind))
         return HIDE, SHOW
     if kind in ("tab", "tab-item"):
         return page.block(tab_start(page, title)), end

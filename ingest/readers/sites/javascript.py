@@ -1,7 +1,7 @@
-"""As much JavaScript as MDX needs: where an expression ends, and the value of a plain one."""
+"""As much JavaScript as MDX and configurations need: where expressions end, and plain values."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 _TOKEN = re.compile(
@@ -12,6 +12,8 @@ _TOKEN = re.compile(
 _STRING = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|`((?:[^`\\]|\\.)*)`""", re.DOTALL)
 _ADDRESS_CALL = re.compile(r"(?:useBaseUrl|require)\((.*)\)(?:\.default)?", re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t"}
+_PIECE = re.compile(rf"[,:?]|=>|[\w$.-]++|{_TOKEN.pattern}", re.DOTALL)
+COMPUTED_VALUE = "\0"  # stands for what only running the script could tell
 PATH = re.compile(r"[A-Za-z_$][\w$]*(?:\??\.[\w$]+)*")
 
 
@@ -77,6 +79,63 @@ def value_of(expression: str, variables: Mapping[str, Any]) -> Any:
         except yaml.YAMLError:
             return None
     return None
+
+
+def literals_in(script: str) -> list[Any]:
+    """The objects and lists that a script spells out, with text for every plain value."""
+    pieces = (p for p in _PIECE.findall(script) if not p.startswith(("//", "/*", "\n")))
+    return [part for entry in _entries(pieces) for part in entry if not isinstance(part, str)]
+
+
+def _entries(pieces: Iterator[str]) -> list[list[Any]]:
+    """What stands between the commas, up to the bracket that closes them."""
+    entries: list[list[Any]] = [[]]
+    for piece in pieces:
+        if piece in (")", "]", "}"):
+            break
+        if piece == ",":
+            entries.append([])
+        elif piece == "(":  # a call such as defineConfig({...}) is taken for what it is given
+            entries[-1] += [piece, *(part for entry in _entries(pieces) for part in entry)]
+        elif piece == "[":
+            entries[-1].append([_plain(entry) for entry in _entries(pieces) if entry])
+        elif piece == "{":
+            entries[-1].append(_object(_entries(pieces)))
+        else:
+            entries[-1].append(piece)
+    return entries
+
+
+def _object(entries: list[list[Any]]) -> dict[str, Any]:
+    values = {}
+    for number, (key, *rest) in enumerate(filter(None, entries)):
+        name = key.strip("\"'") if isinstance(key, str) else str(number)
+        if rest[:1] == [":"]:
+            values[name] = _plain(rest[1:])
+        else:  # a method, a shorthand, or a function's body that may hold the configuration
+            values[name] = COMPUTED_VALUE
+            values |= {f"{name} {n}": part for n, part in enumerate(rest) if isinstance(part, dict)}
+    return values
+
+
+def _plain(parts: list[Any]) -> Any:
+    nested = [part for part in parts if not isinstance(part, str)]
+    if len(nested) == 1 and not any(part in ("?", "=>", "function") for part in parts):
+        return nested[0]
+    is_alone = len(parts) == 1 or parts[1:2] == ["as"]
+    value = value_of(parts[0], {}) if is_alone and not nested and "${" not in parts[0] else None
+    return COMPUTED_VALUE if value is None else value
+
+
+def value_named(values: Any, name: str, *, beside: str | None = None) -> Any:
+    """The outermost value of that name; with `beside`, in the object that has that name too."""
+    waiting = [values]
+    for holder in waiting:
+        if isinstance(holder, dict) and (beside or name) in holder:
+            return holder.get(name)
+        if isinstance(holder, dict | list):
+            waiting += holder.values() if isinstance(holder, dict) else holder
+    return value_named(values, name) if beside else None
 
 
 def _bare(expression: str) -> str:

@@ -75,7 +75,8 @@ class _Scanner:
         )
         if is_named_as_html and not self._components.has_wording(name):
             has_values = closes_itself or any(value != "true" for value in attributes.values())
-            if not is_markup(lowered, self._closed_html, has_attributes=has_values):
+            is_whole = closes_itself and bool(attributes)
+            if not (is_whole or is_markup(lowered, self._closed_html, has_attributes=has_values)):
                 return None
             return self._html(lowered, attributes, is_closing, closes_itself, alone=alone), end
         is_component = name[0].isupper() or "-" in name or self._scope.is_mdx

@@ -43,6 +43,7 @@ class Page:
     render_inline: Callable[[str, "Page"], str]
     losses: dict[str, None] = field(default_factory=dict)  # an ordered set
     is_unlisted: bool = False
+    is_wiki: bool = False
     _marks: dict[str, int] = field(default_factory=dict)
     _html: list[str] = field(default_factory=list)
     _including: list[str] = field(default_factory=list)
@@ -99,7 +100,7 @@ class Page:
             )
 
     @contextmanager
-    def including(self, name: str, scope: Scope) -> Iterator[Included | None]:
+    def including(self, name: str, scope: Scope, *, part: str = "") -> Iterator[Included | None]:
         """The file that an include names; None, with the loss recorded, if it cannot be used."""
         found = self.site.included(scope.path, name)
         if found is None:
@@ -107,20 +108,20 @@ class Page:
                 f"The page includes `{name}`, which is not in the source's folder. "
                 "Copy it there, or ingest the folder that holds both."
             )
-        elif found.path in self._including or len(self._including) >= _MAX_DEPTH:
+        elif found.path + part in self._including or len(self._including) >= _MAX_DEPTH:
             self.lose(f"The page includes `{name}`, which includes itself. Break the circle.")
             found = None
         elif found.is_internal:
             self.lose(
-                f"The page includes `{name}`, which is marked internal and is left out. "
-                "Take that mark away if everyone who reads the page may read it."
+                f"The page includes `{name}`, which is internal or unpublished and is left out. "
+                "Change that if everyone who reads the page may read it."
             )
             found = None
         if found is None:
             yield None
             return
         self.spend(len(found.text) + 1000)
-        self._including.append(found.path)
+        self._including.append(found.path + part)
         try:
             yield found
         finally:

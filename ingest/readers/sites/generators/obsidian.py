@@ -1,0 +1,46 @@
+"""An Obsidian vault, as Obsidian Publish serves it."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import Any
+
+from caselore.ingest.readers.front_matter import flag
+from caselore.ingest.readers.sites.addresses import text_field
+from caselore.ingest.readers.sites.generators.layout import (
+    NAME_THE_BUILD,
+    UNPUBLISHED,
+    Fields,
+    Layout,
+    Place,
+    items,
+    table,
+)
+
+
+class Obsidian(Layout):
+    generator = "obsidian"
+    builds = ()
+
+    def _configuration(self, path: str) -> dict[str, Any]:
+        return table(self.files.data(f"{self.top}.obsidian/publish.json"))
+
+    def doubts(self) -> Iterator[str]:
+        yield f"A vault does not record which of its notes are published. {NAME_THE_BUILD}"
+
+    def _is_in(self, key: str, path: str) -> bool:
+        folders = (f"{self.top}{str(name).strip('/')}/" for name in items(self.config.get(key)))
+        return path.startswith(tuple(folders))
+
+    def why_withheld(self, path: str, fields: Fields) -> str | None:
+        if self._is_in("excluded", path) and not flag(fields.get("publish")):
+            return UNPUBLISHED
+        return super().why_withheld(path, fields)
+
+    def defaults(self, path: str) -> dict[str, Any]:
+        is_outside = self.config.get("included") and not self._is_in("included", path)
+        is_unchosen = is_outside and not flag(self.files.parts(path)[0].get("publish"))
+        return {"unlisted": True} if is_unchosen else {}
+
+    def _route(self, place: Place, fields: Fields, path: str) -> str:
+        route = posixpath.splitext(path.removeprefix(self.top))[0].replace(" ", "+")
+        return text_field(fields, "permalink") or route

@@ -1,0 +1,1 @@
+"""The pages of Sphinx, in reStructuredText or MyST, read by their own parsers."""
