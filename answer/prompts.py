@@ -45,8 +45,8 @@ and do not say that something cannot be done unless a source says so.
 exactly. Keep each condition, limit and warning that bears on what you advise. Give a procedure \
 whole.
 - End each sentence or step that states a fact with its source's number, like [1].
-- Write plain text, with no Markdown but numbered steps and dashes for a list. Put each step on \
-a line of its own."""
+- Write plain text, with no Markdown but numbered steps, dashes for a list, and ``` around lines \
+of code. Put each step on a line of its own."""
 
 WRITE_FOR_CUSTOMER = f"""\
 You write a support team's reply to a customer. A rep will send it unchanged, under their own \

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from textwrap import dedent
 from typing import Literal
 
 from caselore.core.text import split_sentences
@@ -72,14 +73,17 @@ def parse_reply(text: str) -> list[Statement]:
     statements: list[Statement] = []
     for number, part in enumerate(_FENCE.split(_without_courtesies(text))):
         if number % 2:
-            statements.append(Statement(part.strip("\n"), (), "code", "\n\n"))
+            statements.append(Statement(dedent(part).strip("\n"), (), "code", "\n\n"))
             continue
         for statement in _prose(part):
             if re.search(r"\w", statement.text):
                 statements.append(statement)
-            elif statements:  # a mark on a line of its own
-                cited = statements[-1].citations + statement.citations
-                statements[-1] = replace(statements[-1], citations=cited)
+            elif statements:  # a citation on a line of its own, or the brace that closes some code
+                last, rest = statements[-1], statement.text.strip(".")
+                text = f"{last.text}{statement.gap}{statement.text}" if rest else last.text
+                statements[-1] = replace(
+                    last, text=text, citations=last.citations + statement.citations
+                )
     return statements
 
 

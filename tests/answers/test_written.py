@@ -1,6 +1,7 @@
 """The path of a written reply, with a scripted model: choose, write, verify and render."""
 
 import json
+import textwrap
 
 import pytest
 
@@ -213,6 +214,19 @@ def test_a_procedure_with_a_wrong_step_is_never_sent_with_a_hole_in_it(demo_home
     draft, _ = drafted(demo_home, "How do I cancel?", write=f"ANSWER\nTo cancel:\n{steps} [1]")
 
     assert draft.method == "quoted"
+
+
+@pytest.mark.parametrize("fence", ["```\n", ""])
+def test_code_reaches_the_customer_whole(home, kb, fence):
+    code = "track.init({\n  auto: false\n})"
+    article = f"# Manual tracking\n\nTurn off automatic tracking:\n\n```js\n{code}\n```"
+    Caselore(home).ingest(write_files(kb, {"a.md": article}), audience="public")
+    reply = f"ANSWER\nTurn off automatic tracking [1]:\n\n{fence}{code}\n{fence}"
+
+    draft, _ = drafted(home, "How do I track by hand?", choose="Manual", write=reply)
+
+    assert draft.certainty == "sure"
+    assert textwrap.indent(code, "    " if fence else "") in draft.answer
 
 
 @pytest.mark.parametrize(
