@@ -13,6 +13,7 @@ from caselore.core.clock import days_ago, timestamp
 from caselore.core.database import Where
 from caselore.core.errors import NotFoundError, UsageError
 from caselore.core.records import Answer, Filter, Turn
+from caselore.core.text.limits import check_length
 from caselore.core.text.ticket import question_in
 from caselore.memory.records import TEAM, Memory
 from caselore.models.chat import Waiting, blocking
@@ -109,6 +110,7 @@ class Cases:
         A case that is said to be `existing` is not created again once it has gone.
         """
         check_names(conversation=id, customer=customer or None)
+        check_length(typed)
         self._context.storage.note_rules()
         fields = {"customer": customer, "filter": filter, "typed": self._context.redact(typed)}
         with self._lock:
@@ -141,7 +143,11 @@ class Cases:
             id, user=user, customer=customer, filter=filter, typed=question, existing=existing
         )
         began = self._case(id, user)
-        events = self._events(question, id, user, [customer] if customer else [], filter)
+        # The conversation holds each first answer, and not the one that the rep switched to.
+        last = self._shown(self._saved.find(SavedTurn, user, conversation=id)[-1:])
+        switched = [Turn("assistant", used["answer"]) for used in map(_chosen_answer, last) if used]
+        namespaces = [customer] if customer else []
+        events = self._events(question, id, user, namespaces, filter, history=switched)
         for event in events:
             if not isinstance(event, Answer):
                 yield event
@@ -315,7 +321,7 @@ class Cases:
         history = []
         for earlier in self._shown(before[-_TURNS_OF_HISTORY:]):
             history.append(Turn("user", earlier["question"]))
-            answer = earlier["answer"]
+            answer = _chosen_answer(earlier) or earlier["answer"]
             if answer and all(hit["audience"] == "public" for hit in answer["sources"]):
                 history.append(Turn("assistant", answer["answer"]))
         return history
@@ -363,6 +369,12 @@ def _version(saved: SavedAnswer, present: Present) -> Fields:
     """A draft, or an answer from a chosen document, with what the rep did to it."""
     names = ("id", "chosen", "is_draft", "edit", "edit_masked", "sent", "offered")
     return {name: getattr(saved, name) for name in names} | {"answer": present.show(saved)}
+
+
+def _chosen_answer(turn: Fields) -> Fields | None:
+    """The answer from the article that the rep chose for a turn, if they chose one."""
+    own = [version for version in turn["versions"] if version["chosen"] == turn["chosen"]]
+    return own[-1]["answer"] if turn["chosen"] and own else None
 
 
 def _owner(row: SavedCase | SavedTurn) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from caselore.core.database import Where
 from caselore.core.errors import NoSnapshotError, NotFoundError, UsageError
 from caselore.core.records import Turn
 from caselore.core.text import first_words
+from caselore.core.text.ticket import question_in
 from caselore.learning.matching import HELD_OUT, NO_LESSONS, Lessons, packed_ranking
 from caselore.learning.store import LESSONS, Lesson, LessonStore, Reply
 from caselore.learning.tickets import past_tickets
@@ -173,7 +174,7 @@ class Teaching:
         self, knowledge: Knowledge, entry: LogEntry, *, later: bool = False
     ) -> Iterator[Lesson]:
         history = self._question_before(entry)
-        if entry.outsider or (is_fragment(entry.question) and not history):
+        if entry.outsider or (is_fragment(question_in(entry.question)) and not history):
             return
         named = [entry.right_doc_id] if entry.right_doc_id else entry.cited
         articles = [a for a in map(articles_of(knowledge.snapshot).find, named) if a]
@@ -188,7 +189,7 @@ class Teaching:
 
     def _question_before(self, entry: LogEntry) -> tuple[Turn, ...]:
         """The question that a follow-up leans on. Without it, the lesson would mean nothing."""
-        if not (entry.conversation and leans_on_history(entry.question)):
+        if not (entry.conversation and leans_on_history(question_in(entry.question))):
             return ()
         thread = Where().add("conversation = ?", entry.conversation).owned_by([entry.user])
         earlier = self._storage.log.find(thread.add("asked_at <= ?", entry.asked_at))

@@ -11,13 +11,19 @@ from caselore.core.text.limits import check_length, shortened
 from caselore.core.text.ticket import question_in
 from caselore.core.vectors import Floats, Mask, Rows
 from caselore.retrieval.analyser import analyse
-from caselore.retrieval.follow_ups import leans_on_history, previous_exchange
+from caselore.retrieval.follow_ups import (
+    article_behind,
+    is_new_topic,
+    leans_on_history,
+    previous_exchange,
+)
 from caselore.retrieval.snapshot import Snapshot
 from caselore.retrieval.spelling import vocabulary_of
 
 Redact = Callable[[str], str]
 
 _CONTEXT_WORDS = 60
+_TURNS_USED = 10
 
 
 def check_query(text: str) -> None:
@@ -26,13 +32,18 @@ def check_query(text: str) -> None:
     check_length(text)
 
 
+def _as_read(turn: Turn) -> Turn:
+    text = shortened(valid_text(turn.text))
+    return Turn(turn.role, question_in(text) if turn.role == "user" else text)
+
+
 class Query:
     def __init__(self, text: str, snapshot: Snapshot, redact: Redact) -> None:
         self.text = text
         self.terms = analyse(text)
         self.written = text  # before its typos were corrected
         self.context: Query | None = None  # the exchange that this question follows
-        self.previous_question = ""
+        self.history: Sequence[Turn] = ()
         self.rerank_scores: dict[str, dict[str, float]] = {}
         self._snapshot, self._redact = snapshot, redact
         self._vector: Floats | None = None
@@ -63,10 +74,10 @@ class Query:
         corrected = vocabulary_of(snapshot).corrected(message, None if keywords_only else is_word)
         query = cls(corrected, snapshot, redact)
         query.written = message
-        if exchange := valid_text(previous_exchange(history)):
-            query.context = cls(exchange, snapshot, redact)
-            asked = [turn.text for turn in history if turn.role == "user"]
-            query.previous_question = valid_text(asked[-1]) if asked else ""
+        if history and not is_new_topic(message):
+            query.history = [_as_read(turn) for turn in history[-_TURNS_USED:]]
+            if exchange := previous_exchange(query.history):
+                query.context = cls(exchange, snapshot, redact)
         return query
 
     def narrowed(self, text: str, written: str | None = None) -> "Query":
@@ -89,7 +100,10 @@ class Query:
     def keywords(self) -> list[str]:
         """What BM25 looks for: the terms, and their plurals and compounds in the knowledge."""
         typed = self.terms if self.written == self.text else analyse(self.written)
-        relatives = vocabulary_of(self._snapshot).relatives(typed)
+        vocabulary = vocabulary_of(self._snapshot)
+        relatives = dict.fromkeys(
+            [*vocabulary.relatives(typed), *vocabulary.irregular_forms(self.written)]
+        )
         return [*self.terms, *(term for term in relatives if term not in self.terms)]
 
     @property
@@ -114,10 +128,14 @@ class Query:
 
     @cached_property
     def _joined(self) -> "Query | None":
-        if not (self.previous_question and leans_on_history(self.text)):
+        if not (self.history and leans_on_history(self.text)):
             return None
-        earlier = first_words(question_in(self.previous_question), _CONTEXT_WORDS)
-        return Query(f"{earlier} {self.text}", self._snapshot, self._redact)
+        asked = [turn.text for turn in self.history if turn.role == "user"]
+        earlier = [first_words(text, _CONTEXT_WORDS) for text in asked[-1:]]
+        last = self.history[-1]
+        if last.role == "assistant" and (article := article_behind(last.text, self._snapshot)):
+            earlier.append(f"{article.title}.")
+        return Query(" ".join([*earlier, self.text]), self._snapshot, self._redact)
 
     def nearest(self, allowed: Mask | None) -> Callable[[int], Rows]:
         """A function that gives the nearest allowed rows."""

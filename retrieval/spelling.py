@@ -11,6 +11,7 @@ from rapidfuzz.distance import OSA
 
 from caselore.core.text.language import ENGLISH, language_of
 from caselore.retrieval.analyser import analyse, fold
+from caselore.retrieval.plurals import LANGUAGES, other_numbers
 from caselore.retrieval.snapshot import Snapshot
 
 # Letters alone, between spaces: never a code, a number, a path, an address or a name in code.
@@ -25,6 +26,7 @@ _FEW_TERMS = 3
 _PART_LETTERS = 4  # the least that each part of a compound has
 _ENDING_LETTERS = 2
 _MOST_RELATIVES = 6
+_WORDS_INFLECTED = 100
 _SAMPLED_PASSAGES = 40
 
 
@@ -69,6 +71,26 @@ class Vocabulary:
         if wanted and self.is_english:
             wanted = [t for t in wanted if len(terms) <= _FEW_TERMS and not self._frequency(t)]
         return [other for t in wanted[:_MOST_CORRECTIONS] for other in self._relatives_of(t)]
+
+    def irregular_forms(self, text: str) -> list[str]:
+        """Terms of the knowledge that are irregular plurals of a text's words, or their singulars.
+
+        English knowledge may have a few articles in other languages, so there a word that it
+        lacks is tried in the text's own language.
+        """
+        words = [fold(word) for word in dict.fromkeys(_LETTERS.findall(text))][:_WORDS_INFLECTED]
+        languages: Sequence[str] = [self.language or ENGLISH]
+        if self.is_english:
+            words = [word for word in words if self._is_unknown(word)]
+            if not self._forms(words, LANGUAGES):
+                return []  # which spares the detector's slow start
+            own = language_of([text])
+            languages = [own] if own else LANGUAGES
+        return self._forms(words, languages)
+
+    def _forms(self, words: Sequence[str], languages: Sequence[str]) -> list[str]:
+        forms = (form for word in words for own in languages for form in other_numbers(word, own))
+        return [term for term in dict.fromkeys(analyse(" ".join(forms))) if self._frequency(term)]
 
     def _is_unknown(self, word: str) -> bool:
         terms = analyse(word) if word[1:].islower() else []

@@ -39,8 +39,31 @@ _ELLIPSIS = re.compile(
 )
 
 _REFERENCE = re.compile(
-    r"(?i)\b(?:it|its|they|them|their|that|those|this|these|there|one|ones|same|else|instead"
-    r"|too|either|other|another|more|he|she|his|her)\b"
+    r"(?i)\b(?:it|its|they|them|their|theirs|he|she|him|his|her|those|these|the same|if (?:so|not)"
+    r"|instead(?! of)|(?<!one )(?<!body )else|(?:another|other|different) (?:ways?|options?|ones?)"
+    r"|(?:which|the|that|this|new|old|other|first|second|last) ones?|(?:from|in|on|to|get) there"
+    r"|(?:there|ones?|too|either|as well|that|this)(?= ?(?:[,.?!]|$))"
+    r"|this(?! (?:week|month|year|morning|afternoon|evening|weekend|summer|winter|\w{3,6}day)\b))\b"
+    r"|(?:^|\b(?:is|was|does|did|do|will|would|can|could|should|in|on|for|of|to|with|about|from|at"
+    r"|after|before|if|when|(?:i|we|you) \w+) )that\b(?! (?:i|we|you|the|my|our|an?)\b)"
+)
+# Here "it" stands for what follows, and not for something earlier.
+_EMPTY_IT = re.compile(
+    r"(?i)\b(?:(?:is|would|will) it(?: be)?|it(?: is|['’]s)) \w+(?: for \w+)? to\b"
+    r"|\bit (?:take|cost)s? to\b|\bit (?:says|shows) (?=[\"“']|(?-i:[A-Z]))"
+)
+_CLAUSE_END = re.compile(r"(?i)[,.;:?!\n]|\b(?:and|but|because|so|when|if|after|before|without)\b")
+_OTHER_MATTER = re.compile(
+    r"(?i)\W*(?:(?:oh|and|ok|okay|thanks|thank you|great|just|now)\W+){0,3}"
+    r"(?:separately|unrelated\w*|by the way|btw"
+    r"|(?:on )?(?:an? )?(?:new|separate|different|unrelated) "
+    r"(?:note|thing|question|matter|topic|subject|issue|problem)"
+    r"|on another (?:note|matter|topic))\b"
+)
+_ONE_MORE = re.compile(
+    r"(?i)\W*(?:(?:oh|and|ok|okay|thanks|thank you|great|just|now|i have|i['’]ve got)\W+){0,3}"
+    r"(?:also|(?:one (?:more|other|last)|another|a second|last|next|(?:a )?quick) (?:quick )?"
+    r"(?:thing|question|one)|one more(?= ?[,.:-]))\b\W*"
 )
 _QUESTION = re.compile(
     r"(?i)[?？؟][^\w?？؟]*+$|^(?:(?:how|what|which|where|who|why)\b(?!.*,)"
@@ -141,6 +164,7 @@ _TROUBLE = re.compile(
 )
 
 _STANDS_ALONE = 4  # words of substance
+_NAMES_A_THING = 2
 _CLOSING_WORDS = 20
 
 
@@ -148,8 +172,27 @@ def is_question(sentence: str) -> bool:
     return bool(_QUESTION.search(sentence))
 
 
-def refers_back(question: str) -> bool:
-    return bool(_ELLIPSIS.match(question) or _REFERENCE.search(question))
+def refers_back(message: str) -> bool:
+    """Whether it has a word such as "it" or "instead" before it names anything that could be meant.
+
+    "Kim has left, how do I archive her?" needs no earlier message.
+    """
+    text = _EMPTY_IT.sub(" ", message)
+    if not (reference := _REFERENCE.search(text)):
+        return False
+    clauses = _CLAUSE_END.split(text[: reference.start()])
+    return len(new_words(" ".join(clauses[:-1]))) < _NAMES_A_THING
+
+
+def turns_to_another_matter(message: str) -> bool:
+    """Whether it opens with words such as "Separately," or "Different question:"."""
+    return bool(_OTHER_MATTER.match(message))
+
+
+def without_preamble(message: str) -> str:
+    """Of "One more question: how do I print?", the question."""
+    preamble = _ONE_MORE.match(message)
+    return message[preamble.end() :] if preamble else message
 
 
 def is_elliptical(question: str) -> bool:
@@ -209,7 +252,7 @@ def opens_a_matter(text: str) -> bool:
     if not new_words(text):
         return False
     opening = split_sentences(text)[0]
-    return not (_ANAPHOR.search(opening) or _AGAIN.search(opening))
+    return not (_ANAPHOR.search(opening) or _AGAIN.search(opening) or is_elliptical(opening))
 
 
 def turns_in(sentence: str) -> list[str]:

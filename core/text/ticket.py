@@ -141,7 +141,7 @@ def _asks(text: str) -> bool:
 
 
 def _sentences(message: str) -> list[str]:
-    pieces = re.split(r"\n(?=\s*\(?(?:\d|[a-c])[.)]\s)", message)
+    pieces = re.split(r"\n(?=[ \t]*\(?(?:\d|[a-c])[.)]\s)", message)
     found = (" ".join(s.split()) for piece in pieces for s in split_sentences(piece))
     return [clause for sentence in found if sentence for clause in english.questions_in(sentence)]
 

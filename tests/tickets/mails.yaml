@@ -253,3 +253,6 @@
 - name: the headers of a request that the customer shows
   text: "Host: api.example.com\nContent-Type: text/plain\nAuthorization: none\n\nWhy is this refused?"
   keep: [api.example.com, refused]
+- name: an amendment to what worked
+  text: "The calendar link worked perfectly, thanks. And on Android?"
+  keep: [calendar, Android]
