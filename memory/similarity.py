@@ -156,7 +156,9 @@ class MemoryQuery:
         if similarity is None:
             return overlap
         if self.mode == "hybrid":
-            similarity = np.maximum(similarity + _AGREEMENT * overlap, overlap * (overlap > 0.6))
+            similarity = np.maximum(
+                similarity + _AGREEMENT * overlap, np.where(overlap > 0.6, overlap, 0)
+            )
         return np.clip(similarity, 0, 1)
 
     @cached_property

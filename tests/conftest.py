@@ -9,6 +9,13 @@ from caselore import Caselore
 from support.homes import build_demo_home
 
 
+def pytest_ignore_collect(collection_path, config):
+    """`make test-fast` does not import a file that is slow as a whole: that may load torch."""
+    if config.option.markexpr == "not slow" and collection_path.match("test_*.py"):
+        return "\npytestmark = pytest.mark.slow\n" in collection_path.read_text() or None
+    return None
+
+
 def pytest_collection_modifyitems(items):
     """Files that are slow as a whole start first, so that the workers finish together."""
     items.sort(key=lambda item: not item.parent.get_closest_marker("slow"))

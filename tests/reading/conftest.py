@@ -4,12 +4,17 @@ from caselore.core.redaction import Redactor
 from caselore.core.settings.reading import ReadingSettings
 from caselore.core.settings.redaction import RedactionSettings
 from caselore.core.settings.sources import SourceSettings
-from caselore.ingest.readers import read_file
+from caselore.ingest.readers import ocr, read_file
 from caselore.ingest.readers.job import FileJob
 from caselore.ingest.stage import redact_reading
 
 from support.homes import write_files
 from support.sites import Folder
+
+
+@pytest.fixture
+def without_ocr(monkeypatch):
+    monkeypatch.setattr(ocr, "is_installed", lambda: False)
 
 
 @pytest.fixture

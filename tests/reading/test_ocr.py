@@ -16,8 +16,7 @@ def scan(kind, text=SENTENCE):
     return saved.getvalue()
 
 
-def test_without_the_extra_the_message_gives_the_command(read, refusal, monkeypatch):
-    monkeypatch.setattr(ocr, "is_installed", lambda: False)
+def test_without_the_extra_the_message_gives_the_command(read, refusal, without_ocr):
     assert "pip install 'caselore[ocr]'" in refusal("a.pdf", scan("PDF"))
     assert "pip install 'caselore[ocr]'" in read("a.png", scan("PNG")).skipped[0].reason
 

@@ -126,6 +126,7 @@ def test_a_turned_page_reads_like_an_upright_one(read_one, turn):
     assert read_one("a.pdf", pdf(page)).text == "The first line runs into the second."
 
 
+@pytest.mark.usefixtures("without_ocr")
 def test_a_partly_scanned_file_warns_of_those_pages(read):
     reading = read(
         "a.pdf", pdf(text(50, 700, "Typed."), SCAN, "", SCAN + "\n" + text(50, 30, "Scanner"))
@@ -134,6 +135,7 @@ def test_a_partly_scanned_file_warns_of_those_pages(read):
     assert reading.warnings[0].reason.startswith("Pages 2, 4 of 4")
 
 
+@pytest.mark.usefixtures("without_ocr")
 def test_bad_pdfs_name_their_cause(refusal):
     page = text(50, 700, "Typed.")
     hashes = f"/O ({'o' * 32}) /U ({'u' * 32})"
