@@ -7,7 +7,7 @@ import pytest
 
 from caselore import Answer, Caselore
 from caselore.answer.events import Drafted, Stage
-from caselore.core.errors import UsageError
+from caselore.core.errors import ModelError, UsageError
 from caselore.models.chat import blocking
 from caselore.models.endpoint_encoder import estimate_tokens
 from caselore.pipelines.ask import AskRequest
@@ -444,11 +444,11 @@ def test_a_rewritten_draft_is_checked_again_and_may_say_what_the_rep_has_done(de
     done = "We have paused your subscription."
 
     draft, llm = drafted(demo_home, ask=told, write=f"ANSWER\n{done} {PRICE} [1]")
-    wrong, _ = drafted(demo_home, ask=told, write=f"ANSWER\n{CHANGED[0]} [1]")
 
     assert all(text in llm.prompts("write")[0] for text in told.values())
     assert (done in draft.answer, draft.certainty) == (True, "sure")
-    assert wrong.notice.code == "unsupported"
+    with pytest.raises(ModelError, match=r"not rewritten.*per week"):
+        drafted(demo_home, ask=told, write=f"ANSWER\n{CHANGED[0]} [1]")
 
 
 @pytest.mark.parametrize(
