@@ -14,6 +14,7 @@ class Phrases:
 
     greeting: str = ""
     read_more: str = ""
+    see_article: str = ""  # before a link that is the whole answer
     sign_off: str = ""
     other_request: str = ""  # for a part of the ticket that is left unanswered
     # The holding replies, named after their dispositions.
@@ -26,6 +27,7 @@ _PHRASES = {
     ENGLISH: Phrases(
         greeting=AnswerSettings().greeting,
         read_more="You can read more here:",
+        see_article="This article should help:",
         sign_off=AnswerSettings().sign_off,
         other_request="We will look into the rest of your message.",
         clarify="Thank you for your message. Could you tell us what you were trying to do, what "
@@ -36,6 +38,7 @@ _PHRASES = {
     "fr": Phrases(
         greeting="Bonjour,",
         read_more="Pour en savoir plus :",
+        see_article="Cet article devrait vous aider :",
         sign_off="Si cela ne règle pas la question, répondez simplement à ce message.",
         other_request="Nous allons étudier le reste de votre message.",
         clarify="Merci pour votre message. Pouvez-vous nous dire ce que vous vouliez faire, ce qui "
@@ -46,6 +49,7 @@ _PHRASES = {
     "de": Phrases(
         greeting="Guten Tag,",
         read_more="Mehr dazu finden Sie hier:",
+        see_article="Dieser Artikel sollte Ihnen weiterhelfen:",
         sign_off="Falls das nicht weiterhilft, antworten Sie einfach auf diese Nachricht.",
         other_request="Den übrigen Teil Ihrer Nachricht prüfen wir noch.",
         clarify="Vielen Dank für Ihre Nachricht. Können Sie uns sagen, was Sie tun wollten, was "
@@ -56,6 +60,7 @@ _PHRASES = {
     "es": Phrases(
         greeting="Hola:",
         read_more="Más información:",
+        see_article="Este artículo debería ayudarle:",
         sign_off="Si esto no lo resuelve, responda a este mensaje y lo revisaremos.",
         other_request="Revisaremos el resto de su mensaje.",
         clarify="Gracias por su mensaje. ¿Podría decirnos qué intentaba hacer, qué ocurrió y, si "
@@ -66,6 +71,7 @@ _PHRASES = {
     "it": Phrases(
         greeting="Buongiorno,",
         read_more="Per saperne di più:",
+        see_article="Questo articolo dovrebbe esserle utile:",
         sign_off="Se il problema persiste, risponda pure a questo messaggio.",
         other_request="Verificheremo il resto del suo messaggio.",
         clarify="Grazie per il suo messaggio. Può dirci che cosa voleva fare, che cosa è successo "
@@ -76,6 +82,7 @@ _PHRASES = {
     "pt": Phrases(
         greeting="Olá,",
         read_more="Saiba mais aqui:",
+        see_article="Este artigo deve ajudar:",
         sign_off="Se isto não resolver, basta responder a esta mensagem.",
         other_request="Vamos analisar o resto da sua mensagem.",
         clarify="Agradecemos a sua mensagem. Pode dizer-nos o que tentou fazer, o que aconteceu e "
@@ -86,6 +93,7 @@ _PHRASES = {
     "nl": Phrases(
         greeting="Goedendag,",
         read_more="Meer informatie vindt u hier:",
+        see_article="Dit artikel helpt u waarschijnlijk verder:",
         sign_off="Is het hiermee niet opgelost, beantwoord dan gerust dit bericht.",
         other_request="De rest van uw bericht zoeken we nog uit.",
         clarify="Bedankt voor uw bericht. Kunt u ons vertellen wat u wilde doen, wat er gebeurde "
@@ -96,6 +104,7 @@ _PHRASES = {
     "pl": Phrases(
         greeting="Dzień dobry,",
         read_more="Więcej informacji:",
+        see_article="Ten artykuł powinien pomóc:",
         sign_off="Jeśli to nie pomoże, wystarczy odpowiedzieć na tę wiadomość.",
         other_request="Pozostałą część wiadomości jeszcze sprawdzimy.",
         clarify="Dziękujemy za wiadomość. Prosimy napisać, co miało zostać zrobione, co się stało "

@@ -7,14 +7,12 @@ from itertools import pairwise
 
 from caselore.answer.verify.literals import codes_in
 from caselore.core.records import Hit, Turn
-from caselore.core.text import english
 from caselore.retrieval.analyser import analyse
 from caselore.retrieval.bm25 import Bm25
 from caselore.retrieval.knowledge import Scope
 from caselore.retrieval.query import Query
 
 _CODE_TERMS = 20
-_FACT_WORDS = 25  # a longer question describes a problem, and needs the whole remedy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,12 +64,8 @@ class Asked:
     @cached_property
     def codes(self) -> set[str]:
         """The error codes of a request so short that they are its subject."""
-        return codes_in(self.whole.text) if len(self.whole.terms) <= _CODE_TERMS else set()
-
-    @property
-    def wants_a_fact(self) -> bool:
-        text = self.whole.text
-        return len(text.split()) <= _FACT_WORDS and english.asks_for_a_fact(text)
+        naming = self.query if codes_in(self.query.text) else self.whole
+        return codes_in(naming.text) if len(naming.terms) <= _CODE_TERMS else set()
 
 
 def term_weights(query: Query, bm25: Bm25) -> dict[str, float]:

@@ -3,24 +3,30 @@
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
+from caselore.answer.briefing import first_name
+from caselore.answer.phrases import holding_reply, phrases_for
 from caselore.answer.question import Question
-from caselore.answer.quoting.excerpt import excerpt
+from caselore.answer.quoting.excerpt import Excerpt, excerpt
 from caselore.answer.quoting.layout import (
     Paragraph,
     quoted_paragraphs,
     text_for_customer,
     text_for_rep,
 )
-from caselore.answer.quoting.passages import Passage, passages_in
+from caselore.answer.quoting.passages import passages_in
 from caselore.answer.ranking.confidence import is_sure
 from caselore.answer.ranking.evidence import Evidence
 from caselore.answer.ranking.rank import Candidate, shares
-from caselore.core.records import Answer, Hit, Notice, Request, Sentence
+from caselore.answer.ranking.weights import weights
+from caselore.core.records import Answer, Disposition, Hit, Notice, Request, Sentence
 from caselore.core.settings import Settings
 from caselore.core.text.email import without_courtesies
-from caselore.core.text.ticket import point_of
+from caselore.core.text.language import language_of
+from caselore.core.text.ticket import kind_of, point_of, question_in
 from caselore.retrieval.knowledge import Knowledge, Scope
+from caselore.retrieval.spelling import vocabulary_of
 
 _ALTERNATIVES = 4
 _NEAREST = 3
@@ -29,57 +35,126 @@ _MARK_PUBLIC = (
     "Mark a source as public with `caselore ingest PATH --audience public`, or an article with "
     "`audience: public` in its front matter."
 )
+_THANKS = Notice("no_reply", "This only says thanks, and needs no answer.")
+_AUTOMATIC = Notice("no_reply", "This is an automatic message, and needs no reply.")
+_ATTACHMENT = Notice("clarify", "The ticket only points to an attachment. Ask what it shows.")
+_NO_REQUEST: dict[str, tuple[Disposition, Notice]] = {
+    "thanks": ("no_reply", _THANKS),
+    "automatic": ("no_reply", _AUTOMATIC),
+    "attachment_only": ("clarify", _ATTACHMENT),
+}
+_UNSURE = Notice("choose", "No article clearly answers this. Choose one of the nearest.")
+_DESTRUCTIVE = Notice(
+    "choose",
+    "The nearest steps delete, cancel or refund something, and the customer did not ask for that. "
+    "Choose an article yourself.",
+)
+_OTHER_LANGUAGE = Notice(
+    "other_language", "The article is in another language than the ticket. Translate the reply."
+)
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One request, with what is quoted for it."""
+
+    evidence: Evidence
+    excerpt: Excerpt = field(default_factory=Excerpt)  # without passages, the link alone is given
+    is_answered: bool = False
+    is_sure: bool = False
+    withheld: Notice | None = None  # why there is a best guess, and still no answer
 
 
 def quoted_answer(
     knowledge: Knowledge, question: Question, found: Sequence[Evidence], settings: Settings
 ) -> Answer:
-    answer = _outline(knowledge, found, settings)
-    if not answer.answered:
-        notice = _reason_to_decline(knowledge, question, found)
-        return replace(answer, answer=notice.message, notice=notice)
-    draft = _quote(knowledge, question, found, settings)
-    unanswered = [point_of(request.text) for request in draft.requests if not request.answered]
-    if question.reply:
-        text = text_for_customer(draft.paragraphs, draft.sources, settings.answer, unanswered)
-    else:
-        text = text_for_rep(draft.paragraphs, unanswered)
-    sentences = tuple(sentence for paragraph in draft.paragraphs for sentence in paragraph)
-    cited = {draft.sources[n - 1].doc_id for sentence in sentences for n in sentence.citations}
-    return replace(
-        answer,
-        answer=text,
-        method="quoted",
-        sentences=sentences,
-        sources=tuple(draft.sources),
-        alternatives=_next_best(found, cited),
-        requests=tuple(draft.requests),
-    )
-
-
-def _outline(knowledge: Knowledge, found: Sequence[Evidence], settings: Settings) -> Answer:
-    """The answer without its text. It is as sure as the least sure of its parts."""
-    answered = [evidence for evidence in found if evidence.lead]
-    confidence = (
-        min(e.confidence for e in answered) if answered else max(e.confidence for e in found)
-    )
-    sure = len(answered) == len(found) and is_sure(confidence, settings)
+    """An answer in the sources' own words, or the reason why there is none."""
+    blank = Answer(id=uuid.uuid4().hex, answered=False, answer="", snapshot=knowledge.snapshot.id)
+    if question.doc_id is None and (outcome := _NO_REQUEST.get(kind_of(question.text))):
+        return _declined(blank, *outcome, question, settings)
+    parts = [_part(knowledge, question, evidence, settings) for evidence in found]
+    is_sure = all(part.is_sure for part in parts)
+    answered = [part.evidence for part in parts if part.is_answered]
     tickets = {c.hit.doc_id: c.hit for evidence in found for c in evidence.tickets}
     nearest = _next_best(found, set())
-    return Answer(
-        id=uuid.uuid4().hex,
-        answered=bool(answered),
-        disposition="answer" if answered else "not_covered",
-        answer="",
+    answer = replace(
+        blank,
         sources=nearest[:_NEAREST],
         similar_tickets=tuple(tickets.values())[: settings.answer.similar_tickets],
-        confidence=round(confidence, 4),
-        snapshot=knowledge.snapshot.id,
-        certainty="sure" if sure else "check" if answered else None,
+        confidence=round(max(evidence.confidence for evidence in found), 4),
         alternatives=nearest,
         requests=tuple(Request(evidence.asked.query.written, False) for evidence in found),
+    )
+    if not answered or (question.scope.public_only and not is_sure):
+        withheld = next((part.withheld for part in parts if part.withheld), None)
+        if withheld or answered:
+            return _declined(answer, "choose", withheld or _UNSURE, question, settings)
+        notice = _reason_to_decline(knowledge, question, found)
+        return _declined(answer, "not_covered", notice, question, settings)
+    draft = _quote(knowledge, question, parts, settings)
+    sentences = tuple(sentence for paragraph in draft.paragraphs for sentence in paragraph)
+    cited = [draft.sources[n - 1] for sentence in sentences for n in sentence.citations]
+    is_foreign = question.reply and _differ_in_language(answered[0], cited[0])
+    return replace(
+        answer,
+        answered=True,
+        answer=draft.text(question, settings),
+        method="quoted",
+        notice=_OTHER_LANGUAGE if is_foreign else None,
+        sentences=sentences,
+        sources=tuple(draft.sources),
+        confidence=round(min(evidence.confidence for evidence in answered), 4),
+        certainty="sure" if is_sure and not is_foreign else "check",
+        alternatives=_next_best(found, {hit.doc_id for hit in cited}),
+        requests=tuple(draft.requests),
         lesson=next((evidence.lesson for evidence in answered if evidence.lesson), None),
     )
+
+
+def _declined(
+    answer: Answer, disposition: Disposition, notice: Notice, question: Question, settings: Settings
+) -> Answer:
+    name, ticket = first_name(question.customer_name), question_in(question.text)
+    holding = holding_reply(disposition, ticket, settings.answer, name) if question.reply else None
+    return replace(
+        answer, answer=notice.message, notice=notice, disposition=disposition, holding_reply=holding
+    )
+
+
+def _part(
+    knowledge: Knowledge, question: Question, evidence: Evidence, settings: Settings
+) -> _Part:
+    """A rep may be shown a guess. What a customer reads is held to a higher standard."""
+    lead = evidence.lead
+    if lead is None:
+        return _Part(evidence)
+    hit = lead if isinstance(lead, Hit) else lead.hit
+    is_sent = question.reply or question.scope.public_only
+    is_chosen = hit.doc_id == question.doc_id and not question.scope.public_only
+    if is_sent and not is_chosen and evidence.confidence < settings.answer.draft_confidence:
+        return _Part(evidence, withheld=_UNSURE)
+    if isinstance(lead, Hit):
+        quoted = Excerpt(passages_in(hit, hit.text), 1.0)
+    elif hit.ticket and hit.ticket.resolution:
+        quoted = Excerpt(passages_in(hit, without_courtesies(hit.ticket.resolution)), 1.0)
+    else:
+        quoted = excerpt(knowledge, evidence.asked, lead.number)
+    if quoted.is_destructive and is_sent and not is_chosen:
+        return _Part(evidence, withheld=_DESTRUCTIVE)
+    limits = weights()["thresholds"]
+    if question.reply and hit.url and quoted.chance < limits["quote"]:
+        quoted = Excerpt()
+    elif not quoted.passages:
+        if is_sent:
+            return _Part(evidence, withheld=_UNSURE)
+        quoted = Excerpt(passages_in(hit, hit.text))
+    is_clear = quoted.chance >= limits["sure_part"] and not quoted.is_destructive
+    return _Part(evidence, quoted, True, is_clear and is_sure(evidence.confidence, settings))
+
+
+def _differ_in_language(evidence: Evidence, source: Hit) -> bool:
+    asked = language_of([evidence.asked.query.written])
+    return asked is not None and language_of([source.text]) not in (asked, None)
 
 
 def _next_best(found: Sequence[Evidence], cited: set[str]) -> tuple[Hit, ...]:
@@ -108,6 +183,13 @@ def _reason_to_decline(
     if not any(evidence.articles or evidence.tickets for evidence in found):
         hint = "Loosen the filter." if question.scope.filter else "Ingest articles that cover it."
         return Notice("no_results", f"No article or solved ticket matches this question. {hint}")
+    language = language_of([found[0].asked.query.written])
+    if language and vocabulary_of(knowledge.snapshot).language not in (language, None):
+        return Notice(
+            "not_covered",
+            "Nothing matches, but the ticket is in another language than most articles. "
+            "Ask again in theirs.",
+        )
     return Notice(
         "not_covered",
         "The knowledge does not seem to cover this: even the nearest passages are a weak match. "
@@ -128,34 +210,44 @@ class _Draft:
             self.sources.append(hit)
         return [*known, hit.chunk_id].index(hit.chunk_id) + 1
 
+    def text(self, question: Question, settings: Settings) -> str:
+        unanswered = [point_of(request.text) for request in self.requests if not request.answered]
+        if question.reply:
+            name = first_name(question.customer_name)
+            phrases = partial(phrases_for, settings=settings.answer, name=name)
+            return text_for_customer(
+                self.paragraphs, self.sources, phrases, is_partial=bool(unanswered)
+            )
+        return text_for_rep(self.paragraphs, unanswered)
+
 
 def _quote(
-    knowledge: Knowledge,
-    question: Question,
-    found: Sequence[Evidence],
-    settings: Settings,
+    knowledge: Knowledge, question: Question, parts: Sequence[_Part], settings: Settings
 ) -> _Draft:
     """The quoted answer, and its sources: what it quotes, then close articles, then memories."""
     draft, said = _Draft(), set()
-    for evidence in found:
-        lead, citations = evidence.lead, {}
-        passages = [] if lead is None else _passages(knowledge, evidence, lead)
-        for piece in (piece for passage in passages for piece in passage.pieces):
-            if isinstance(lead, Candidate) and piece.row >= 0:
-                hit = knowledge.hit(piece.row, lead.hit.score)
-            else:
-                hit = passages[0].hit
-            citations[piece.row] = draft.cite(hit)
+    for part in parts:
+        lead, passages, citations = part.evidence.lead, part.excerpt.passages, {}
+        for row in (line.row for passage in passages for line in passage.lines):
+            is_stored = isinstance(lead, Candidate) and row >= 0
+            citations[row] = draft.cite(
+                knowledge.hit(row, lead.hit.score)
+                if isinstance(lead, Candidate) and is_stored
+                else passages[0].hit
+            )
+        if part.is_answered and not passages and isinstance(lead, Candidate):
+            citations[lead.row] = draft.cite(lead.hit)
+            draft.paragraphs.append(
+                (Sentence(lead.hit.title, (citations[lead.row],), kind="heading"),)
+            )
         new = [passage for passage in passages if (passage.hit.doc_id, passage.text) not in said]
         said |= {(passage.hit.doc_id, passage.text) for passage in new}
-        if new and len(found) > 1 and new[0].hit.kind == "article":
-            title = Sentence(new[0].hit.title, (citations[new[0].pieces[0].row],), kind="heading")
-            if title.text:
-                draft.paragraphs.append((title,))
         draft.paragraphs += quoted_paragraphs(new, citations)
         numbers = tuple(dict.fromkeys(citations.values()))
-        draft.requests.append(Request(evidence.asked.query.written, lead is not None, numbers))
-    for evidence in (e for e in found if isinstance(e.lead, Candidate) and e.articles):
+        draft.requests.append(Request(part.evidence.asked.query.written, part.is_answered, numbers))
+    for evidence in (part.evidence for part in parts if part.is_answered):
+        if not (isinstance(evidence.lead, Candidate) and evidence.articles):
+            continue
         chances = shares(evidence.articles).tolist()
         is_settled = question.doc_id is not None or evidence.lesson is not None
         for candidate, chance in zip(evidence.articles, chances, strict=True):
@@ -166,11 +258,3 @@ def _quote(
     for memory in question.memories:
         draft.cite(memory)
     return draft
-
-
-def _passages(knowledge: Knowledge, evidence: Evidence, lead: Candidate | Hit) -> list[Passage]:
-    if isinstance(lead, Hit):
-        return passages_in(lead, lead.text)
-    if lead.hit.ticket and lead.hit.ticket.resolution:
-        return passages_in(lead.hit, without_courtesies(lead.hit.ticket.resolution))
-    return excerpt(knowledge, evidence.asked, lead.number)

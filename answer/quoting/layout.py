@@ -1,49 +1,56 @@
 """An answer as text: with citations for the rep, or as a plain e-mail for the customer."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import groupby, zip_longest
 
-from caselore.answer.phrases import phrases_for
-from caselore.answer.quoting.passages import BULLET, STEP, Passage, Piece, items_of
+from caselore.answer.phrases import Phrases
+from caselore.answer.quoting import wording
+from caselore.answer.quoting.passages import MARKER, STEP, Line, Passage
 from caselore.core.records import Hit, Link, Sentence
-from caselore.core.settings.answering import AnswerSettings
-from caselore.core.text import english, first_words, split_sentences
+from caselore.core.text import first_words
 
 Paragraph = tuple[Sentence, ...]
 
-_UNSUPPORTED = " [not supported by the sources]"
 _QUOTED_WORDS = 25
 _CODE_INDENT = "    "
+_SENDS_TO = r"\b(?:visit|download|follow|see|install|try)(?: the| our)? "
 
 
-def quoted_paragraphs(passages: Sequence[Passage], citations: dict[int, int]) -> list[Paragraph]:
-    """An excerpt's paragraphs, under its headings. `citations` numbers the source of each row."""
+def quoted_paragraphs(passages: Sequence[Passage], citations: Mapping[int, int]) -> list[Paragraph]:
+    """An excerpt's paragraphs. `citations` numbers the source of each row."""
     paragraphs: list[Paragraph] = []
-    sections = [list(own) for _, own in groupby(passages, key=lambda passage: passage.section)]
-    for own in sections:
-        hit, pieces = own[0].hit, [piece for passage in own for piece in passage.pieces]
-        heading = own[0].heading
-        # "If you know your password" says whether the steps under it apply.
-        matters = len(sections) > 1 or any(passage.steps for passage in own)
-        if matters and heading not in ("", hit.title, pieces[0].block.text):
-            paragraphs.append((Sentence(heading, (citations[pieces[0].row],), kind="heading"),))
-        for before, piece in zip([None, *pieces], pieces, strict=False):
-            sentences = _sentences(piece, (citations[piece.row],))
-            if piece.block.text == heading:
-                paragraphs.append((replace(sentences[0], text=heading, kind="heading"),))
-            elif before and piece.whole is before.whole:
-                paragraphs[-1] = _joined(paragraphs[-1], sentences)
-            else:
-                paragraphs.append(sentences)
+    for _, group in groupby(passages, key=lambda passage: passage.section):
+        section = list(group)
+        lines = [line for passage in section for line in passage.lines]
+        if heading := _heading_needed(section[0], lines):
+            paragraphs.append((Sentence(heading, (citations[lines[0].row],), kind="heading"),))
+        for _, run in groupby(lines, key=lambda x: x.kind if x.kind == "item" else id(x.block)):
+            own = tuple(Sentence(x.text, (citations[x.row],), kind=x.kind) for x in run)
+            paragraphs.append(_one_table(own) if own[0].kind == "table" else own)
     return paragraphs
 
 
-def paragraphs_of(sentences: Sequence[Sentence]) -> list[Paragraph]:
-    """A language model's sentences, with a new paragraph for each change of kind or source."""
-    runs = groupby(sentences, key=lambda s: (s.kind, s.citations if s.kind == "text" else ()))
-    return [tuple(run) for _, run in runs]
+def _heading_needed(passage: Passage, lines: list[Line]) -> str:
+    """What says which task the steps are for, or to whom the text applies."""
+    if wording.is_situation(passage.heading):
+        return passage.heading
+    first = lines[0]
+    opens_with_steps = first.is_step and not first.text.startswith("To ")
+    if passage.hit.kind != "article" or (first.kind == "text" and not opens_with_steps):
+        return ""
+    return (
+        ""
+        if first.kind == "text" and first.text.endswith(":")
+        else passage.heading or passage.hit.title
+    )
+
+
+def _one_table(rows: Paragraph) -> Paragraph:
+    """Each row comes under the header, which is needed once."""
+    lines = [rows[0].text, *(row.text.partition("\n")[2] for row in rows[1:])]
+    return (replace(rows[0], text="\n".join(lines)),)
 
 
 def text_for_rep(paragraphs: Sequence[Paragraph], unanswered: Sequence[str] = ()) -> str:
@@ -56,8 +63,7 @@ def text_for_rep(paragraphs: Sequence[Paragraph], unanswered: Sequence[str] = ()
         runs_on = after is not None and after.citations == sentence.citations
         marks = "" if runs_on else "".join(f"[{number}]" for number in sentence.citations)
         gap = "\n" if sentence.kind in ("code", "table") else " "
-        suffix = _UNSUPPORTED if not sentence.supported else gap + marks if marks else ""
-        return replace(sentence, text=sentence.text + suffix)
+        return replace(sentence, text=sentence.text + gap + marks) if marks else sentence
 
     body = _laid_out([tuple(map(cited, paragraph)) for paragraph in paragraphs])
     return "\n\n".join([body, *(f"Not covered: {_shortened(text)}" for text in unanswered)])
@@ -66,137 +72,116 @@ def text_for_rep(paragraphs: Sequence[Paragraph], unanswered: Sequence[str] = ()
 def text_for_customer(
     paragraphs: Sequence[Paragraph],
     sources: Sequence[Hit],
-    settings: AnswerSettings,
-    unanswered: Sequence[str] = (),
+    phrases_of: Callable[[str], Phrases],
+    *,
+    is_partial: bool,
 ) -> str:
-    """What is supported, as an e-mail: steps numbered, no table, and addresses for links."""
-    kept = [own for p in paragraphs if (own := tuple(s for s in p if s.supported))]
-    cited = [sources[n - 1] for n in dict.fromkeys(n for p in kept for s in p for n in s.citations)]
-    articles = {hit.url: hit.title for hit in cited if hit.url}
-    links = _Links(sources, set(articles))
-    body = _laid_out(
-        [tuple(map(links.written_out, _for_mail(p))) for p in _with_numbered_steps(kept)]
-    )
-    phrases = phrases_for(body, settings)
-    missing = phrases.other_request if unanswered else ""
-    listed = [f"{name}: {url}" if name else url for url, name in (links.pending | articles).items()]
-    more = "\n".join(filter(None, (phrases.read_more, *listed))) if listed else ""
-    return "\n\n".join(filter(None, (phrases.greeting, body, missing, more, phrases.sign_off)))
+    """An e-mail: no headings or tables, numbered steps, and a link for each article."""
+    cited = [sources[n - 1] for n in dict.fromkeys(s.citations[0] for p in paragraphs for s in p)]
+    # A title with nothing under it stands for the article's link.
+    quoted = [
+        _for_mail(p, sources[p[0].citations[0] - 1].links)
+        for p, after in zip(paragraphs, [*paragraphs[1:], ()], strict=False)
+        if p[0].kind != "heading" or (after and after[0].citations == p[0].citations)
+    ]
+    body = _laid_out(list(map(_numbered, _without_loose_ends([p for p in quoted if p]))))
+    phrases = phrases_of(body or " ".join(hit.text for hit in cited))
+    links = {hit.url: f"{hit.title}: {hit.url}".removeprefix(": ") for hit in cited if hit.url}
+    label = phrases.read_more if body else phrases.see_article
+    more = "\n".join(filter(None, (label, *links.values()))) if links else ""
+    missing = phrases.other_request if is_partial else ""
+    return "\n\n".join(filter(None, (phrases.greeting, body, more, missing, phrases.sign_off)))
 
 
-class _Links:
-    """Gives each link's address once: in place where it ends a clause, and else at the end."""
-
-    def __init__(self, sources: Sequence[Hit], articles: set[str]) -> None:
-        self._sources, self._given = sources, articles
-        self.pending: dict[str, str] = {}
-
-    def written_out(self, sentence: Sentence) -> Sentence:
-        text = sentence.text
-        for link in self._usable(sentence):
-            name = re.escape(link.text)
-            closing = re.search(rf"(?<!\w){name}(?=[.,;:!)]|\s*$)", text)
-            if closing:
-                text = f"{text[: closing.end()]} ({link.url}){text[closing.end() :]}"
-            elif re.search(rf"(?<!\w){name}(?!\w)", text):
-                self.pending[link.url] = link.text[0].upper() + link.text[1:]
-            else:
-                continue
-            self._given.add(link.url)
-        return replace(sentence, text=text)
-
-    def _usable(self, sentence: Sentence) -> Iterator[Link]:
-        for number in sentence.citations if sentence.kind in ("text", "item") else ():
-            for link in self._sources[number - 1].links:
-                is_new = not {link.url, link.url.partition("#")[0]} & self._given
-                works = link.url.startswith(("http://", "https://"))
-                if (
-                    works
-                    and is_new
-                    and link.text
-                    and link.url not in sentence.text
-                    and link.text not in link.url.split("//")[1][: len(link.text) + 4]
-                ):
-                    yield link
-
-
-def _sentences(piece: Piece, citations: tuple[int, ...]) -> Paragraph:
-    block = piece.block
-    if block.kind in ("code", "table"):
-        return (Sentence(block.text, citations, kind="code" if block.kind == "code" else "table"),)
-    if block.kind == "list":
-        return tuple(Sentence(item, citations, kind="item") for item in items_of(block))
-    if STEP.match(block.text):
-        return (Sentence(block.text, citations, kind="item"),)
-    return tuple(Sentence(" ".join(s.split()), citations) for s in split_sentences(block.text))
-
-
-def _joined(first: Paragraph, rest: Paragraph) -> Paragraph:
-    if rest[0].kind != "table":
-        return first + rest
-    row = rest[0].text.partition("\n")[2]  # each piece of a table repeats the header
-    return (replace(first[0], text=f"{first[0].text}\n{row}"),)
-
-
-def _for_mail(paragraph: Paragraph) -> Paragraph:
-    """A table as a list that names each value's column, and code set in."""
+def _for_mail(paragraph: Paragraph, links: Sequence[Link]) -> Paragraph:
     first = paragraph[0]
+    if first.kind == "heading":
+        opening = wording.lead_in(first.text)
+        return (replace(first, text=opening, kind="text"),) if opening else ()
     if first.kind == "code":
         return tuple(
             replace(s, text=re.sub(r"(?m)^(?=.)", _CODE_INDENT, s.text)) for s in paragraph
         )
-    if first.kind != "table":
-        return paragraph
-    header, *rows = ([cell.strip() for cell in line.split("|")] for line in first.text.split("\n"))
-    items = []
+    if first.kind == "table":
+        return tuple(replace(first, text=f"- {row}", kind="item") for row in _rows(first.text))
+    cleaned = (replace(s, text=_with_address(_cleaned(s.text, links), links)) for s in paragraph)
+    return tuple(sentence for sentence in cleaned if sentence.text)
+
+
+def _cleaned(text: str, links: Sequence[Link]) -> str:
+    lines = []
+    for line in text.split("\n"):
+        marker = (
+            found[0] if (found := MARKER.match(line)) else line[: len(line) - len(line.lstrip())]
+        )
+        if rest := wording.for_mail(line[len(marker) :], links):
+            lines.append(marker + rest)
+        elif STEP.match(line):  # a step that only points elsewhere is still a step
+            lines.append(line)
+    return "\n".join(lines)
+
+
+def _rows(table: str) -> Iterator[str]:
+    """A table's rows, with each value named after its column."""
+    header, *rows = ([cell.strip() for cell in line.split("|")] for line in table.split("\n"))
     for name, *cells in rows or [header]:
-        named = zip(
-            [*header[1:], *[""] * len(cells)] if rows else [""] * len(cells), cells, strict=False
-        )
-        values = [
-            f"{label}: {cell}" if label and len(header) > 2 else cell
-            for label, cell in named
-            if cell
-        ]
-        items.append(
-            ": ".join(filter(None, (name, *values)))
-            if len(header) <= 2
-            else f"{name} ({'; '.join(values)})"
-        )
-    return tuple(replace(first, text=f"- {item}", kind="item") for item in items)
-
-
-def _with_numbered_steps(paragraphs: list[Paragraph]) -> list[Paragraph]:
-    """Bullets that are really steps get numbers. A picture often cut their list in two."""
-    merged: list[Paragraph] = []
-    for paragraph in paragraphs:
-        if merged and all(
-            s.kind == "item" and BULLET.match(s.text) for s in (merged[-1][-1], paragraph[0])
-        ):
-            merged[-1] += paragraph
+        if len(header) <= 2 or not rows:
+            yield ": ".join(filter(None, (name, *cells)))
         else:
-            merged.append(paragraph)
-    for place, paragraph in enumerate(merged):
-        items = [
-            BULLET.sub("", s.text, 1)
-            for s in paragraph
-            if s.kind == "item" and BULLET.match(s.text)
-        ]
-        orders = [english.is_instruction(item) for item in items]
-        if len(items) == len(paragraph) > 1 and orders[0] and 2 * sum(orders) >= len(items):
-            numbered = enumerate(zip(paragraph, items, strict=True), 1)
-            merged[place] = tuple(replace(s, text=f"{n}. {item}") for n, (s, item) in numbered)
-    return merged
+            named = zip([*header[1:], *[""] * len(cells)], cells, strict=False)
+            yield f"{name} ({'; '.join(f'{k}: {v}'.removeprefix(': ') for k, v in named if v)})"
+
+
+def _with_address(text: str, links: Sequence[Link]) -> str:
+    """A link's address is written out only where the reader is sent there."""
+    for link in links:
+        is_vague = re.match(r"(?i)(?:here|this|these)\b", link.text)
+        pattern = rf"(?i){'' if is_vague else _SENDS_TO}\b{re.escape(link.text)}(?![\w'’])"
+        is_new = link.url.startswith(("http://", "https://")) and link.url not in text
+        if link.text and is_new and (found := re.search(pattern, text)):
+            return f"{text[: found.end()]} ({link.url}){text[found.end() :]}"
+    return text
+
+
+def _without_loose_ends(paragraphs: list[Paragraph]) -> Iterator[Paragraph]:
+    """A colon often announced a picture, which the mail does not have, and a question a link."""
+    for paragraph, following in zip(paragraphs, [*paragraphs[1:], ()], strict=False):
+        kept = []
+        for sentence, after in zip_longest(paragraph, [*paragraph[1:], *following[:1]]):
+            text = re.sub(r"(?m)^( +)(.*):$(?=\n\1(?:[-*•]|\d+\.) )", r"\1\2.", sentence.text)
+            if sentence.kind != "code" and text.endswith(":") and not _announces(sentence, after):
+                text = wording.without_colon(text)
+            if text and (after or sentence.kind != "text" or not text.endswith("?")):
+                kept.append(replace(sentence, text=text))
+        if kept:
+            yield tuple(kept)
+
+
+def _announces(sentence: Sentence, after: Sentence | None) -> bool:
+    if after is None or after.kind == sentence.kind == "item":
+        return False
+    is_lead_in = re.match(r"(?:To|On|If|For|In|From|Here are the steps) [^,]*:$", sentence.text)
+    return after.kind != "text" or bool(is_lead_in) or not after.text.endswith((".", ":"))
+
+
+def _numbered(paragraph: Paragraph) -> Paragraph:
+    """Steps count on from the first, and bullets that are all steps get numbers."""
+    texts = [MARKER.sub("", s.text, 1) for s in paragraph if s.kind == "item"]
+    first = STEP.match(paragraph[0].text)
+    if len(texts) == 1 and not first and "\n" not in texts[0]:
+        return (replace(paragraph[0], text=texts[0], kind="text"),)
+    if not (texts and (first or all(map(wording.is_next_step, texts)))):
+        return paragraph
+    numbered = enumerate(zip(paragraph, texts, strict=True), int(first[1]) if first else 1)
+    return tuple(replace(s, text=f"{n}. {text}") for n, (s, text) in numbered)
 
 
 def _laid_out(paragraphs: Sequence[Paragraph]) -> str:
-    texts = [(" " if p[0].kind == "text" else "\n").join(s.text for s in p) for p in paragraphs]
-    is_tight = (
-        before[-1].kind == "heading" or before[-1].kind == after[0].kind == "item"
-        for before, after in pairwise(paragraphs)
-    )
-    gaps = ["", *("\n" if tight else "\n\n" for tight in is_tight)]
-    return "".join(gap + text for gap, text in zip(gaps, texts, strict=False))
+    return "".join(
+        (" " if p[0].kind == "text" else "\n").join(s.text for s in p)
+        + ("\n" if p[0].kind == "heading" else "\n\n")
+        for p in paragraphs
+    ).rstrip("\n")
 
 
 def _shortened(request: str) -> str:

@@ -9,10 +9,12 @@ import numpy as np
 from caselore.answer.question import Asked, Question
 from caselore.answer.ranking.advice import Adviser
 from caselore.answer.ranking.confidence import ON_TOPIC, confidence_in, from_chance, is_on_topic
+from caselore.answer.ranking.destructive import without_refusals
 from caselore.answer.ranking.rank import Candidate, rank_documents, reranked, shares
 from caselore.core.errors import NotFoundError
 from caselore.core.records import Hit, LessonCredit
 from caselore.core.settings import Settings
+from caselore.core.text import english
 from caselore.core.text.ticket import parts_of
 from caselore.memory.statements import asks_for_memory, may_answer
 from caselore.models.similarity import similarity_scale
@@ -26,6 +28,7 @@ _USEFUL_MEMORY = 0.35
 # Chances that an article is right.
 _CONTENDER = 0.2
 _STANDS_IN = 0.6
+_STORY_WORDS = 60  # in a longer ticket, a further question is about the same trouble
 _UNDECIDED = 3  # articles; a question that shares one of these with the one before is the same
 
 
@@ -47,9 +50,10 @@ def gather(
 ) -> list[Evidence]:
     """The evidence for each request, in the ticket's order."""
     scope = replace(question.scope, solutions_only=True)
-    requests = requests_of(knowledge, query, settings, scope)
-    if question.doc_id is not None:
-        return _from_document(knowledge, question, requests, settings)
+    requests = list(map(_without_refusals, requests_of(knowledge, query, settings, scope)))
+    chosen = _from_document(knowledge, question, requests, settings)
+    if chosen and len(requests) == 1:
+        return [chosen]
     found = []
     for asked in requests:
         evidence = _article(knowledge, asked, settings, scope, lessons)
@@ -60,10 +64,11 @@ def gather(
             evidence = _with_memories(knowledge, evidence, question, settings)
         found.append(evidence)
     least = least_confidence(question, settings)
-    if sum(evidence.confidence >= least for evidence in found) > 1:
-        # Beside a real answer, a wild guess at another request only spoils the reply.
-        least = max(least, min(from_chance(_CONTENDER / 2), max(e.confidence for e in found)))
-    return [e if e.confidence >= least else replace(e, lead=None, lesson=None) for e in found]
+    # Beside a real answer, a guess at another request only spoils the reply.
+    surest = 1 if chosen else max(evidence.confidence for evidence in found)
+    least = max(least, min(settings.answer.draft_confidence, surest))
+    found = [e if e.confidence >= least else replace(e, lead=None, lesson=None) for e in found]
+    return [chosen if chosen and chosen.asked is e.asked else e for e in found]
 
 
 def least_confidence(question: Question, settings: Settings) -> float:
@@ -83,13 +88,14 @@ def requests_of(
         return [Asked(query)]
     requests: list[Asked] = []
     likeliest: list[int] = []
+    is_long = len(query.text.split()) > _STORY_WORDS
     for part, original in zip(parts, written, strict=True):
         asked = Asked(query.narrowed(part.text, original.text))
         found = [c.number for c in rank_documents(knowledge, asked, settings, articles_in(scope))]
         is_same = {*found[:1]} & {*likeliest[:_UNDECIDED]} or {*likeliest[:1]} & {
             *found[:_UNDECIDED]
         }
-        if requests and is_same and not part.announced:
+        if requests and (is_same or is_long) and not part.announced:
             before = requests.pop().query
             asked = Asked(
                 query.narrowed(f"{before.text} {part.text}", f"{before.written} {original.text}")
@@ -98,6 +104,13 @@ def requests_of(
             likeliest = found
         requests.append(asked)
     return requests if len(requests) > 1 else [Asked(query)]
+
+
+def _without_refusals(asked: Asked) -> Asked:
+    query, wanted = asked.query, without_refusals(asked.query.text)
+    if wanted == query.text or not english.substance(wanted):
+        return asked
+    return Asked(query.narrowed(wanted, query.written))
 
 
 def articles_in(scope: Scope) -> Scope:
@@ -220,9 +233,11 @@ def _with_memories(
 
 def _from_document(
     knowledge: Knowledge, question: Question, requests: list[Asked], settings: Settings
-) -> list[Evidence]:
-    """The chosen document answers the request that it fits best, and any that it leads anyway."""
-    scope, doc_id = question.scope, question.doc_id or ""
+) -> Evidence | None:
+    """The evidence for the request that the chosen document fits best, if one was chosen."""
+    scope, doc_id = question.scope, question.doc_id
+    if doc_id is None:
+        return None
     chosen = knowledge.allowed_documents(
         replace(scope, filter=(*scope.filter, ("doc_id", (doc_id,))))
     )
@@ -230,21 +245,13 @@ def _from_document(
         hint = "Loosen the filter, or search" if scope.filter else "Search"
         raise NotFoundError(f"There is no such document. {hint} again for its current id.")
     number = int(np.argmax(chosen))
-    best = request_for(knowledge, requests, number, settings, articles_in(scope))
-    found = []
-    for asked in requests:
-        ranked = rank_documents(knowledge, asked, settings, articles_in(scope), [number])
-        lead = next(candidate for candidate in ranked if candidate.number == number)
-        others = [
-            c
-            for c in ranked
-            if c is not lead and (c.hit.audience == "public" or not question.reply)
-        ]
-        if question.reply and lead.hit.audience != "public":
-            found.append(Evidence(asked, others, is_internal=True))
-        elif asked is best or lead is ranked[0]:
-            confidence = max(confidence_in(knowledge, asked, [lead, *others]), ON_TOPIC)
-            found.append(Evidence(asked, [lead, *others], lead=lead, confidence=confidence))
-        else:
-            found.append(Evidence(asked, others))
-    return found
+    asked = request_for(knowledge, requests, number, settings, articles_in(scope))
+    ranked = rank_documents(knowledge, asked, settings, articles_in(scope), [number])
+    lead = next(candidate for candidate in ranked if candidate.number == number)
+    others = [
+        c for c in ranked if c is not lead and (c.hit.audience == "public" or not question.reply)
+    ]
+    if question.reply and lead.hit.audience != "public":
+        return Evidence(asked, others, is_internal=True)
+    confidence = max(confidence_in(knowledge, asked, [lead, *others]), ON_TOPIC)
+    return Evidence(asked, [lead, *others], lead=lead, confidence=confidence)

@@ -7,11 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from caselore.answer.question import Asked, overlap, term_weights
+from caselore.answer.ranking.suitability import Customer, suited
 from caselore.answer.ranking.weights import logits, softmax
 from caselore.answer.verify.literals import codes_in
 from caselore.core.records import Hit
 from caselore.core.settings import Settings
-from caselore.core.text import first_words, last_heading
+from caselore.core.text import first_words, last_heading, split_sentences
 from caselore.core.vectors import Floats, Rows, top_rows, unit_length
 from caselore.models.similarity import similarity_scale
 from caselore.retrieval.analyser import analyse
@@ -24,6 +25,7 @@ from caselore.retrieval.spelling import vocabulary_of
 CANDIDATES = 20
 RERANKED = 5
 _CHUNKS_READ = 48  # of one document; a long manual is judged by its nearest chunks
+_MENTIONS_CODE = 0.3
 _RERANKED_WORDS = 110
 _LONGEST_RERANKED = 120  # words of a request; the reranker misjudges pasted logs
 _CLEAR_LEAD = 0.85  # a share that the reranker would not overturn, so its time is saved
@@ -61,6 +63,8 @@ def rank_documents(
         totals += np.ptp(totals) * features["code"]
     elif asked.whole is not asked.query and is_fragment(asked.query.text):  # "And on Android?"
         totals += np.ptp(totals) * (features["overlap"] / 2 + features["point_cosine"])
+    if all(hit.kind == "article" for hit in hits):
+        totals = suited(knowledge.snapshot, Customer(asked.whole.text), numbers, totals)
     candidates = [
         Candidate(
             number, row, hit, cosines[n], total, {name: float(f[n]) for name, f in features.items()}
@@ -139,14 +143,23 @@ def _vector_signals(
 
 def _keyword_signals(knowledge: Knowledge, asked: Asked, hits: list[Hit]) -> dict[str, Floats]:
     """How much of the request's wording each best passage holds."""
-    bm25, codes, table = knowledge.snapshot.bm25, codes_in(asked.whole.text), []
+    codes = codes_in(asked.query.text) or codes_in(asked.whole.text)
+    bm25, table = knowledge.snapshot.bm25, []
     weights = term_weights(asked.point, bm25)
-    for text in map(headed_text, hits):
+    for hit in hits:
+        text = headed_text(hit)
         pairs = asked.pairs & set(pairwise(analyse(text)))
         rarity = sum(min(map(bm25.idf, pair)) for pair in pairs) / bm25.idf("")
-        has_code = bool(codes and codes & codes_in(text))
-        table.append((np.log1p(rarity), has_code, overlap(weights, text)))
+        table.append((np.log1p(rarity), _code_signal(codes, hit), overlap(weights, text)))
     return dict(zip(("word_pairs", "code", "overlap"), np.array(table, np.float32).T, strict=True))
+
+
+def _code_signal(codes: set[str], hit: Hit) -> float:
+    """1 for a passage that is about one of the codes, and less for one that refers elsewhere."""
+    sentences = split_sentences(headed_text(hit)) if codes else []
+    naming = [sentence for sentence in sentences if codes & codes_in(sentence)]
+    only_refer = all(any(link.text in own for link in hit.links) for own in naming)
+    return 0 if not naming else _MENTIONS_CODE if only_refer else 1
 
 
 def _window(hit: Hit, weights: dict[str, float]) -> str:

@@ -1,15 +1,14 @@
 """Fits the weights: python -m benchmarks.answers.fit DATA HOMES [--write] [--ablate].
 
-A model's first line scores each set with weights that were fitted on the others. Thresholds and
-limits are then chosen on all the fitted sets, so the indented lines are not held out.
+A model's first line scores each set with weights that were fitted on the others. Thresholds are
+then chosen on all the fitted sets. The tickets that are graded blind are left out altogether.
 """
 
 import argparse
 import json
 import random
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +20,8 @@ from benchmarks.answers.sets import FITTED, NEVER_FITTED, Case, load, says, trig
 from benchmarks.public_sets import PublicSet
 from caselore import Caselore
 from caselore.answer.question import Asked
-from caselore.answer.quoting import excerpt
-from caselore.answer.quoting.passages import Passage, passages_of
+from caselore.answer.quoting.excerpt import Reading, select
+from caselore.answer.quoting.passages import Passage
 from caselore.answer.ranking.confidence import confidence_features
 from caselore.answer.ranking.rank import Candidate, rank_documents, reranked
 from caselore.answer.ranking.weights import weights
@@ -37,13 +36,6 @@ OFF_TOPIC = 15  # questions from each other set
 FAQS = ("stackfaq", "techqa-answers")  # no banking question is about these
 OFF_TOPIC_DECLINED = 0.94
 RIGHT_WHEN_SURE = 0.825  # with the near misses that masking adds, and so about 0.86 without
-# What a hundred more words must gain in answers that hold the point. A fact must gain more.
-PRICES = {"remedy": 0.01, "fact": 0.03}
-# Wider limits hold the point more often, but make the median draft longer than 220 words.
-LIMITS = {
-    "remedy": {"words": (200, 215), "whole": (215,), "least": (0.12, 0.2), "rival": (0.4,)},
-    "fact": {"words": (120, 160), "whole": (60,), "least": (0.1, 0.15), "rival": (0.5,)},
-}
 
 
 @dataclass
@@ -58,14 +50,14 @@ class Row:
 class Quoted:
     row: Row
     case: Case
-    passages: list[Passage]
-    kind: str
+    reading: Reading
 
 
 class Home:
     def __init__(self, lore: Caselore, cases: list[Case]) -> None:
         self.knowledge, self.settings = lore._context.knowledge, lore._context.settings
-        self.cases = [case for case in cases if len(case.requests) < 2]
+        single = [case for case in cases if len(case.requests) < 2 and not case.is_graded]
+        self.cases = single + [replace(c, text=c.reworded) for c in single if c.reworded]
         self.asked = [self.ask(case) for case in self.cases]
         self.covered = [(c, a) for c, a in zip(self.cases, self.asked, strict=True) if c.right]
 
@@ -89,12 +81,10 @@ class Home:
 
     def quoted(self, case: Case, asked: Asked, candidates: list[Candidate]) -> Quoted | None:
         for candidate in (c for c in candidates if c.hit.doc_id in case.right):
-            rows = excerpt.rows_to_quote(self.knowledge, asked, candidate.number)
-            passages = passages_of(self.knowledge, rows)
-            if case.is_held_by("\n".join(passage.text for passage in passages)):
-                features = excerpt.passage_features(self.knowledge, asked, passages)
-                kind = "fact" if asked.wants_a_fact else "remedy"
-                return Quoted(Row(features, _wanted(case, passages)), case, passages, kind)
+            reading = Reading(self.knowledge, asked, candidate.number)
+            if case.is_held_by("\n".join(passage.text for passage in reading.passages)):
+                row = Row(reading.features(), _wanted(case, reading.passages))
+                return Quoted(row, case, reading)
         return None
 
 
@@ -170,34 +160,16 @@ def auc(rows: Sequence[Row], fitted: Weights) -> float:
     return float(roc_auc_score(*chances(rows, fitted)[::-1]))
 
 
-def holding(
-    quoted: Sequence[Quoted], fitted: Weights, limits: dict[str, Weights]
-) -> tuple[float, float]:
-    """The share of excerpts that hold the point, and their mean length."""
-    texts = []
+def excerpts(quoted: Sequence[Quoted], fitted: Weights) -> tuple[np.ndarray, ...]:
+    """For each excerpt: whether it holds the point, its length, and the chance that it claims."""
+    found = []
     for q in quoted:
-        chosen = excerpt.select(
-            q.passages, softmax(logits_of(q.row.features, fitted)), **limits[q.kind]
-        )
-        texts.append("\n".join(q.passages[n].text for n in chosen))
-    held = [
-        q.case.is_held_by(text) and not says(text, q.case.must_not)
-        for q, text in zip(quoted, texts, strict=True)
-    ]
-    return float(np.mean(held)), float(np.mean([len(text.split()) for text in texts]))
-
-
-def best_limits(sets: Sequence[Sequence[Quoted]], fitted: Weights, kind: str) -> Weights:
-    of_kind = [own for quoted in sets if len(own := [q for q in quoted if q.kind == kind]) >= 10]
-
-    def worth(limits: Weights) -> float:
-        held, length = np.mean(
-            [holding(own[:100], fitted, {kind: limits}) for own in of_kind], axis=0
-        )
-        return float(held - PRICES[kind] * length / 100)
-
-    grid = product(*LIMITS[kind].values())
-    return max((dict(zip(LIMITS[kind], values, strict=True)) for values in grid), key=worth)
+        odds = logits_of(q.row.features, fitted) - q.reading.penalties()
+        excerpt = select(q.reading, softmax(odds))
+        text = "\n".join(passage.text for passage in excerpt.passages)
+        holds = q.case.is_held_by(text) and not says(text, q.case.must_not)
+        found.append((holds, len(text.split()), excerpt.chance))
+    return tuple(np.array(found).T)
 
 
 class Fitter:
@@ -305,13 +277,14 @@ class Fitter:
             if own := [q for q in found if q]:
                 quoted[key] = own
         rows = {s: [q.row for q in own] for s, own in quoted.items()}
-        held_out = self.model("passage", rows, lambda s, w: holding(quoted[s], w, weights())[0])
-        fitted = [own for s, own in quoted.items() if s in FITTED]
-        for kind in LIMITS:
-            weights()[kind] = best_limits(fitted, weights()["passage"], kind)
+        held_out = self.model("passage", rows, lambda s, w: excerpts(quoted[s], w)[0].mean())
         for s, own in quoted.items():
-            held, length = holding(own, held_out[s], weights())
-            print(f"  {s}: holds the point in {held:.2f}, with {length:.0f} words on average")
+            held, words, chance = excerpts(own, held_out[s])
+            clear = held[chance >= weights()["thresholds"]["sure_part"]]
+            print(
+                f"  {s}: {held.mean():.0%} of {len(own)} hold the point, in {np.median(words):.0f} "
+                f"words; {clear.mean():.0%} of the {len(clear)} that are clear"
+            )
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 import random
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,17 @@ from caselore import Caselore
 from caselore.core.records import Turn
 
 DEMO = Path(__file__).parents[2] / "datasets" / "demo"
-FITTED = ("plausible-help", "doc2dial", "techqa-notes", "aws-docs", "cnil-faq-fr", "demo")
+FITTED = (
+    "thunderbird-help",
+    "plausible-help",
+    "doc2dial",
+    "techqa-notes",
+    "aws-docs",
+    "cnil-faq-fr",
+    "demo",
+)
 NEVER_FITTED = ("zulip-help",)
+GRADED = 60  # tickets of a help centre that are graded blind, and so are never fitted on
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,7 @@ class Case:
     reference: str = ""
     reworded: str = ""
     history: tuple[Turn, ...] = ()
+    is_graded: bool = False
 
     @property
     def right(self) -> set[str]:
@@ -61,16 +71,29 @@ def load(name: str, data: Path, homes: Path, most: int | None = 200) -> tuple[Ca
         cases = [Case(r["text"], _requests(r["relevant"]), history=_turns(r)) for r in rows]
         cases = [case for case in cases if all(i.startswith("help/") for i in case.right)]
     elif articles.exists():
-        own = Path(__file__).with_name(f"{name.removesuffix('-help')}-tickets.jsonl")
-        cases = [
-            _ticket(row) for row in read_lines(own if own.exists() else folder / "tickets.jsonl")
-        ]
+        cases = tickets_of(folder)
     else:
         articles = homes / name / "articles"
         cases = _opening_questions(PublicSet(folder), articles)[:most]
     lore = Caselore(homes / name / "home", settings={"log": {"enabled": False}})
     lore.ingest(articles, name="help", audience="public", base_url="https://example.com/help/")
     return lore, cases
+
+
+def tickets_of(folder: Path) -> list[Case]:
+    """A help centre's tickets. Those that we wrote for it, and labels that we added, lie here."""
+    name = folder.name.removesuffix("-help")
+    own, points = (Path(__file__).with_name(f"{name}-{x}.jsonl") for x in ("tickets", "points"))
+    if own.exists():
+        return [_ticket(row) for row in read_lines(own)]
+    rows = read_lines(folder / "tickets.jsonl")
+    graded = random.Random(0).sample(rows, GRADED)
+    spans = {row["_id"]: row["spans"] for row in read_lines(points)} if points.exists() else {}
+    for row in (row for row in rows if row["_id"] in spans):
+        # The articles are not ours to copy, so a phrase is given as [article, first word, end].
+        texts = [words((folder / "articles" / path).read_text()) for path in row["articles"][0]]
+        row["must"] = [[" ".join(texts[n][start:end]) for n, start, end in spans[row["_id"]]]]
+    return [replace(_ticket(row), is_graded=row in graded) for row in rows]
 
 
 def _ticket(row: dict[str, Any]) -> Case:

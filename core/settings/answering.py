@@ -14,6 +14,13 @@ class AnswerSettings(Section):
         le=1,
         description="A question with less confidence than this is declined.",
     )
+    draft_confidence: float = Field(
+        default=0.63,
+        ge=0,
+        le=1,
+        description="With less confidence than this, no draft is quoted, and the rep chooses "
+        "the article.",
+    )
     sure_confidence: float | None = Field(
         default=None,
         ge=0,

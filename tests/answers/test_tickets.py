@@ -163,7 +163,8 @@ def test_an_error_code_gets_its_own_remedy_and_no_neighbours(lore):
     answer = lore.ask("FW-4021 for everyone this morning")
 
     assert cited(answer) == ["help/sign-in/sso-errors.html"]
-    assert set(re.findall(r"FW-\d+", answer.answer)) == {"FW-4021"}
+    assert "Download fresh metadata" in answer.answer
+    assert not re.search(r"FW-402[^1]|NameID", answer.answer)
 
 
 def test_an_alternative_can_be_answered_from_on_the_command_line(lore, demo_home):
@@ -201,25 +202,25 @@ def test_a_draft_has_the_whole_remedy_as_a_plain_mail(bikes):
     assert bikes.ask("How do I unlock a bike?", reply=True).answer == (
         "Hello,\n\n"
         "Note: This feature needs the Member plan.\n\n"
-        "Steps\nDo the following:\n\n"
+        "Do the following:\n\n"
         "1. Open the rider app on your phone\n"
-        "2. Tap Unlock, as this video shows.\n"
+        "2. Tap Unlock.\n"
         "3. Hold the phone against the lock\n\n"
         "Warning: The clock starts as soon as the lock opens.\n\n"
         "You can read more here:\n"
-        f"Rider app: {SITE}app\nThis video: https://video.example/unlock\n"
         f"Unlock a bike: {SITE}lock\n\n"
         "If that does not solve it, just reply and we will take another look."
     )
 
 
-def test_a_table_becomes_a_list_and_both_ways_are_given(bikes):
+def test_a_table_becomes_plain_text_and_only_the_way_asked_for_is_given(bikes):
     prices = bikes.ask("How much is a cargo bike per day?", reply=True).answer
     receipt = bikes.ask("How do I get a receipt by e-mail?", reply=True).answer
 
-    assert "- Cargo (Per day: £30; Deposit: £200)" in prices
+    assert "Cargo (Per day: £30; Deposit: £200)" in prices
     assert "|" not in prices
-    assert receipt.index("Send receipt") < receipt.index("Press Print")
+    assert "Send receipt" in receipt
+    assert "Press Print" not in receipt
 
 
 def test_other_languages_get_advice_compounds_and_their_own_greeting(home, kb, caplog):
