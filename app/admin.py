@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 from collections.abc import Collection
 from contextlib import closing
 from dataclasses import asdict, dataclass
@@ -11,8 +12,11 @@ from operator import itemgetter
 from typing import Any, Literal
 
 from caselore.core.database import Where
-from caselore.core.errors import NoSnapshotError, NotFoundError, UsageError
+from caselore.core.errors import CaseloreError, NoSnapshotError, NotFoundError, UsageError
+from caselore.core.home import Home
+from caselore.core.settings import load_settings
 from caselore.learning.store import LESSONS, Lesson, Status
+from caselore.models.llm import is_configured
 from caselore.pipelines.context import Context
 from caselore.retrieval import schema
 from caselore.retrieval.knowledge import Scope
@@ -32,6 +36,7 @@ _LABELS = {
     "article": ("doc_id", "title"),
 }
 _TOKEN_COUNTS = ("calls", "prompt_tokens", "completion_tokens")
+_GUIDANCE_VARIABLE = "CASELORE_ANSWER__GUIDANCE"
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _DIFFERENCES = """
     SELECT count(*) FILTER (earlier.doc_id IS NULL),
@@ -162,10 +167,50 @@ def _as_text(cell: str) -> str:
     return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
 
 
+def _is_writable(home: Home) -> bool:
+    return all(
+        os.access(path, os.W_OK) for path in (home.path, home.settings_file) if path.exists()
+    )
+
+
 class Oversight:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.audit_trail = AuditTrail(context.home)
+
+    @property
+    def has_language_model(self) -> bool:
+        try:
+            return is_configured(self._context.settings.llm)
+        except CaseloreError:  # each question says what is wrong with its settings
+            return False
+
+    def guidance(self) -> dict[str, str | None]:
+        """The team's guidance, and any `obstacle` to changing it in caselore.toml."""
+        home, guidance = self._context.home, self._context.settings.answer.guidance
+        obstacle = None
+        try:
+            stored = load_settings(home.settings_file).answer.guidance
+        except CaseloreError as error:
+            return {"guidance": guidance, "obstacle": str(error)}
+        if home.has_lost_settings:
+            obstacle = "caselore.toml is missing or empty. Run `caselore repair`."
+        elif stored != guidance or _GUIDANCE_VARIABLE in map(str.upper, os.environ):
+            obstacle = f"It is set where the server is started, as by `{_GUIDANCE_VARIABLE}`."
+        elif home.settings_file.is_symlink() or not _is_writable(home):
+            obstacle = "caselore.toml is managed elsewhere. Set `guidance` under `[answer]` in it."
+        return {"guidance": guidance, "obstacle": obstacle}
+
+    def set_guidance(self, guidance: str, *, replaces: str) -> None:
+        """Write it to caselore.toml, unless it is no longer the text that the lead began from."""
+        from caselore.core.settings.editing import edit_settings
+
+        present = self.guidance()
+        if present["obstacle"]:
+            raise UsageError(f"The guidance cannot be changed here. {present['obstacle']}")
+        if present["guidance"] != replaces:
+            raise UsageError("Someone has changed the guidance. Copy yours, and reload the page.")
+        edit_settings(self._context.home, {("answer", "guidance"): guidance.strip() or None})
 
     def rejected(self, *, limit: int = 25, offset: int = 0) -> dict[str, Any]:
         """A page of the answers that were voted down, with the articles offered and chosen."""

@@ -3,12 +3,13 @@
 import threading
 import uuid
 from collections.abc import Generator, Sequence
-from dataclasses import asdict
+from contextlib import closing
+from dataclasses import asdict, replace
 from itertools import pairwise
 from typing import Any
 
 from caselore.admin import titles_of
-from caselore.answer.events import Drafted, Event, Sources, Stage, Text
+from caselore.answer.events import Drafted, Sources, Stage, Text
 from caselore.core.clock import days_ago, timestamp
 from caselore.core.database import Where
 from caselore.core.errors import NotFoundError, UsageError
@@ -16,16 +17,21 @@ from caselore.core.records import Answer, Filter, Turn
 from caselore.core.text.limits import check_length
 from caselore.core.text.ticket import question_in
 from caselore.memory.records import TEAM, Memory
-from caselore.models.chat import Waiting, blocking
-from caselore.pipelines import ask as questions
+from caselore.models.chat import Waiting
+from caselore.pipelines.ask import AskRequest, ask
 from caselore.pipelines.context import Context
+from caselore.retrieval.knowledge import Scope
 from caselore.state import references
 from caselore.state.cases import SavedAnswer, SavedCase, SavedCases, SavedTurn, customers_among
 from caselore.state.checks import check_names
 from caselore.state.usage import DraftOutcome
-from caselore.stored_answers import Fields, Present, cited_by, to_store
+from caselore.stored_answers import Fields, Present, cited_by, masked_but_for, text_of, to_store
+
+Progress = Stage | Sources | Text | Waiting
+Work = Generator[Progress | Fields, None, None]  # its last event is the saved turn
 
 _GONE = "This case was closed or erased meanwhile. Start a new one."
+_WITHDRAWN = "This draft, or what it rests on, was withdrawn. Do not send it."
 _TITLE_CHARACTERS = 200
 _TURNS_OF_HISTORY = 3
 
@@ -88,6 +94,7 @@ class Cases:
             "id": id,
             "saved": bool(case or conversation),
             "customer": case.customer if case else named,
+            "facts": case.facts if case else "",
             "filter": case.filter if case else {},
             "typed": case.typed if case else "",
             "asked": self._context.redact(question.strip()) in known,
@@ -103,6 +110,7 @@ class Cases:
         customer: str,
         filter: Filter,
         typed: str,
+        facts: str = "",
         existing: bool = False,
     ) -> None:
         """Keep what the rep has filled in. Erasing any customer that it named will erase the case.
@@ -112,7 +120,8 @@ class Cases:
         check_names(conversation=id, customer=customer or None)
         check_length(typed)
         self._context.storage.note_rules()
-        fields = {"customer": customer, "filter": filter, "typed": self._context.redact(typed)}
+        typed, facts = self._context.redact(typed), self._context.redact(facts)
+        fields = {"customer": customer, "filter": filter, "typed": typed, "facts": facts}
         with self._lock:
             stored = self._context.storage.conversations
             has_turns = stored.get(references.of_conversation(user, id)) is not None
@@ -134,70 +143,91 @@ class Cases:
         user: str | None,
         customer: str,
         filter: Filter,
+        facts: str = "",
+        doc_id: str | None = None,
         existing: bool = False,
-    ) -> Generator[Stage | Sources | Text | Drafted | Waiting | Fields, None, None]:
-        """Yield the sources, unchecked text, and then the saved turn, which has no draft yet."""
+    ) -> Work:
+        """Answer the rep and draft the reply, from one writing. `doc_id` is the rep's choice."""
         question = question.strip()
+        filled: Fields = {"user": user, "customer": customer, "filter": filter, "facts": facts}
         # Until it is answered, a reload finds the question back in the box.
-        self.save(
-            id, user=user, customer=customer, filter=filter, typed=question, existing=existing
-        )
-        began = self._case(id, user)
+        self.save(id, **filled, typed=question, existing=existing)
+        if not (began := self._case(id, user)):
+            raise NotFoundError(_GONE)
+        request = _request(began, question, filter, with_draft=self._is_for_customers(doc_id))
         # The conversation holds each first answer, and not the one that the rep switched to.
         last = self._shown(self._saved.find(SavedTurn, user, conversation=id)[-1:])
         switched = [Turn("assistant", used["answer"]) for used in map(_chosen_answer, last) if used]
-        namespaces = [customer] if customer else []
-        events = self._events(question, id, user, namespaces, filter, history=switched)
-        for event in events:
-            if not isinstance(event, Answer):
-                yield event
-                continue
-            case = self._case(id, user)
-            if not (case and began and case.id == began.id):
-                self.delete(id, user=user)  # the answer has just been logged and remembered
-                raise NotFoundError(_GONE)
-            redacted = self._context.redact(question)
-            turn = SavedTurn(id=event.id, **_owner(case), question=redacted, filter=dict(filter))
-            self._saved.add(turn)
-            self._keep(turn, event, chosen="", is_draft=False)
-            if case.typed == redacted:
-                self._saved.change(case, typed="")
-            yield self._show(turn.id, user)
+        answer, draft = yield from self._answers(replace(request, doc_id=doc_id, history=switched))
+        case = self._case(id, user)
+        if not (case and case.id == began.id):
+            self.delete(id, user=user)  # the answer has just been logged and remembered
+            raise NotFoundError(_GONE)
+        redacted, chosen = self._context.redact(question), doc_id or ""
+        turn = SavedTurn(
+            id=answer.id, **_owner(case), question=redacted, filter=dict(filter), chosen=chosen
+        )
+        self._saved.add(turn)
+        self._keep(turn, answer, chosen="" if draft else chosen, is_draft=False)
+        if draft:
+            self._keep(turn, draft, chosen=chosen, is_draft=True)
+        if case.typed == redacted:
+            self._saved.change(case, typed="")
+        yield self._show(turn.id, user)
 
     def draft(
         self, turn_id: str, *, user: str | None, doc_id: str = "", again: bool = False
-    ) -> Fields:
-        """The turn, with a draft from the given document or else from Caselore's own choice.
+    ) -> Work:
+        """Draft from the given document, or else from Caselore's own choice.
 
         An earlier draft from that document is kept with its edits, unless `again` is set.
         An internal document gives an answer for the rep, and no draft.
         """
-        turn = self._turn(turn_id, user)
-        is_draft = not doc_id or self._context.knowledge.document(doc_id)[0].audience == "public"
+        turn, is_draft = self._turn(turn_id, user), self._is_for_customers(doc_id)
         earlier = self._saved.find(
             SavedAnswer, user, turn=turn.id, chosen=doc_id, is_draft=is_draft
         )
-        if again or not (earlier and Present(self._context, earlier).show(earlier[-1])):
-            events = self._events(
-                turn.question,
-                turn.conversation,
-                user,
-                turn.namespaces,
-                turn.filter,
-                history=self._history(turn),
-                reply=is_draft,
-                doc_id=doc_id or None,
-                repeat_of=turn.id,
-            )
-            *_, answer = blocking(events)
-            assert isinstance(answer, Answer)
+        present = Present(self._context, earlier)
+        if again or not any(present.show(each) for each in earlier if not each.set_aside):
+            answer = yield from self._again(turn, doc_id, reply=is_draft)
             self._keep(self._turn(turn_id, user), answer, chosen=doc_id, is_draft=is_draft)
             for replaced in earlier:
                 self._saved.remove(replaced)
-            if is_draft and answer.answered:
-                self._context.usage.count_draft(turn.id, answer.id, "dropped")
         self._saved.change(turn, chosen=doc_id)
-        return self._show(turn_id, user)
+        yield self._show(turn_id, user)
+
+    def rewrite(self, draft_id: str, text: str, instruction: str, *, user: str | None) -> Work:
+        """Have the model rewrite the rep's version of a draft. That version stays too."""
+        draft = self._draft(draft_id, user)
+        self._edit(draft, text)
+        turn = self._turn(draft.turn, user)
+        answer = yield from self._again(
+            turn, draft.chosen, reply=True, draft=text, instruction=instruction
+        )
+        draft = self._draft(draft_id, user)  # it may have been withdrawn meanwhile
+        self._keep(
+            self._turn(turn.id, user),
+            answer,
+            chosen=draft.chosen,
+            is_draft=True,
+            instruction=instruction,
+            drawn_from=draft.documents,
+        )
+        self._saved.change(turn, chosen=draft.chosen)
+        yield self._show(turn.id, user)
+
+    def restore(self, draft_id: str, *, user: str | None) -> Fields:
+        """Show this draft again, and set aside those that were rewritten after it."""
+        found = self._saved.find(SavedAnswer, user, id=draft_id, is_draft=True)
+        if not found:
+            raise NotFoundError(_WITHDRAWN)
+        turn = self._turn(found[0].turn, user)
+        drafts = self._saved.find(SavedAnswer, user, turn=turn.id, chosen=found[0].chosen)
+        place = [each.id for each in drafts].index(draft_id)
+        for n, each in enumerate(drafts):
+            self._saved.change(each, set_aside=n > place)
+        self._saved.change(turn, chosen=found[0].chosen)
+        return self._show(turn.id, user)
 
     def edit(self, draft_id: str, text: str, *, user: str | None) -> None:
         """Keep the rep's version of a draft."""
@@ -208,9 +238,11 @@ class Cases:
         draft = self._draft(draft_id, user)
         turn = self._turn(draft.turn, user)
         self._edit(draft, text)
-        is_same = text.split() == draft.answer["answer"].split()
+        is_same = text.split() == (text_of(draft) or "").split()
         outcome: DraftOutcome = "copied" if is_same else "edited"
         self._saved.change(draft, sent=outcome)
+        if not draft.answer["answered"]:  # a holding reply says nothing of any article
+            return self._show(turn.id, user)
         self._context.usage.count_draft(turn.id, draft.id, outcome)
         if draft.chosen and not draft.sent and self._can_teach(turn):
             self._judge(turn, helpful=None if turn.helpful else turn.helpful, taught=draft.chosen)
@@ -251,44 +283,68 @@ class Cases:
         else:
             self._saved.erase_case(user, id)
 
-    def _events(
-        self,
-        question: str,
-        id: str,
-        user: str | None,
-        namespaces: Sequence[str],
-        filter: Filter,
-        **repeat: Any,
-    ) -> Generator[Event, None, None]:
-        request = questions.AskRequest(
-            text=question,
-            conversation=id,
-            user=user,
-            namespaces=namespaces,
-            filter=filter,
-            front_door="console",
-            team_notes=True,
-            **repeat,
-        )
-        return questions.ask(self._context, request)
+    def _is_for_customers(self, doc_id: str | None) -> bool:
+        return not doc_id or self._context.knowledge.document(doc_id)[0].audience == "public"
 
-    def _keep(self, turn: SavedTurn, answer: Answer, *, chosen: str, is_draft: bool) -> None:
-        stored = to_store(answer, self._context.redact)
-        saved = SavedAnswer(
-            id=answer.id, **_owner(turn), turn=turn.id, chosen=chosen, is_draft=is_draft, **stored
+    def _answers(
+        self, request: AskRequest
+    ) -> Generator[Progress, None, tuple[Answer, Answer | None]]:
+        """The answer, and any draft beside it."""
+        draft = None
+        with closing(ask(self._context, request)) as events:
+            for event in events:
+                if isinstance(event, Drafted):
+                    draft = event.answer
+                elif isinstance(event, Answer):
+                    answer = event
+                else:
+                    yield event
+        return answer, draft
+
+    def _again(self, turn: SavedTurn, doc_id: str, **how: Any) -> Generator[Progress, None, Answer]:
+        """Another answer to a turn's question, with what the case says of the customer by now."""
+        if not (case := self._case(turn.conversation, turn.user)):
+            raise NotFoundError(_GONE)
+        filter = turn.filter
+        among = Scope.of({**filter, "doc_id": [doc_id]})
+        if doc_id and not self._context.knowledge.allowed_documents(among).any():
+            filter = {}  # the rep found it by a search with other filters
+        request = _request(case, turn.question, filter, doc_id=doc_id or None, **how)
+        answer, _ = yield from self._answers(
+            replace(
+                request, namespaces=turn.namespaces, history=self._history(turn), repeat_of=turn.id
+            )
         )
+        if not self._saved.find(SavedTurn, turn.user, id=turn.id):  # it has just been logged
+            self._context.storage.log.remove(Where(id=answer.id))
+            self._context.storage.scrub()
+            raise NotFoundError(_GONE)
+        return answer
+
+    def _keep(
+        self,
+        turn: SavedTurn,
+        answer: Answer,
+        *,
+        chosen: str,
+        is_draft: bool,
+        instruction: str = "",
+        drawn_from: Sequence[str] = (),
+    ) -> None:
+        redact = self._context.redact
+        stored = to_store(answer, redact, self._context.settings.answer.sign_off)
+        stored["documents"] = sorted({*stored["documents"], *drawn_from})
+        about: Fields = {"chosen": chosen, "is_draft": is_draft, "instruction": redact(instruction)}
+        saved = SavedAnswer(id=answer.id, **_owner(turn), turn=turn.id, **about, **stored)
         self._saved.add(saved)
         if not Present(self._context, [saved]).show(saved):  # withdrawn while it was written
             self._saved.remove(saved)
+        elif is_draft and answer.answered:
+            self._context.usage.count_draft(turn.id, answer.id, "dropped")
 
     def _edit(self, draft: SavedAnswer, text: str) -> None:
-        original = draft.answer["answer"]
-        masked, lines = self._context.redact(text), text.split("\n")
-        if len(masked_lines := masked.split("\n")) == len(lines):
-            # An untouched line is a public article's, and may well give the team's own address.
-            public = set(original.split("\n"))
-            pairs = zip(lines, masked_lines, strict=True)
-            masked = "\n".join(line if line in public else hidden for line, hidden in pairs)
+        original = text_of(draft) or ""
+        masked = masked_but_for(text, original, self._context.redact)
         self._context.storage.note_rules()
         if (edit := None if text == original else masked) != draft.edit:
             self._saved.change(draft, edit=edit, edit_masked=masked != text, offered=False)
@@ -340,7 +396,8 @@ class Cases:
             fields["taught"] = {"doc_id": turn.taught, "title": title} if title else None
             answers = [_version(each, present) for each in saved if each.turn == turn.id]
             fields["answer"] = next((a["answer"] for a in answers if a["id"] == turn.id), None)
-            fields["versions"] = [a for a in answers if a["id"] != turn.id and a["answer"]]
+            others = (a for a in answers if a["chosen"] or a["id"] != turn.id)
+            fields["versions"] = [version for version in others if version["answer"]]
             shown.append(fields | {"chosen": turn.chosen, "asked_at": turn.saved_at})
         return shown
 
@@ -359,21 +416,39 @@ class Cases:
     def _draft(self, draft_id: str, user: str | None) -> SavedAnswer:
         found = self._saved.find(SavedAnswer, user, id=draft_id, is_draft=True)
         if not (found and Present(self._context, found).show(found[0])):
-            raise NotFoundError("This draft, or what it rests on, was withdrawn. Do not send it.")
-        if not found[0].answer["answered"]:
+            raise NotFoundError(_WITHDRAWN)
+        if not text_of(found[0]):
             raise UsageError("No reply could be drafted here. Choose an article first.")
         return found[0]
 
 
+def _request(case: SavedCase, question: str, filter: Filter, **how: Any) -> AskRequest:
+    return AskRequest(
+        text=question,
+        conversation=case.conversation,
+        user=case.user,
+        namespaces=[case.customer] if case.customer else [],
+        customer_name=case.customer,
+        facts={"The rep says": case.facts},
+        filter=filter,
+        front_door="console",
+        team_notes=True,
+        **how,
+    )
+
+
 def _version(saved: SavedAnswer, present: Present) -> Fields:
     """A draft, or an answer from a chosen document, with what the rep did to it."""
-    names = ("id", "chosen", "is_draft", "edit", "edit_masked", "sent", "offered")
+    names = (
+        *("id", "chosen", "is_draft", "instruction", "set_aside"),
+        *("edit", "edit_masked", "sent", "offered"),
+    )
     return {name: getattr(saved, name) for name in names} | {"answer": present.show(saved)}
 
 
 def _chosen_answer(turn: Fields) -> Fields | None:
     """The answer from the article that the rep chose for a turn, if they chose one."""
-    own = [version for version in turn["versions"] if version["chosen"] == turn["chosen"]]
+    own = [v for v in turn["versions"] if v["chosen"] == turn["chosen"] and not v["set_aside"]]
     return own[-1]["answer"] if turn["chosen"] and own else None
 
 

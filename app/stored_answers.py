@@ -16,9 +16,10 @@ from caselore.state.cases import SavedAnswer
 Fields = dict[str, Any]
 
 _SUGGESTED = ("alternatives", "similar_tickets")
+_NOT_PASSED = "The model's reply did not pass the checks. This answer is quoted instead."
 
 
-def to_store(answer: Answer, redact: Callable[[str], str]) -> Fields:
+def to_store(answer: Answer, redact: Callable[[str], str], sign_off: str) -> Fields:
     """The `answer`, `requests` and `documents` of a SavedAnswer.
 
     What is only suggested or credited is stored by its id, so erasing a similar ticket or a
@@ -28,6 +29,10 @@ def to_store(answer: Answer, redact: Callable[[str], str]) -> Fields:
     for name in _SUGGESTED if answer.answered else (*_SUGGESTED, "sources"):
         fields[name] = [{key: hit[key] for key in ("doc_id", "chunk_id")} for hit in fields[name]]
     fields["lesson"] = answer.lesson and {"id": answer.lesson.id}
+    if answer.holding_reply:
+        fields["holding_reply"] = masked_but_for(answer.holding_reply, sign_off, redact)
+    if answer.method == "quoted" and answer.notice and answer.notice.code == "unsupported":
+        fields["notice"]["message"] = _NOT_PASSED  # it quotes a reply whose sources are not kept
     if reply := answer.approved_reply:
         fields["approved_reply"] = {"id": reply.id, "approved_at": reply.approved_at}
     quoted = answer.sources if answer.answered else ()
@@ -38,6 +43,21 @@ def to_store(answer: Answer, redact: Callable[[str], str]) -> Fields:
     }
     requests = [{**each, "text": redact(each["text"])} for each in fields.pop("requests")]
     return {"answer": fields, "requests": requests, "documents": sorted(documents)}
+
+
+def masked_but_for(text: str, public: str, redact: Callable[[str], str]) -> str:
+    """The text redacted, except for lines of `public`, which may give the team's own address."""
+    masked, lines = redact(text), text.split("\n")
+    if len(masked_lines := masked.split("\n")) != len(lines):
+        return masked
+    spared, pairs = set(public.split("\n")), zip(lines, masked_lines, strict=True)
+    return "\n".join(line if line in spared else hidden for line, hidden in pairs)
+
+
+def text_of(draft: SavedAnswer) -> str | None:
+    """What a draft offers to send: the answer, or else any holding reply."""
+    text: str | None = draft.answer.get("answer" if draft.answer["answered"] else "holding_reply")
+    return text
 
 
 def cited_by(saved: SavedAnswer) -> list[str]:
@@ -68,7 +88,11 @@ class Present:
 
         `outdated` is added, and is true when a quoted passage has been rewritten since.
         """
-        fields = {**saved.answer, "requests": saved.requests, "outdated": False}
+        disposition = "answer" if saved.answer["answered"] else "not_covered"
+        added = {"disposition": disposition, "holding_reply": None, "llm": None}  # since 0.2
+        fields = {**added, **saved.answer, "requests": saved.requests, "outdated": False}
+        # Release 0.2 stored an excerpt as a written answer's source, which no passage equals.
+        has_passages = fields["method"] == "quoted" or fields["llm"] is not None
         for name in _SUGGESTED if fields["answered"] else (*_SUGGESTED, "sources"):
             fields[name] = list(self._found_again(fields[name]))
         if not fields["answered"]:
@@ -86,7 +110,8 @@ class Present:
                 if not passages or (saved.is_draft and passages[0].audience != "public"):
                     return None
                 hit = {**hit, "audience": passages[0].audience}
-                fields["outdated"] |= all(hit["text"] != passage.text for passage in passages)
+                if has_passages and all(hit["text"] != passage.text for passage in passages):
+                    fields["outdated"] = True
             sources.append(hit)
         return fields | {"sources": sources}
 

@@ -4,6 +4,7 @@ A case has the id of its conversation, and belongs to one user. Callers redact b
 """
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -32,6 +33,7 @@ class _Owned:
 @dataclass(frozen=True, kw_only=True)
 class SavedCase(_Owned):
     customer: str = ""
+    facts: str = ""  # what the rep says of the customer, such as their plan
     filter: dict[str, Any] = field(default_factory=dict)
     typed: str = ""  # what is in the box, and not asked yet
 
@@ -59,35 +61,58 @@ class SavedAnswer(_Owned):
     edit_masked: bool = False
     sent: str | None = None  # "copied" or "edited"
     offered: bool = False
+    instruction: str = ""  # by which it was rewritten from the draft before it
+    set_aside: bool = False  # the rep went back to an earlier draft
 
 
 class _AnswerTable(Table):
     def redact(self, storage: Storage) -> None:
-        """An answer goes if what it quotes of a ticket or a memory would now be masked."""
+        """An answer goes if it holds words of a customer's that would now be masked."""
         super().redact(storage)
         with closing(self.open(storage.home)) as database:
-            outdated = [
-                (row["id"],)
-                for row in database.query("SELECT id, answer FROM case_answers")
-                for hit in json.loads(row["answer"])["sources"]
-                if hit.get("kind", "article") != "article"
-                for text in (hit["title"], hit["text"], (hit["ticket"] or {}).get("resolution"))
-                if text and storage.redact(text) != text
-            ]
+            rows = database.query("SELECT id, answer FROM case_answers")
+            outdated = [(id,) for id, answer in rows if _needs_masks(json.loads(answer), storage)]
             if outdated:
                 database.execute_many("DELETE FROM case_answers WHERE id = ?", outdated)
 
 
-def _declared(name: str, columns: str) -> dict[str, Any]:
+def _needs_masks(answer: dict[str, Any], storage: Storage) -> bool:
+    """Of what it quotes from tickets and memories, or what a model repeats from the question."""
+    private = (hit for hit in answer["sources"] if hit.get("kind", "article") != "article")
+    quoted = (
+        text
+        for hit in private
+        for text in (hit["title"], hit["text"], (hit["ticket"] or {}).get("resolution"))
+    )
+    if any(text and storage.redact(text) != text for text in quoted):
+        return True
+    if not (answer.get("llm") or answer["method"] == "generated"):
+        return False
+    notice = (answer["notice"] or {}).get("message")
+    written = "\n\n".join(filter(None, (answer["answer"], answer.get("holding_reply"), notice)))
+    masked = _words(written) - _words(storage.redact(written))
+    # Articles and the team's own settings may well give its address.
+    team = [answer["sources"], storage.settings.answer.model_dump()]
+    return bool(masked - _words(str(team).replace("\\n", " ")))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
+
+
+def _declared(name: str, columns: str, added: Sequence[str] = ()) -> dict[str, Any]:
     owned = "id TEXT PRIMARY KEY, user TEXT, conversation TEXT, namespaces TEXT, saved_at TEXT"
+    migrations = [
+        [
+            f"CREATE TABLE {name} ({owned}, {columns})",
+            f"CREATE INDEX {name}_by_case ON {name} (user, conversation)",
+        ]
+    ]
+    if added:
+        migrations.append([f"ALTER TABLE {name} ADD COLUMN {column}" for column in added])
     return {
         "name": name,
-        "migrations": [
-            [
-                f"CREATE TABLE {name} ({owned}, {columns})",
-                f"CREATE INDEX {name}_by_case ON {name} (user, conversation)",
-            ]
-        ],
+        "migrations": migrations,
         "key": "id",
         "customers": ("namespaces",),
         "users": ("user",),
@@ -97,8 +122,8 @@ def _declared(name: str, columns: str) -> dict[str, Any]:
 
 
 CASES = Table(
-    **_declared("cases", "customer TEXT, filter TEXT, typed TEXT"),
-    text=("typed",),
+    **_declared("cases", "customer TEXT, filter TEXT, typed TEXT", ["facts TEXT DEFAULT ''"]),
+    text=("typed", "facts"),
     json=("namespaces", "filter"),
 )
 CASE_TURNS = Table(
@@ -111,8 +136,9 @@ CASE_ANSWERS = _AnswerTable(
         "case_answers",
         "turn TEXT, chosen TEXT, is_draft INT, answer TEXT, requests TEXT, documents TEXT, "
         "edit TEXT, edit_masked INT, sent TEXT, offered INT",
+        ["instruction TEXT DEFAULT ''", "set_aside INT DEFAULT 0"],
     ),
-    text=("requests", "edit"),
+    text=("requests", "edit", "instruction"),
     documents=("documents",),
     json=("namespaces", "answer", "requests", "documents"),
 )

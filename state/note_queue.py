@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -104,13 +105,15 @@ class Queue:
             (doc_id_of(source, ticket), source, ticket, version, time.time()),
         )
 
-    def next(self, source: str) -> Job | None:
+    def next(self, source: str, *, besides: Collection[str] = ()) -> Job | None:
         """The source's ticket that has waited longest, of those that are due."""
         due = Where(source=source).add("due_at <= ?", time.time())
+        due.add("doc_id NOT IN (SELECT value FROM json_each(?))", json.dumps([*besides]))
         return self._tickets.first(due, order="due_at")
 
-    def job(self, doc_id: str) -> Job | None:
-        return self._tickets.first(Where(doc_id=doc_id))
+    def job(self, doc_id: str, *, due: bool = False) -> Job | None:
+        latest = time.time() if due else None
+        return self._tickets.first(Where(doc_id=doc_id).add("due_at <= ?", latest))
 
     def begin_write(self, job: Job) -> None:
         self._update(job, "writing = 1")

@@ -68,6 +68,8 @@ def test_what_the_second_release_added_is_there(released):
 
     assert released.ask("How do I pair the printer?", reply=True).approved_reply.id == reply.id
     assert turn["question"] == "When is my refund?"
+    (draft,) = turn["versions"]
+    assert (draft["answer"]["disposition"], draft["instruction"]) == ("answer", "")
     assert taught["The gadget will not talk to my laptop"] == "help/wifi.md"
     assert released.usage(days=3660).questions >= 3
     assert [entry.action for entry in AuditTrail(Home(released.home)).entries()] == ["sync"]

@@ -6,16 +6,19 @@ from html import escape
 from urllib.parse import quote, urlencode
 
 from caselore.core.records import Answer, Hit
-from caselore.core.text import valid_text
+from caselore.core.text import split_sentences, valid_text
 from caselore.ingest.tickets import OWN_NOTE_MARK
 
 _MOST_LISTED = 3
 _LONGEST_EXCERPT = 400
 _LONGEST_LINKED_QUESTION = 1500
 _VERDICTS = {
-    "sure": "It is sure of this draft.",
+    "sure": "This draft can be sent as it is.",
     "check": "Check this draft before you send it.",
-    None: "No public article answers this.",
+    "clarify": "Ask the customer first: they must say more before this can be answered.",
+    "escalate": "This needs a person. Pass it to someone who can act.",
+    "choose": "No article clearly answers this. Choose one of the nearest.",
+    "not_covered": "No public article answers this.",
 }
 
 
@@ -23,21 +26,24 @@ def compose_note(
     draft: Answer, internal: Sequence[Hit], *, console_link: str, reference: str
 ) -> str:
     """The note's HTML. The part that may be sent stands between two rules, with nothing else."""
-    certainty = (draft.certainty or "check") if draft.answered else None
-    parts = [f"<p><b>{OWN_NOTE_MARK}.</b> {_VERDICTS[certainty]}</p>"]
+    verdict = (draft.certainty or "check") if draft.answered else draft.disposition
+    parts = [f"<p><b>{OWN_NOTE_MARK}.</b> {_VERDICTS[verdict]}</p>"]
+    if warning := _warning(draft):
+        parts.append(f"<p>{_text(warning)}</p>")
+    if text := draft.answer if draft.answered else draft.holding_reply:
+        heading = "Draft" if draft.answered else "Holding reply"
+        parts += [f"<p><b>{heading} for the customer</b></p>", "<hr>"]
+        parts += [f"<p>{_text(paragraph)}</p>" for paragraph in re.split(r"\n\s*\n", text.strip())]
+        parts.append("<hr>")
+    parts.append("<p><b>For the team only. Do not send what follows.</b></p>")
     if draft.answered:
         cited = cited_sources(draft)
-        paragraphs = re.split(r"\n\s*\n", draft.answer.strip())
-        parts += ["<p><b>Draft for the customer</b></p>", "<hr>"]
-        parts += [f"<p>{_text(paragraph)}</p>" for paragraph in paragraphs]
-        parts += ["<hr>", "<p><b>For the team only. Do not send what follows.</b></p>"]
         unanswered = [_text(_short(r.text)) for r in draft.requests if not r.answered]
         parts += _list("The draft does not answer", unanswered)
         parts += _list("The draft comes from", [_titled(hit) for hit in cited])
         others = _one_each([*draft.alternatives], without=cited)
         parts += _list("Other articles that may fit", [*map(_titled, others)])
     else:
-        parts.append("<p><b>For the team only. Do not send what follows.</b></p>")
         nearest = _one_each([*draft.alternatives, *draft.sources])
         parts += _list("The nearest articles", [*map(_titled, nearest)])
     articles = _one_each([hit for hit in internal if hit.kind == "article"])
@@ -46,6 +52,14 @@ def compose_note(
     parts += _list("Similar solved tickets", [*map(_with_excerpt, tickets)])
     parts.append(f"<p>{_link('Open this case in Caselore', console_link)} (note {reference})</p>")
     return "\n".join(parts)
+
+
+def _warning(draft: Answer) -> str:
+    """A model's failure, or what the checks found, without advice that needs a shell."""
+    message = draft.notice.message if draft.notice else ""
+    if not draft.answered:  # its notice opens with the reason, which the verdict gives
+        message = message.removeprefix(draft.answer)
+    return "".join(s for s in split_sentences(message) if "`" not in s).strip()
 
 
 def cited_sources(answer: Answer) -> list[Hit]:

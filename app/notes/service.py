@@ -7,24 +7,24 @@ that it answers, so the ticket itself shows whether a write that was cut short a
 import json
 import logging
 import os
-import socket
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from filelock import FileLock, Timeout
 
 from caselore.core.clock import timestamp
+from caselore.core.database import Where
 from caselore.core.errors import BusyError, CaseloreError, NotFoundError, UsageError
-from caselore.core.records import Answer
-from caselore.ingest.sources.helpdesk import Helpdesk, RejectedError, fingerprint_of, is_id
+from caselore.ingest.sources.helpdesk import Helpdesk, Json, RejectedError, fingerprint_of, is_id
 from caselore.ingest.sources.registry import open_source, source_options
-from caselore.models.chat import blocking
-from caselore.pipelines.ask import AskRequest, ask
+from caselore.models.chat import Waiting, result_of
+from caselore.notes.underway import Underway
 from caselore.pipelines.context import Context, Contexts
 from caselore.state.ledger import Withdrawals
 from caselore.state.note_queue import Job, Queue, doc_id_of
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-USER = "notes"  # the name under which the notes' questions are logged
 FIRST_RETRY_SECONDS = 15.0  # also long enough for a write that was cut short to show
 _LONGEST_RETRY_SECONDS = 900.0
 _MOST_FAILURES = 100  # about a day
@@ -65,6 +64,9 @@ class Note:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+
+Making = Generator[Waiting, None, Note]
 
 
 class Notes:
@@ -121,12 +123,18 @@ class Notes:
             for source in sources:
                 if sources[source]:
                     self._poll(connections, source)
-                held_up = 0
-                while held_up < _MOST_HELD_UP and (note := self._next(connections, source)):
-                    notes.append(note)
-                    if note.outcome == "waiting":
-                        held_up += 1
+                notes += self._work_through(connections, source)
             return notes
+
+    def _work_through(self, connections: "_Connections", source: str) -> list[Note]:
+        notes: list[Note] = []
+        with closing(self._underway()) as underway:
+            while True:
+                is_held_up = sum(note.outcome == "waiting" for note in notes) >= _MOST_HELD_UP
+                begun = None if is_held_up else self._begin_next(connections, source, underway)
+                if begun is None and not underway.names:
+                    return notes
+                notes += underway.finished(_IDLE_SECONDS) if begun is None else begun
 
     def preview(
         self, source: str, *, ticket: str | int | None = None, hours: float = 24, limit: int = 10
@@ -141,10 +149,17 @@ class Notes:
             else:
                 tickets = [_checked_id(ticket)]
             notes: list[Note] = []
-            for number in tickets:
-                if sum(note.outcome != "skipped" for note in notes) < limit:
-                    notes.append(self._note(context, helpdesk, number, "", None))
-            return notes
+            with closing(Underway[Note]()) as underway:
+                left = list(tickets)
+                while True:
+                    drafted = sum(note.outcome != "skipped" for note in notes) + len(underway.names)
+                    if left and drafted < limit and underway.has_room:
+                        making = self._note(context, helpdesk, number := left.pop(0), "", None)
+                        notes += underway.begin(number, making)
+                    elif underway.names:
+                        notes += underway.finished(_IDLE_SECONDS)
+                    else:
+                        return sorted(notes, key=lambda note: tickets.index(note.ticket))
 
     def write(self, source: str, ticket: str | int) -> Note:
         """Write the note for one ticket now, however old its message is."""
@@ -158,7 +173,7 @@ class Notes:
             assert job
             if job.writing:
                 return self._postponed(job, "An earlier write was cut short.")
-            return self._attempt(context, helpdesk, job, since="")
+            return result_of(self._attempt(context, helpdesk, job, since=""))
 
     def status(self) -> list[dict[str, Any]]:
         """For each source with notes: since when, its tickets by outcome, and what went wrong."""
@@ -181,25 +196,32 @@ class Notes:
         return sources
 
     def _work(self, stop: threading.Event) -> None:
-        connections = _Connections(self._contexts.current())
+        connections, underway = _Connections(self._contexts.current()), self._underway()
         next_poll: dict[str, float] = {}
         paused_until: dict[str, float] = {}
         while not stop.is_set():
             self._arrived.clear()
             wait = _IDLE_SECONDS
             try:
-                if (context := self._contexts.current()) is not connections.context:
+                context, notes = self._contexts.current(), list[Note]()
+                if context is not connections.context and not underway.names:
                     connections.close()
                     connections = _Connections(context)
-                for source, poll_seconds in self._turn_on(context).items():
+                # Notes that were begun under earlier settings are finished first.
+                sources = self._turn_on(context) if context is connections.context else {}
+                for source, poll_seconds in sources.items():
                     if poll_seconds and time.monotonic() >= next_poll.get(source, 0):
                         next_poll[source] = time.monotonic() + poll_seconds
                         self._poll(connections, source)
                     is_paused = time.monotonic() < paused_until.get(source, 0)
-                    if not is_paused and (note := self._next(connections, source)):
-                        wait = 0
-                        if note.outcome == "waiting":  # the other tickets would fare no better
-                            paused_until[source] = time.monotonic() + FIRST_RETRY_SECONDS
+                    begun = None if is_paused else self._begin_next(connections, source, underway)
+                    if begun is not None:
+                        wait, notes = 0, notes + begun
+                if underway.names:
+                    wait, notes = 0, notes + underway.finished(wait)
+                # After one that is held up, its source's other tickets would fare no better.
+                until = time.monotonic() + FIRST_RETRY_SECONDS
+                paused_until |= {note.source: until for note in notes if note.outcome == "waiting"}
             except BusyError:
                 log.debug("Another process is writing the notes.")
             except CaseloreError as error:
@@ -209,6 +231,7 @@ class Notes:
                 log.exception("Notes are held up by an unforeseen error.")
                 stop.wait(60)
             self._arrived.wait(wait)
+        underway.close()
         connections.close()
 
     def _poll(self, connections: "_Connections", source: str) -> None:
@@ -230,26 +253,37 @@ class Notes:
             self._queue.polled(source, position)
             self._queue.prune()
 
-    def _next(self, connections: "_Connections", source: str) -> Note | None:
-        """Deal with the source's next ticket, if one is due."""
-        if not self._queue.next(source):
-            return None
-        with self._lock(wait=_IDLE_SECONDS):
-            if not ((job := self._queue.next(source)) and (state := self._queue.source(source))):
-                return None
-            if job.writing:  # we hold the lock, so its writer died
-                return self._postponed(job, "An earlier write was cut short.")
-            since = datetime.fromisoformat(state["since"])
-            since -= _WEBHOOK_GRACE if job.announced else timedelta()
-            try:
-                helpdesk = connections.to(source)
-            except CaseloreError as error:
-                return self._postponed(job, str(error))
-            return self._attempt(connections.context, helpdesk, job, timestamp(since))
+    def _underway(self) -> Underway[Note]:
+        return Underway(partial(self._lock, wait=_IDLE_SECONDS))
 
-    def _attempt(self, context: Context, helpdesk: Helpdesk, job: Job, since: str) -> Note:
+    def _begin_next(
+        self, connections: "_Connections", source: str, underway: Underway[Note]
+    ) -> list[Note] | None:
+        """Begin the source's next ticket, and give its note if that needed no wait for a model.
+
+        None if no ticket is due, or too many are under way.
+        """
+        if not (underway.has_room and (job := self._queue.next(source, besides=underway.names))):
+            return None
+        return underway.begin(job.doc_id, self._deal_with(connections, job))
+
+    def _deal_with(self, connections: "_Connections", seen: Job) -> Making:
+        job, state = self._queue.job(seen.doc_id, due=True), self._queue.source(seen.source)
+        if not (job and state):  # it was chosen before the lock was held
+            return Note(seen.source, seen.ticket, "skipped", "Another process has dealt with it.")
+        if job.writing:  # we hold the lock, so its writer died
+            return self._postponed(job, "An earlier write was cut short.")
+        since = datetime.fromisoformat(state["since"])
+        since -= _WEBHOOK_GRACE if job.announced else timedelta()
         try:
-            return self._note(context, helpdesk, job.ticket, since, job)
+            helpdesk = connections.to(job.source)
+        except CaseloreError as error:
+            return self._postponed(job, str(error))
+        return (yield from self._attempt(connections.context, helpdesk, job, timestamp(since)))
+
+    def _attempt(self, context: Context, helpdesk: Helpdesk, job: Job, since: str) -> Making:
+        try:
+            return (yield from self._note(context, helpdesk, job.ticket, since, job))
         except RejectedError as error:
             return self._failed(job, f"{error} The ticket may be closed or full.")
         except CaseloreError as error:
@@ -260,10 +294,10 @@ class Notes:
 
     def _note(
         self, context: Context, helpdesk: Helpdesk, number: str, since: str, job: Job | None
-    ) -> Note:
+    ) -> Making:
         """Read the ticket, draft, and write. With no job it is a dry run, which stores nothing."""
-        from caselore.ingest.tickets import helpdesk_record
-        from caselore.notes.message import NothingToAnswerError, waiting_message
+        from caselore.notes.drafting import answers_to, note_of
+        from caselore.notes.message import NothingToAnswerError
 
         def ended(outcome: Outcome, reason: str | None, noted: str | None = None) -> Note:
             if job:
@@ -271,34 +305,56 @@ class Notes:
             return Note(helpdesk.name, number, outcome, reason)
 
         doc_id = doc_id_of(helpdesk.name, number)
-        if doc_id in Withdrawals.load(self._home).erased:
-            return ended("skipped", "The ticket was erased from Caselore.")
-        if (ticket := helpdesk.ticket(number)) is None:
-            return ended("skipped", "There is no such ticket, or it was deleted.")
-        if reason := helpdesk.why_no_draft(ticket):
-            return ended("skipped", reason)
         try:
-            message = waiting_message(helpdesk_record(ticket))
+            ticket, message = self._read(helpdesk, number)
+            if message.has_note:
+                note = ended("written", None, message.reference)
+                return replace(note, outcome="skipped", reason="Its message already has a note.")
+            if job and job.noted == message.reference and since:
+                return ended("skipped", "Its message was already dealt with.")
+            if message.written_at < since:
+                return ended("skipped", "Its message is from before notes were turned on.")
+            record = bool(job and not job.failures)  # a retry asks again, but counts once
+            answers = yield from answers_to(context, helpdesk, message, doc_id, record=record)
+            if job and answers[0].llm:
+                self._look_again(context, helpdesk, job, message)
         except NothingToAnswerError as error:
             return ended("skipped", str(error))
-        if message.has_note:
-            note = ended("written", None, message.reference)
-            return replace(note, outcome="skipped", reason="Its message already has a note.")
-        if job and job.noted == message.reference and since:
-            return ended("skipped", "Its message was already dealt with.")
-        if message.written_at < since:
-            return ended("skipped", "Its message is from before notes were turned on.")
-        # A retry asks again, but the question counts once.
-        record, sources = bool(job and not job.failures), helpdesk.sources_for_drafts()
-        draft = _ask(context, message, doc_id, reply=True, record=record, sources=sources)
-        if not (draft.answered or helpdesk.options.notes_when_declined):
+        if (disposition := answers[1].disposition) == "no_reply":
+            return ended("skipped", "The message needs no reply.", message.reference)
+        if disposition == "not_covered" and not helpdesk.options.notes_when_declined:
             return ended("declined", "No public article answers it.", message.reference)
-        html = _compose(context, helpdesk, message, doc_id, draft)
+        html = note_of(context, helpdesk, message, doc_id, answers)
         if job:
             self._queue.begin_write(job)
             helpdesk.write_private_note(ticket, html)
         note = ended("written" if job else "would_write", None, message.reference)
         return replace(note, html=html)
+
+    def _read(self, helpdesk: Helpdesk, number: str) -> tuple[Json, "Message"]:
+        """The ticket, and the message that it waits on. Raises NothingToAnswerError."""
+        from caselore.notes.message import NothingToAnswerError, waiting_message
+
+        if doc_id_of(helpdesk.name, number) in Withdrawals.load(self._home).erased:
+            raise NothingToAnswerError("The ticket was erased from Caselore.")
+        if (ticket := helpdesk.ticket(number)) is None:
+            raise NothingToAnswerError("There is no such ticket, or it was deleted.")
+        if reason := helpdesk.why_no_draft(ticket):
+            raise NothingToAnswerError(reason)
+        return ticket, waiting_message(ticket, helpdesk.options.notes_facts)
+
+    def _look_again(
+        self, context: Context, helpdesk: Helpdesk, job: Job, message: "Message"
+    ) -> None:
+        """A model takes long enough for a reply, a new message or an erasure to come first."""
+        from caselore.notes.message import NothingToAnswerError
+
+        if job.doc_id in Withdrawals.load(self._home).erased:  # its question has just been logged
+            context.storage.log.remove(Where(conversation=job.doc_id))
+            context.storage.scrub()
+        if self._read(helpdesk, job.ticket)[1].reference != message.reference:
+            self._queue.add(job.source, job.ticket)
+            raise NothingToAnswerError("The customer has written again, and that gets the note.")
 
     def _postponed(self, job: Job, reason: str) -> Note:
         if job.failures >= _MOST_FAILURES:
@@ -361,44 +417,3 @@ def _checked_id(ticket: str | int) -> str:
     if not is_id(number := str(ticket).strip().removeprefix("#")):
         raise UsageError(f"{ticket!r} is no ticket's id; give its number.")
     return str(int(number))
-
-
-def _ask(
-    context: Context,
-    message: "Message",
-    doc_id: str,
-    *,
-    reply: bool,
-    record: bool,
-    sources: list[str] | None = None,
-) -> Answer:
-    request = AskRequest(
-        text=message.text,
-        thread=message.history,
-        filter={"source": sources} if sources else None,
-        reply=reply,
-        user=USER,
-        front_door="helpdesk",
-        ticket=doc_id,
-        dry_run=not record,
-    )
-    *_, answer = blocking(ask(context, request))
-    assert isinstance(answer, Answer)
-    return answer
-
-
-def _compose(
-    context: Context, helpdesk: Helpdesk, message: "Message", doc_id: str, draft: Answer
-) -> str:
-    from caselore.notes.compose import cited_sources, compose_note, console_link
-
-    # A draft knows only public articles, so the same question is asked again as a rep would.
-    for_rep = _ask(context, message, doc_id, reply=False, record=False)
-    found = (*cited_sources(for_rep), *for_rep.similar_tickets)
-    internal = [hit for hit in found if hit.audience == "internal" and hit.doc_id != doc_id]
-    server = context.settings.server
-    host = socket.gethostname() if server.host in ("0.0.0.0", "::") else server.host
-    own_url = f"http://{f'[{host}]' if ':' in host else host}:{server.port}"
-    console_url = helpdesk.options.console_url or own_url
-    link = console_link(console_url, doc_id, context.redact(message.text))
-    return compose_note(draft, internal, console_link=link, reference=message.reference)

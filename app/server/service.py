@@ -22,6 +22,7 @@ from caselore.server.access import Access, Caller
 from caselore.server.chores import Chores
 from caselore.server.errors import HttpError
 from caselore.server.metrics import Metrics
+from caselore.server.streaming import Stops
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -134,6 +135,7 @@ class Service:
         self.lore, self.settings, self.access = lore, settings, access
         self.readiness = Readiness(lore)
         self.chores = Chores(lore)
+        self.stops = Stops()
         waiting = settings.max_waiting
         self.searches = Lane("searches", workers=settings.concurrent_searches, waiting=waiting)
         self.answers = Lane("answers", workers=settings.concurrent_answers, waiting=waiting)

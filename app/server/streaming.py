@@ -1,7 +1,7 @@
 """An answer as server-sent events: `sources`, `text` (repeated), then `answer` or `turn`."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Hashable
 from contextlib import aclosing
 from typing import Any
 
@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 
 from caselore.answer.events import Drafted, Sources, Stage, Text
 from caselore.core.records import Answer
-from caselore.server.errors import explain
+from caselore.server.errors import HttpError, explain
 from caselore.server.wire import encode
 
 Event = Stage | Sources | Text | Drafted | Answer | dict[str, Any]
@@ -85,6 +85,36 @@ async def last_of(events: Events, request: Request) -> Event:
     finally:
         hang_up.cancel()
         work.cancel()
+
+
+class Stops:
+    """The work that can be stopped by name. It is used from the event loop only."""
+
+    def __init__(self) -> None:
+        self._running: dict[Hashable, asyncio.Task[Any]] = {}
+
+    async def watched(self, events: Events, name: Hashable) -> Events:
+        """The same events, which end in an error once they are stopped."""
+        task = asyncio.current_task()
+        assert task
+        self.stop(name)  # a request that is sent again takes the first one's place
+        self._running[name] = task
+        try:
+            async with aclosing(events):
+                async for event in events:
+                    yield event
+        except asyncio.CancelledError:
+            if self._running.get(name) is task:
+                raise
+            raise HttpError(409, "stopped", "The question was stopped.") from None
+        finally:
+            if self._running.get(name) is task:
+                del self._running[name]
+
+    def stop(self, name: Hashable) -> bool:
+        """False if no such work is running."""
+        task = self._running.pop(name, None)
+        return task is not None and task.cancel()
 
 
 def _frame_of(event: Event) -> bytes:

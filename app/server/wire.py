@@ -74,6 +74,15 @@ class AskBody(_Retrieval):
     )
     instruction: Short | None = Field(default=None, description="How a model should write it.")
     draft: Text | None = Field(default=None, description="The reply that `instruction` changes.")
+    with_draft: bool = Field(
+        default=False, description="Add the customer's `draft`, from the same writing."
+    )
+    stages: bool = Field(default=False, description="Stream the event `stage` too.")
+    request_id: Name | None = Field(default=None, description="Yours, for `POST /v1/ask/stop`.")
+
+
+class StopBody(Body):
+    request_id: Name
 
 
 class AnswerBody(Body):

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from caselore.core.errors import UsageError
 
-_ASSETS = ("iframe.html", "sidebar.css", "sidebar.js")
+_ASSETS = ("iframe.html", "sidebar.css", "view.js", "ticket.js", "server.js", "sidebar.js")
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _KEY_TEXTS = {
     "label": "Caselore key",

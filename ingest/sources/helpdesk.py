@@ -57,6 +57,11 @@ class HelpdeskSettings(SourceSettings):
     notes_when_declined: bool = Field(
         default=False, description="Write a note even when no public article answers the ticket."
     )
+    notes_facts: dict[str, str] = Field(
+        default={},
+        description="Ticket fields that a language model is told of, each under a name, as in "
+        '`{ plan = "field_360001" }`. By default, those such as plan, product and version.',
+    )
     notes_poll_seconds: int = Field(
         default=60,
         ge=0,

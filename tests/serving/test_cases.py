@@ -1,11 +1,18 @@
 """A saved case is shown again only as far as nothing has been withdrawn since."""
 
+import json
+
 import pytest
 
 from caselore import Caselore
 from caselore.core.errors import NotFoundError
+from caselore.core.home import Home
+from caselore.core.settings.editing import edit_settings
+from caselore.models.chat import blocking
 
 from support.homes import files_holding, write_files
+from support.llm import Held, choice, scripted_llm
+from support.serving import PATIENCE
 from support.stores import unlisted
 
 PARCELS = "Which day do parcels leave the depot?"
@@ -26,7 +33,6 @@ def lore(home, kb):
 def drafted(lore, question=PARCELS, customer="acme"):
     """The turn, and its draft."""
     *_, turn = lore.cases.ask("c", question, user="dana", customer=customer, filter={})
-    turn = lore.cases.draft(turn["id"], user="dana")
     return turn, turn["versions"][0]
 
 
@@ -68,7 +74,9 @@ def test_edit_is_redacted_but_for_the_articles_own_lines_and_closed_to_others(lo
     assert lore.cases.open("c", user="eli")["turns"] == []
     for attempt in (
         lambda: lore.cases.edit(draft["id"], "Mine now.", user="eli"),
-        lambda: lore.cases.draft(turn["id"], user="eli"),
+        lambda: list(lore.cases.draft(turn["id"], user="eli")),
+        lambda: list(lore.cases.rewrite(draft["id"], "Mine.", "shorter", user="eli")),
+        lambda: lore.cases.restore(draft["id"], user="eli"),
         lambda: lore.cases.vote(turn["id"], False, user=None),
     ):
         with pytest.raises(NotFoundError):
@@ -103,6 +111,60 @@ def test_conversation_from_another_front_door_is_listed_and_a_reply_is_sent_with
 
     unlogged = Caselore(lore.home, settings={"log": {"enabled": False}})
     turn, _ = drafted(unlogged)
-    chosen = unlogged.cases.draft(turn["id"], user="dana", doc_id="kb/returns.md")["versions"][-1]
+    *_, turn = unlogged.cases.draft(turn["id"], user="dana", doc_id="kb/returns.md")
+    chosen = turn["versions"][-1]
     sent = unlogged.cases.send(chosen["id"], chosen["answer"]["answer"], user="dana")
     assert (sent["versions"][-1]["sent"], sent["taught"]) == ("copied", None)
+
+
+def test_instruction_facts_and_holding_reply_are_redacted_exported_and_erased(lore):
+    holding = "CLARIFY\nWhich Bandicoot parcel do you mean?"
+    with scripted_llm(choose=choice("Parcels"), write=holding) as llm:
+        cases = Caselore(lore.home, settings=llm.settings).cases
+        filled = {"customer": "Priya Nair", "facts": "Dunnart plan, pn@orchard.example"}
+        *_, turn = blocking(cases.ask("c", PARCELS, user="dana", filter={}, **filled))
+        (draft,) = turn["versions"]
+        assert draft["answer"]["holding_reply"].startswith("Hello Priya,\n\nWhich Bandicoot")
+        instruction = "Mention Mulgara, and pn@orchard.example"
+        *_, turn = blocking(cases.rewrite(draft["id"], "Which one?", instruction, user="dana"))
+    assert "Dunnart plan" in llm.prompts("write")[-1]
+    assert not [prompt for _, prompt in llm.calls if "Priya" in prompt or "pn@" in prompt]
+    assert [each["edit"] for each in turn["versions"]] == ["Which one?", None]
+    assert not files_holding(lore.home, "pn@orchard")
+    cases.send(turn["versions"][1]["id"], "Which parcel?", user="dana")
+    assert lore.usage().drafts_edited == 0
+
+    words, exported = ("Bandicoot", "Dunnart", "Mulgara"), lore.memory.export_customer("Priya Nair")
+    assert [word for word in words if word not in json.dumps(exported)] == []
+    lore.memory.delete("Priya Nair")
+    assert [word for word in words if files_holding(lore.home, word)] == []
+
+
+def test_new_redaction_rule_reaches_what_a_model_repeated_and_spares_the_articles_address(lore):
+    replies = [
+        "ANSWER\nTo trace one, write to depot@fernwick.example [1].",
+        "CLARIFY\nIs the Zorilla parcel the one that you mean?",
+    ]
+    with scripted_llm(choose=choice("Parcels"), write=replies) as llm:
+        cases = Caselore(lore.home, settings=llm.settings).cases
+        for id, question in ("c", "How do I trace a parcel?"), ("d", "Where is my Zorilla parcel?"):
+            list(blocking(cases.ask(id, question, user="dana", customer="", filter={})))
+    edit_settings(Home(lore.home), {("redaction", "patterns", "order"): "Zoril+a"})
+    lore.ingest()
+    assert not files_holding(lore.home, "Zorilla")
+    assert "depot@fernwick.example" in reopened(lore)["versions"][0]["answer"]["answer"]
+
+
+def test_case_that_is_erased_during_a_rewrite_leaves_nothing(lore):
+    _, draft = drafted(lore, f"Bettong asks: {PARCELS}")
+    held = Held("ANSWER\nParcels leave the Ptarmigan depot ", "on Fridays [1].")
+    with scripted_llm(choose=choice("Parcels"), write=held) as llm:
+        cases = Caselore(lore.home, settings=llm.settings).cases
+        events = blocking(cases.rewrite(draft["id"], "Fridays.", "Say Mulgara", user="dana"))
+        next(event for event in events if hasattr(event, "text"))
+        assert held.started.wait(PATIENCE)
+        lore.memory.delete("acme")
+        held.release()
+        with pytest.raises(NotFoundError, match="erased meanwhile"):
+            list(events)
+    assert not files_holding(lore.home, "Bettong") and not files_holding(lore.home, "Mulgara")

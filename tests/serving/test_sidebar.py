@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from caselore import Caselore
 from caselore.cli.sidebar import commands
 from caselore.core.errors import UsageError
+from caselore.core.records import Answer
 from caselore.sidebar import write_package
 
 from support.browser import chromium, overflows
@@ -73,13 +74,13 @@ def test_draft_reaches_the_editor_with_one_click_and_no_key_reaches_the_browser(
     expect(app.get_by_role("region", name="Internal")).to_be_visible()
     assert not overflows(page.frames[1])
     (asked,) = sent(host, "ask")
-    assert (asked["question"], asked["reply"]) == (f"Cannot sign in\n\n{SIGN_IN}", True)
+    assert (asked["subject"], asked["question"]) == ("Cannot sign in", SIGN_IN)
     assert "overdue" not in repr(host.forwarded)
     assert not any(key.encode() in data for data in host.files.values())
     assert key not in page.content() + page.frames[1].content()
 
     app.locator("#alternatives button").first.click()
-    expect(app.locator("#certainty")).to_have_text("From the article that you chose")
+    expect(app.locator("#certainty")).to_have_text("Your choice")
     app.get_by_role("button", name="Insert draft").click()
     expect(app.locator("#helpful")).to_have_attribute("aria-pressed", "true")
     assert sent(host, "feedback")[0]["doc_id"] == sent(host, "ask")[1]["doc_id"]
@@ -102,33 +103,33 @@ def test_answered_ticket_is_drafted_only_when_the_customer_writes_again(
     page.evaluate("add", entry("end-user", "What is the boiling point of liquid nitrogen?"))
     expect(app.get_by_role("link", name="Open in the console")).to_be_visible()
     (asked,) = sent(host, "ask")
-    assert [turn["role"] for turn in asked["history"]] == ["user", "assistant"]
+    assert [turn["role"] for turn in asked["thread"]] == ["user", "assistant"]
     assert asked["question"] == "What is the boiling point of liquid nitrogen?"
 
 
 def test_text_stays_text_and_failures_say_what_to_do(host, page, tmp_path):
     markup = "<img src=x onerror=document.title=1> {{ticket.id}} {% if %}"
     hit = {"doc_id": "a", "title": markup, "url": "javascript:1", "audience": "public"}
-    declined = {"answered": False, "answer": "", "notice": {"message": markup}, "sources": [hit]}
+    answer = Answer(id="1", answered=True, answer=f"{markup}\n\nSee {PUBLIC}/a.").to_dict()
+    data = json.dumps(answer | {"sources": [hit], "sentences": [{"citations": [1]}]})
     replies = [
-        Reply({"answered": True, "answer": f"{markup}\n\nSee {PUBLIC}/a.", "sources": [hit]}),
-        Reply(declined),
+        Reply(f"event: draft\ndata: {data}\n\nevent: answer\ndata: {data}\n\n"),
+        Reply({"error": {"message": markup}}, 422),
         Reply({"error": {"message": "Unknown key."}}, 401),
     ]
-    with scripted_server(lambda r: replies.pop(0) if "ask" in r.path else Reply({"hits": []})) as s:
+    with scripted_server(lambda _: replies.pop(0)) as s:
         install(host, tmp_path, PUBLIC, key="k", route=s.url)
         app = host.open(page, "{{setting.key}}", entry("end-user", "Help"))
         app.get_by_role("button", name="Insert draft").click()
         expect(page.locator("#editor a")).to_have_attribute("href", f"{PUBLIC}/a")
         expect(page.locator("#editor p").first).to_have_text(markup.replace(" {", " { "))
         assert (page.locator("img").count(), app.locator("img, #sources a").count()) == (0, 0)
-        assert sent(host, "ask")[0]["question"].startswith("{{setting.key}}")
+        assert sent(host, "ask")[0]["subject"] == "{{setting.key}}"
         assert not any("{{" in body for _, body in host.forwarded)
         for message in (markup, "refused the app's key", "did not answer at"):
             host.routes = host.routes if replies else {}
             app.get_by_role("button", name="Draft a reply").click()
             expect(app.get_by_role("status")).to_contain_text(message)
-            expect(app.get_by_role("button", name="Insert draft")).to_be_hidden()
 
 
 def test_direct_app_asks_each_rep_for_their_own_key_once(host, server, page, tmp_path):

@@ -38,9 +38,9 @@ const methods = {
   },
   async request(options) {
     const reply = await fetch("/proxy", {method: "POST", body: JSON.stringify(options)});
-    const body = await reply.json().catch(() => undefined);
-    if (!reply.ok) throw {status: reply.status, responseJSON: body};
-    return body;
+    const responseText = await reply.text();
+    if (!reply.ok) throw {status: reply.status, responseText};
+    return options.dataType === "text" ? responseText : JSON.parse(responseText);
   },
 };
 addEventListener("message", async ({data: {method, given, number}, source}) => {

@@ -4,6 +4,7 @@ import { call } from "./api.js";
 import { choreBanner } from "./chores.js";
 import { h } from "./dom.js";
 import { gapsTab } from "./gaps.js";
+import { guidanceTab } from "./guidance.js";
 import { auditTab, keysTab } from "./keys.js";
 import { reportsTab } from "./reports.js";
 import { lessonsTab, rejectedTab, repliesTab } from "./review.js";
@@ -32,6 +33,10 @@ const TABS = new Map([
   [
     "lessons",
     ["Lessons", lessonsTab, "Each lesson ties a question to the article that answers it."],
+  ],
+  [
+    "guidance",
+    ["Guidance", guidanceTab, "Your team's tone and rules, in plain words, for every reply."],
   ],
   ["gaps", ["Gaps", gapsTab, "What the knowledge fails to answer, and what to do about it."]],
   ["sources", ["Sources", sourcesTab, "Where the knowledge comes from, and how fresh it is."]],

@@ -1,14 +1,16 @@
 // The page of one case: its customer, its turns, and the box that takes the next question.
 
 import { call } from "./api.js";
-import { ask, erase, fillIn, newCase, openCase, remember, search } from "./case.js";
+import { erase, fillIn, newCase, openCase, remember, search } from "./case.js";
 import { recentCases } from "./case-list.js";
 import { button, h, icon } from "./dom.js";
+import { ask, stop } from "./drafting.js";
 import { count } from "./format.js";
 import { choiceRow } from "./hits.js";
+import { progressCard, working } from "./progress.js";
 import { linked } from "./prose.js";
 import { openReader } from "./reader.js";
-import { state, update } from "./state.js";
+import { hasModel, state, update } from "./state.js";
 import { asked, turnView } from "./turn.js";
 import { action, badge, empty, failure, focus, loaded, skeleton, toast } from "./widgets.js";
 
@@ -51,6 +53,7 @@ export function casePage() {
         keys(
           ["C", "copy"],
           ["E", "edit"],
+          hasModel() && ["W", "rewrite"],
           ["1–9", "other article"],
           ["O", "open source"],
           ["S", "search"],
@@ -64,7 +67,7 @@ export function casePage() {
 const keys = (...pairs) =>
   h(
     "p.keys",
-    pairs.map(([key, use]) => h("span", h("kbd", key), ` ${use}`)),
+    pairs.filter(Boolean).map(([key, use]) => h("span", h("kbd", key), ` ${use}`)),
   );
 
 function caseBar(kase) {
@@ -79,9 +82,12 @@ function caseBar(kase) {
   return h(
     "div.case-bar",
     customerField(kase),
+    factsField(kase),
     h(
       "span.row",
-      offer(remember, "Close the case, and keep it in the customer's memory", "Remember"),
+      kase.closing
+        ? working("Summing up the case", kase.closing)
+        : offer(remember, "Close the case, and keep it in the customer's memory", "Remember"),
       offer(erase, "Erase this case", "Delete"),
       button("", newCase, { "aria-keyshortcuts": "n" }, icon("plus"), "New case"),
     ),
@@ -103,16 +109,29 @@ function customerField(kase) {
     onfocus: suggest,
     list: "customers",
     maxlength: 200,
-    placeholder: "Customer",
+    placeholder: "Customer's name",
     "aria-label": "Customer",
     autocomplete: "off",
   });
   const known = state.customers.map((value) => h("option", { value }));
-  const title = "Recalls what this customer has said before";
+  const title = "Greets them by their first name, and recalls what they have said before";
   return (
     isStaff() &&
     h("label.customer", { title }, icon("person"), input, h("datalist", { id: "customers" }, known))
   );
+}
+
+function factsField(kase) {
+  const input = h("input", {
+    value: kase.facts,
+    oninput: ({ target }) => fillIn(kase, { facts: target.value }),
+    maxlength: 1000,
+    placeholder: "Plan, platform, version",
+    "aria-label": "Facts about the customer",
+    autocomplete: "off",
+  });
+  const title = "What you know of the customer. The model reads it with the ticket.";
+  return hasModel() && h("label.customer.known", { title }, icon("info"), input);
 }
 
 export function nameCustomer(kase) {
@@ -146,7 +165,7 @@ function composer(kase, isFollowUp) {
       box,
       h(
         "div.tools",
-        !isFollowUp && customerField(kase),
+        !isFollowUp && [customerField(kase), factsField(kase)],
         button(
           ".quiet",
           toggle,
@@ -244,23 +263,13 @@ function searchResults(kase) {
   );
 }
 
-function askingView({ question, text, stopper }) {
-  const stop = button(".quiet", () => stopper.abort(), { "aria-keyshortcuts": "Escape" }, "Stop");
-  const doing = text ? "Writing. Nothing here is checked yet" : "Looking through the knowledge";
-  return h(
+const askingView = (asking) =>
+  h(
     "article.turn",
     { id: "asking", tabindex: -1, "aria-busy": true },
-    asked({ question, filter: {} }, {}),
-    h(
-      "div.main",
-      h(
-        "div.card",
-        h("div.status", h("i.spinner"), doing, stop),
-        text ? h("div.prose.writing", { dir: "auto" }, text) : skeleton(),
-      ),
-    ),
+    asked({ question: asking.question, filter: {} }, asking),
+    h("div.main", progressCard(asking)),
   );
-}
 
 /** A turn from another front door or an earlier release, of which only the words were kept. */
 const turnFromElsewhere = (kase, { question, answer }) =>
@@ -289,8 +298,7 @@ const turnFromElsewhere = (kase, { question, answer }) =>
 export function onCaseKey(event) {
   const kase = state.case;
   const turn = event.target.closest(".turn") ?? [...document.querySelectorAll(".turn")].at(-1);
-  if (event.key === "Escape")
-    return kase.asking ? kase.asking.stopper.abort() : turn?.focus({ preventScroll: true });
+  if (event.key === "Escape") return stop(kase) || turn?.focus({ preventScroll: true });
   if (event.target.matches("input, textarea, select")) return;
   const key = event.key.toLowerCase().replace(/^r$/, "e");
   const control = /^\w$/.test(key) && turn?.querySelector(`[aria-keyshortcuts="${key}"]`);

@@ -1,20 +1,21 @@
 // What a rep can do to the case in hand. The server keeps the case, and `state.case` shows it.
 
-import { call, stream } from "./api.js";
+import { call } from "./api.js";
 import { count } from "./format.js";
 import { randomId } from "./keyring.js";
 import { hasUnsaved, saveNow, saveSoon } from "./saving.js";
 import { reload, state, update } from "./state.js";
 import { action, announce, confirmed, copy, focus, toast } from "./widgets.js";
 
-const MAX_CHARACTERS = 50000;
+export const MAX_CHARACTERS = 50000;
 
-const post = (verb, body) => call(`cases/${verb}`, { body });
-const isKept = () => !state.me.public_only; // a public key has no memory
+const post = (verb, body, signal) => call(`cases/${verb}`, { body, signal });
+export const isKept = () => !state.me.public_only; // a public key has no memory
 // `existing` keeps a tab that was left open from bringing back a case that has been erased.
-const filledIn = ({ id, customer, filter, saved }) => ({
+export const filledIn = ({ id, customer, facts, filter, saved }) => ({
   id,
   customer: customer.trim(),
+  facts,
   filter,
   existing: saved,
 });
@@ -26,6 +27,7 @@ const blankCase = (id) => ({
   hasAddress: Boolean(id),
   saved: false, // whether the server is known to hold it
   customer: "",
+  facts: "",
   filter: {},
   typed: "",
   turns: [],
@@ -34,13 +36,25 @@ const blankCase = (id) => ({
   panels: {}, // by turn: its search, and what is unfolded or being drafted
   search: null, // a search made before any question
   asking: null,
+  closing: null,
   failure: null,
   changes: 0,
 });
 
 export const panelOf = (kase, turn) => (kase.panels[turn.id] ??= {});
-export const versionOf = (turn) => turn.versions.findLast(({ chosen }) => chosen === turn.chosen);
-export const textOf = (kase, draft) => kase.edits[draft.id] ?? draft.edit ?? draft.answer.answer;
+/** The drafts from the turn's present article: the first, and then each rewrite. */
+export const versionsOf = (turn) => turn.versions.filter(({ chosen }) => chosen === turn.chosen);
+export const versionOf = (turn) => versionsOf(turn).findLast(({ set_aside }) => !set_aside);
+
+const originalOf = ({ answer }) => (answer.answered ? answer.answer : answer.holding_reply);
+export const textOf = (kase, draft) => kase.edits[draft.id] ?? draft.edit ?? originalOf(draft);
+export const isEdited = (kase, draft) => textOf(kase, draft) !== originalOf(draft);
+
+/** The version in view, if it has words for the customer: an answer or a holding reply. */
+export function replyOf(turn) {
+  const version = versionOf(turn);
+  return version?.is_draft && originalOf(version) ? version : null;
+}
 
 /** `#ask?conversation=ID&customer=NAME&question=TEXT`. Each is optional, and nothing is asked yet. */
 export async function openCase(parameters) {
@@ -84,13 +98,11 @@ export async function openCase(parameters) {
 export async function refresh(kase, question = "") {
   await saveNow();
   const before = kase.changes;
-  const { asked, saved, customer, filter, typed, turns, asked_elsewhere } = await post("open", {
-    id: kase.id,
-    question: question.slice(0, MAX_CHARACTERS),
-  });
+  const opened = await post("open", { id: kase.id, question: question.slice(0, MAX_CHARACTERS) });
+  const { asked, saved, customer, facts, filter, typed, turns, asked_elsewhere } = opened;
   if (kase.changes !== before || kase.asking || hasUnsaved()) return { asked };
   // What was typed in this tab stays as it is: the server's copy has masks.
-  if (saved) Object.assign(kase, { customer, filter }, !kase.changes && { typed });
+  if (saved) Object.assign(kase, { customer, filter }, !kase.changes && { typed, facts });
   else if (kase.saved) Object.assign(kase, blankCase(kase.id));
   const masked = turns.flatMap((turn) => turn.versions).filter((draft) => draft.edit_masked);
   const edits = Object.entries(kase.edits).filter(([id]) => masked.some((d) => d.id === id));
@@ -103,7 +115,7 @@ export function newCase() {
   dispatchEvent(new Event("hashchange"));
 }
 
-function touch(kase, changes) {
+export function touch(kase, changes) {
   Object.assign(kase, { changes: kase.changes + 1, hasAddress: isKept() });
   if (kase === state.case && state.view === "ask" && isKept()) {
     // Without the link's own customer and question, which must not come back on a reload.
@@ -112,10 +124,14 @@ function touch(kase, changes) {
   update(kase, changes);
 }
 
-/** Change the customer, the filters or the text in the box. */
+/** Change the customer, the facts, the filters or the text in the box. */
 export function fillIn(kase, changes) {
   touch(kase, changes);
-  const typed = kase.typed.slice(0, MAX_CHARACTERS);
+  keepTyped(kase, kase.typed);
+}
+
+export function keepTyped(kase, text) {
+  const typed = text.slice(0, MAX_CHARACTERS);
   if (isKept()) saveSoon(kase.id, "cases/save", { ...filledIn(kase), typed }, afterSaving(kase));
 }
 
@@ -124,58 +140,17 @@ const afterSaving = (kase) => (error) => {
   else if (error.code === "not_found") action(() => refresh(kase))();
 };
 
-export async function ask(kase, question = kase.typed.trim(), thenFrom = "") {
-  if (kase.asking || !question) return focus("#question");
-  if (question.length > MAX_CHARACTERS)
-    return toast("That is over 50,000 characters. Paste the part that matters.");
-  const asking = { question, text: "", stopper: new AbortController() };
-  const typed = question === kase.typed.trim() ? "" : kase.typed;
-  touch(kase, { asking, typed, search: null, failure: null, showsFilters: false });
-  focus("#asking")?.scrollIntoView({ block: "start" });
-  const onEvent = (name, { text }) =>
-    name === "text" && update(asking, { text: asking.text + text });
-  try {
-    await saveNow();
-    const turn = await (isKept() ? askInCase : askAsOutsider)(kase, asking, onEvent);
-    const isWatched = document.activeElement.matches("#asking, #asking *, body");
-    const needsDraft = isKept() && (thenFrom || turn.answer?.answered);
-    panelOf(kase, turn).drafting = needsDraft;
-    touch(kase, { asking: null, saved: isKept(), turns: [...kase.turns, turn] });
-    if (kase.typed) fillIn(kase, {});
-    if (isWatched && kase === state.case) reveal(turn);
-    if (needsDraft) await draft(kase, turn, thenFrom);
-    else announce(turn.answer?.answered ? turn.answer.answer : "The knowledge has no answer.");
-  } catch (failure) {
-    // The question goes back into the box, where it is saved like any other text.
-    fillIn(kase, { asking: null, failure, typed: [question, kase.typed].join("\n\n").trim() });
-    if (kase === state.case) focus("#question");
-  }
-}
-
-const askInCase = (kase, { question, stopper: { signal } }, onEvent) =>
-  stream("cases/ask", { body: { ...filledIn(kase), question }, signal }, onEvent);
-
-async function askAsOutsider({ turns, filter }, { question, stopper: { signal } }, onEvent) {
-  const history = turns.slice(-3).flatMap((turn) => [
-    { role: "user", text: turn.question },
-    { role: "assistant", text: turn.answer.answer },
-  ]);
-  const body = { question, filter, history, stream: true };
-  const answer = await stream("ask", { body, signal }, onEvent);
-  return { id: answer.id, question, filter, answer, versions: [], chosen: "", helpful: null };
-}
-
 export const reveal = (turn) =>
   focus(`#turn-${turn.id}`, { preventScroll: true })?.scrollIntoView({ block: "start" });
 
 /** Run a change to a turn after the ones before it, and show the turn that comes back. */
-function change(kase, turn, verb, body) {
+export function change(kase, turn, request) {
   const panel = panelOf(kase, turn);
   const run = async () => {
     kase.changes += 1;
     await saveNow();
     try {
-      const changed = await post(verb, body);
+      const changed = await request();
       touch(kase, { turns: kase.turns.map((each) => (each.id === turn.id ? changed : each)) });
       return changed;
     } catch (error) {
@@ -186,36 +161,9 @@ function change(kase, turn, verb, body) {
   return (panel.latest = (panel.latest ?? Promise.resolve()).then(run, run));
 }
 
-/** Draft from a document, or with "" from Caselore's own choice. Earlier edits are kept. */
-export async function draft(kase, turn, doc_id, { again = false } = {}) {
-  const [panel, mine] = [panelOf(kase, turn), {}];
-  update(panel, { drafting: mine, failure: null });
-  try {
-    const changed = await change(kase, turn, "draft", {
-      turn: turn.id,
-      doc_id: doc_id || null,
-      again,
-    });
-    const { answer, is_draft } = versionOf(changed) ?? {};
-    const caution =
-      answer?.certainty === "check" && !doc_id ? " It is a best guess: check it." : "";
-    announce(
-      is_draft && answer.answered
-        ? `The reply is drafted.${caution}`
-        : "There is an answer for you, but no reply for the customer.",
-    );
-  } catch (error) {
-    panel.failure = { error, retry: () => draft(kase, turn, doc_id, { again }) };
-  }
-  update(panel, panel.drafting === mine ? { drafting: null } : {});
-}
-
-export async function draftAgain(kase, turn) {
-  const present = versionOf(turn);
-  const isEdited = present?.answer.answered && textOf(kase, present) !== present.answer.answer;
-  const warning = "Your edits to this draft are dropped.";
-  if (isEdited && !(await confirmed("Draft again?", warning, "Drop my edits"))) return;
-  await draft(kase, turn, turn.chosen, { again: true });
+/** Go back to the draft before a rewrite, or forward again. */
+export async function restore(kase, turn, reply) {
+  await change(kase, turn, () => post("restore", { draft: reply.id }));
 }
 
 export function edit(kase, reply, text) {
@@ -231,7 +179,7 @@ export async function copyReply(kase, turn, reply) {
 /** The reply is on the clipboard, by the button or by hand. */
 export async function sent(kase, turn, reply) {
   const body = { draft: reply.id, text: textOf(kase, reply) };
-  const { taught } = await change(kase, turn, "send", body).catch(async (error) => {
+  const { taught } = await change(kase, turn, () => post("send", body)).catch(async (error) => {
     // It was withdrawn while this tab was open, so it must not stay ready to be pasted.
     if (error.code === "not_found") await copy(" ", "");
     throw error;
@@ -241,16 +189,13 @@ export async function sent(kase, turn, reply) {
 }
 
 export async function offer(kase, turn, reply) {
-  await change(kase, turn, "offer", { draft: reply.id, text: textOf(kase, reply) });
+  await change(kase, turn, () => post("offer", { draft: reply.id, text: textOf(kase, reply) }));
   toast("Offered. Once an admin approves it, such tickets open with your words.");
 }
 
 export async function vote(kase, turn, helpful) {
-  if (isKept())
-    await change(kase, turn, "vote", {
-      turn: turn.id,
-      helpful: turn.helpful === helpful ? null : helpful,
-    });
+  const body = { turn: turn.id, helpful: turn.helpful === helpful ? null : helpful };
+  if (isKept()) await change(kase, turn, () => post("vote", body));
   else await call("feedback", { body: { answer_id: turn.id, helpful } });
   if (!isKept()) update(turn, { helpful });
   announce("Your vote was saved.");
@@ -258,7 +203,7 @@ export async function vote(kase, turn, helpful) {
 
 /** Mark the right article, or with null undo that. */
 export async function teach(kase, turn, doc_id) {
-  await change(kase, turn, "teach", { turn: turn.id, doc_id });
+  await change(kase, turn, () => post("teach", { turn: turn.id, doc_id }));
   announce(doc_id ? "Marked as the right article." : "The lesson was undone.");
 }
 
@@ -282,9 +227,7 @@ export async function forgetMemory(kase, hit) {
 }
 
 const hasUnsentEdits = (kase) =>
-  kase.turns.some(({ versions }) =>
-    versions.some((each) => !each.sent && textOf(kase, each) !== each.answer.answer),
-  );
+  kase.turns.some(({ versions }) => versions.some((each) => !each.sent && isEdited(kase, each)));
 
 export async function remember(kase) {
   const customer = kase.customer.trim();
@@ -292,12 +235,23 @@ export async function remember(kase) {
     focus("#customer");
     return toast("Name the customer first, so that the next rep finds it.");
   }
+  if (kase.asking) return toast("Wait for the answer, or stop it, before you close the case.");
   const warning = "Closing the case drops the text that you have typed here and not copied.";
   const isAtRisk = hasUnsentEdits(kase) || kase.typed.trim();
   if (isAtRisk && !(await confirmed("Close the case?", warning, "Close and remember"))) return;
-  await saveNow();
-  const { memories } = await post("end", { id: kase.id, customer });
-  leave(kase, `Case closed. ${count(memories.length, "memory", "memories")} kept for ${customer}.`);
+  const stopper = new AbortController();
+  update(kase, { closing: { stopper } });
+  try {
+    await saveNow();
+    const { memories } = await post("end", { id: kase.id, customer }, stopper.signal);
+    const kept = count(memories.length, "memory", "memories");
+    leave(kase, `Case closed. ${kept} kept for ${customer}.`);
+  } catch (error) {
+    if (error.code !== "stopped") throw error;
+    toast("Stopped. The case is still open.");
+  } finally {
+    update(kase, { closing: null });
+  }
 }
 
 export async function erase(kase) {

@@ -38,6 +38,7 @@ const ACTIONS = {
   approve_reply: "Approved a reply",
   hold_reply: "Held a reply",
   delete_reply: "Deleted a reply",
+  set_guidance: "Changed the guidance",
   erase_customer: "Erased a customer",
   erase_user: "Erased a user",
   export_customer: "Exported a customer's records",

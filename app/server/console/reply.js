@@ -1,20 +1,27 @@
 // The cards of a turn: the draft for the customer, and the answer for the rep alone.
 
-import { copyReply, draftAgain, edit, offer, sent, teach, textOf, vote } from "./case.js";
+import {
+  copyReply,
+  edit,
+  isEdited,
+  offer,
+  restore,
+  sent,
+  teach,
+  textOf,
+  versionsOf,
+  vote,
+} from "./case.js";
 import { button, h, icon } from "./dom.js";
+import { draftAgain, rewrite } from "./drafting.js";
 import { day } from "./format.js";
 import { titleOf } from "./hits.js";
+import { certainty, disposition, warning } from "./outcome.js";
 import { sentences } from "./prose.js";
-import { state, update } from "./state.js";
-import { action, badge, copy, focus, note } from "./widgets.js";
+import { hasModel, state, update } from "./state.js";
+import { action, badge, copy, field, focus, note } from "./widgets.js";
 
 const METHODS = { quoted: "Quoted from the sources", generated: "Written by a model, and checked" };
-const CERTAINTIES = {
-  sure: ["sure", "Sure", "You can trust this source."],
-  check: ["warn", "Check", "A best guess. Read it against the ticket."],
-  chosen: ["person", "Your choice", "Copying this reply teaches the article."],
-  picked: ["person", "Your choice", ""],
-};
 const MASK = /\[[A-Z_]+\]/;
 const MOST_OF_THE_TEXT = 0.8;
 
@@ -23,28 +30,61 @@ export const citedIn = ({ sentences: lines, sources }) =>
 
 export const isInternal = (answer) => citedIn(answer).some((hit) => hit.audience !== "public");
 
-function certainty(kind, ...more) {
-  const [symbol, word, meaning] = CERTAINTIES[kind] ?? CERTAINTIES.check;
+export const retryButton = ({ kase, turn }) =>
+  !state.me.public_only &&
+  button(
+    "",
+    action(() => draftAgain(kase, turn)),
+    "Draft again",
+  );
+
+/** An answer for the customer, or else a holding reply. */
+export function draftCard(view, reply, { hasVotes }) {
+  const { kase, turn } = view;
+  const { answer } = reply;
+  const ownKind = turn.chosen ? (reply.sent ? "picked" : "chosen") : answer.certainty;
+  const kind = answer.answered ? ownKind : "held";
+  const wasMasked = reply.edit_masked && MASK.test(textOf(kase, reply));
+  const toChoices = () =>
+    focus(`#turn-${turn.id} .choices .hit`) ?? focus(`#turn-${turn.id} [type=search]`);
+  const others = button(".text.narrow-only", toChoices, "Other articles");
   return h(
-    "p.certainty",
-    h("strong", { class: kind }, icon(symbol), word),
-    h("span", meaning),
-    more,
+    "div.card.draft",
+    { class: kind },
+    answer.answered ? certainty(kind, { isDraft: true }, others) : disposition(answer, others),
+    answer.answered && [origin(answer), requests(view, answer)],
+    warning(answer, retryButton(view)),
+    answer.outdated &&
+      note("caution", null, "The article has changed since this was drafted.", retryButton(view)),
+    wasMasked &&
+      note(
+        "caution",
+        null,
+        "Personal details in your edits were masked when they were saved. Put them back before you send.",
+      ),
+    rewrites(view, reply),
+    editor(view, reply),
+    h("div.send", replyActions(view, reply, hasVotes), taughtLine(view)),
+    hasModel() && rewriteForm(view, reply),
+    answer.answered &&
+      !answer.approved_reply &&
+      h(
+        "details",
+        { key: reply.id },
+        h("summary", METHODS[answer.method]),
+        withCitations(answer, view.open),
+      ),
   );
 }
 
-export function draftCard(view, reply, { hasVotes }) {
-  const { kase, turn, panel } = view;
-  const { answer } = reply;
+function editor({ kase, turn }, reply) {
   const text = textOf(kase, reply);
-  const isEdited = text !== answer.answer;
   const copyIt = action(() => copyReply(kase, turn, reply));
-  const editor = h("textarea.reply", {
+  return h("textarea.reply", {
     key: reply.id,
     value: text,
     rows: text.split("\n").length + 3, // for browsers that cannot size a field to its text
     maxlength: 50000,
-    readonly: Boolean(panel.drafting),
     oninput: ({ target }) => edit(kase, reply, target.value),
     onkeydown: (event) =>
       event.key === "Enter" && (event.ctrlKey || event.metaKey) && copyIt(event),
@@ -56,69 +96,69 @@ export function draftCard(view, reply, { hasVotes }) {
     "aria-keyshortcuts": "e",
     dir: "auto",
   });
-  const kind = turn.chosen ? (reply.sent ? "picked" : "chosen") : answer.certainty;
-  const wasMasked = reply.edit_masked && MASK.test(text);
-  const toChoices = () =>
-    focus(`#turn-${turn.id} .choices .hit`) ?? focus(`#turn-${turn.id} [type=search]`);
-  const again = action(() => draftAgain(kase, turn));
+}
+
+function replyActions(view, reply, hasVotes) {
+  const { kase, turn } = view;
+  const isChanged = isEdited(kase, reply);
+  const quiet = (work, label) => button(".quiet", action(work), { key: label }, label);
   return h(
-    "div.card.draft",
-    { class: kind },
-    certainty(kind, button(".text.narrow-only", toChoices, "Other articles")),
-    origin(answer),
-    requests(view, answer),
-    answer.notice && note("plain", null, answer.notice.message),
-    answer.outdated &&
-      note(
-        "caution",
-        null,
-        "The article has changed since this was drafted.",
-        button("", again, "Draft again"),
-      ),
-    wasMasked &&
-      note(
-        "caution",
-        null,
-        "Personal details in your edits were masked when they were saved. Put them back before you send.",
-      ),
-    editor,
-    h(
-      "div.send",
-      h(
-        "div.row.reply-actions",
-        button(
-          ".primary",
-          copyIt,
-          { "aria-keyshortcuts": "c", title: "C, or Ctrl+Enter while editing" },
-          icon("copy"),
-          "Copy reply",
-        ),
-        reply.offered
-          ? badge("plain", "Offered for approval")
-          : isEdited &&
-              button(
-                ".quiet",
-                action(() => offer(kase, turn, reply)),
-                { key: "offer" },
-                "Offer for approval",
-              ),
-        isEdited && button(".quiet", again, { key: "again" }, "Start over"),
-        reply.sent && h("span.thanks", icon("check"), "Copied"),
-        hasVotes && votes(view),
-      ),
-      taughtLine(view),
+    "div.row.reply-actions",
+    button(
+      ".primary",
+      action(() => copyReply(kase, turn, reply)),
+      { "aria-keyshortcuts": "c", title: "C, or Ctrl+Enter while editing" },
+      icon("copy"),
+      "Copy reply",
     ),
-    !answer.approved_reply &&
-      h(
-        "details",
-        { key: reply.id },
-        h("summary", METHODS[answer.method]),
-        withCitations(answer, view.open),
-      ),
+    reply.offered
+      ? badge("plain", "Offered for approval")
+      : reply.answer.answered &&
+          (isChanged || reply.instruction) &&
+          quiet(() => offer(kase, turn, reply), "Offer for approval"),
+    (isChanged || hasModel()) && quiet(() => draftAgain(kase, turn), "Start over"),
+    reply.sent && h("span.thanks", icon("check"), "Copied"),
+    hasVotes && votes(view),
   );
 }
 
-export function answerCard(view, answer) {
+const rewriteForm = ({ kase, turn, panel }, reply) =>
+  h(
+    "form.rewrite",
+    { onsubmit: action(() => rewrite(kase, turn, reply)) },
+    field("input", panel, "instruction", {
+      placeholder: "What should change? “Shorter”, “she is on a Mac”",
+      maxlength: 2000,
+      autocomplete: "off",
+      "aria-label": "How to rewrite the draft",
+      "aria-keyshortcuts": "w",
+    }),
+    h("button", "Rewrite"),
+  );
+
+/** The instruction behind a version, and the way to those before and after it. */
+export function rewrites({ kase, turn }, version) {
+  const versions = versionsOf(turn);
+  if (versions.length < 2) return null;
+  const at = versions.indexOf(version);
+  const step = (to, label) =>
+    to &&
+    button(
+      ".text",
+      action(() => restore(kase, turn, to)),
+      { key: label },
+      label,
+    );
+  const about = version.instruction ? ["Rewritten: ", h("q", version.instruction)] : "First draft";
+  return h(
+    "p.rewrites",
+    h("span", { dir: "auto" }, about),
+    step(versions[at - 1], "Earlier draft"),
+    step(versions[at + 1], "Later draft"),
+  );
+}
+
+export function answerCard(view, answer, { hasWarning }) {
   const { turn } = view;
   const internal = isInternal(answer);
   const copied = internal
@@ -130,12 +170,12 @@ export function answerCard(view, answer) {
     { class: kind },
     h(
       "div.row.spread",
-      certainty(kind),
+      certainty(kind, { isDraft: false }),
       internal && badge("caution", icon("lock"), "Not for the customer"),
     ),
     origin(answer),
     requests(view, answer),
-    answer.notice && note("plain", null, answer.notice.message),
+    hasWarning && warning(answer),
     answer.outdated && note("caution", null, "A source has changed since this was answered."),
     withCitations(answer, view.open),
     h(

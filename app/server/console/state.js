@@ -12,7 +12,7 @@ export const state = {
   parameters: new URLSearchParams(),
   case: null,
   page: {},
-  status: null, // the freshness of the knowledge
+  status: null, // the freshness of the knowledge, and whether there is a language model
   unsaved: "", // why the rep's latest changes are not on the server
   customers: [],
   chore: null,
@@ -20,6 +20,9 @@ export const state = {
   toast: "",
   announcement: "",
 };
+
+/** Whether a language model writes the replies. */
+export const hasModel = () => Boolean(state.status?.llm);
 
 let draw = () => {};
 

@@ -1,23 +1,46 @@
 // One question: the reply that is ready to send, and beside it where else an answer may be.
 
 import { call } from "./api.js";
-import { ask, draft, forgetMemory, panelOf, reveal, teach, versionOf } from "./case.js";
+import { forgetMemory, isEdited, panelOf, replyOf, reveal, teach, versionOf } from "./case.js";
 import { button, h, icon } from "./dom.js";
+import { ask, draft } from "./drafting.js";
 import { choiceRow, sourceRow, ticketRow } from "./hits.js";
+import { disposition, warning } from "./outcome.js";
+import { progressCard } from "./progress.js";
 import { openReader } from "./reader.js";
-import { answerCard, citedIn, draftCard, isInternal, taughtLine, votes } from "./reply.js";
+import {
+  answerCard,
+  citedIn,
+  draftCard,
+  isInternal,
+  retryButton,
+  rewrites,
+  taughtLine,
+  votes,
+} from "./reply.js";
 import { state } from "./state.js";
-import { action, badge, failure, foldable, loaded, note, searchBox, skeleton } from "./widgets.js";
+import { badge, failure, foldable, loaded, note, searchBox } from "./widgets.js";
 
 export function turnView(kase, turn) {
-  const [panel, version] = [panelOf(kase, turn), versionOf(turn)];
-  const reply = version?.is_draft && version.answer.answered ? version : null;
-  // The rep's own answer is shown too where it says more than a customer may be told.
+  const [panel, version, reply] = [panelOf(kase, turn), versionOf(turn), replyOf(turn)];
   const own = turn.chosen ? (version?.is_draft ? null : version?.answer) : turn.answer;
-  const showsOwn = own?.answered && (isInternal(own) || !(reply || panel.drafting));
-  const shown = [showsOwn && own, reply?.answer].filter(Boolean);
+  const outcome = version?.answer ?? own;
+  const drafted = reply?.answer.answered && reply.answer;
+  // The rep's own answer is shown too where it says more than the customer is told.
+  const showsOwn = own?.answered && (isInternal(own) || !drafted);
+  const shown = [showsOwn && own, drafted].filter(Boolean);
   const view = { kase, turn, panel, open: (hit) => read(kase, turn, hit, shown) };
-  const isDeclined = turn.answer && !turn.answer.answered && !turn.chosen && !panel.drafting;
+  const isDeclined = outcome && !outcome.answered && !reply;
+  const listsChoices = isDeclined && outcome.disposition !== "no_reply" && !panel.drafting;
+  const hasVotes = !showsOwn && !turn.chosen;
+  const hasWarning = own === outcome || own?.notice?.message !== outcome?.notice?.message;
+  const cards = [
+    reply && draftCard(view, reply, { hasVotes }),
+    isDeclined && declinedCard(view, outcome, { hasVotes, listsChoices }),
+    !reply && !isDeclined && withoutReply(view, version, own),
+  ];
+  // What only the team knows comes first, and a mere guess last.
+  if (showsOwn) cards.splice(isInternal(own) ? 0 : 3, 0, answerCard(view, own, { hasWarning }));
   return h(
     "article.turn",
     { key: turn.id, id: `turn-${turn.id}`, tabindex: -1, "aria-busy": Boolean(panel.drafting) },
@@ -25,16 +48,12 @@ export function turnView(kase, turn) {
     h(
       "div.main",
       panel.failure && failure(panel.failure.error, panel.failure.retry),
-      showsOwn && answerCard(view, own),
-      isDeclined && declinedCard(view),
-      reply && draftCard(view, reply, { hasVotes: !showsOwn && !turn.chosen }),
-      !reply && !isDeclined && withoutReply(view, version, own),
-      !reply && taughtLine(view),
+      panel.drafting ? progressCard(panel.drafting) : [cards, !reply && taughtLine(view)],
     ),
     h(
       "div.beside",
       sources(turn, shown, view.open),
-      !isDeclined && choices(view, turn.answer?.answered ? "Other articles" : "Nearest articles"),
+      !listsChoices && choices(view, drafted ? "Other articles" : "Nearest articles"),
       similarTickets(view),
     ),
   );
@@ -54,29 +73,46 @@ function read(kase, turn, hit, shown) {
       .map(({ text }) => text),
   );
   const isDocument = hit.kind !== "memory" && !state.me.public_only;
+  const answerFrom = () => switchTo(kase, turn, hit);
+  const markRight = async () => {
+    const marking = teach(kase, turn, hit.doc_id);
+    await Promise.all([marking, !isInUse(turn, hit) && answerFrom()]);
+  };
   const actions = [
-    isDocument &&
-      !quoted.length && ["Answer from this", () => (reveal(turn), draft(kase, turn, hit.doc_id))],
-    isDocument &&
-      hit.kind === "article" && ["This is the right article", () => teach(kase, turn, hit.doc_id)],
+    isDocument && !isInUse(turn, hit) && ["Answer from this", answerFrom],
+    isDocument && hit.kind === "article" && ["This is the right article", markRight],
     hit.kind === "memory" && hit.metadata.id && ["Forget this", () => forgetMemory(kase, hit)],
   ];
   return openReader(hit, { quoted, actions });
 }
 
+/** Whether the draft in view, or for an internal document the answer, already rests on it. */
+function isInUse(turn, hit) {
+  const inView = versionOf(turn)?.answer;
+  const answer = hit.audience === "public" || turn.chosen ? inView : turn.answer;
+  return Boolean(answer) && citedIn(answer).some(({ doc_id }) => doc_id === hit.doc_id);
+}
+
+/** The draft that Caselore chose the article for, or else the rep's answer. */
+const firstOf = (turn) => turn.versions.find(({ chosen }) => !chosen)?.answer ?? turn.answer;
+
+/** The `chosen` of a document's draft, which is "" where it is Caselore's own choice. */
+function chosenFor(turn, hit) {
+  if (turn.versions.some(({ chosen }) => chosen === hit.doc_id)) return hit.doc_id;
+  const cited = new Set((firstOf(turn) ? citedIn(firstOf(turn)) : []).map((each) => each.doc_id));
+  return cited.size === 1 && cited.has(hit.doc_id) ? "" : hit.doc_id;
+}
+
+function switchTo(kase, turn, hit) {
+  reveal(turn);
+  return draft(kase, turn, chosenFor(turn, hit));
+}
+
 function withoutReply({ kase, turn, panel }, version, own) {
   if (state.me.public_only) return null;
-  if (panel.drafting)
-    return h("div.card", h("div.status", h("i.spinner"), "Drafting the reply"), skeleton());
   if (version) {
-    const reason = turn.chosen
-      ? "This document gives nothing that a customer may be sent."
-      : "No public article covers this.";
-    return note(
-      "plain",
-      "No reply for the customer",
-      `${reason} Choose another article, or write to them in your own words.`,
-    );
+    const advice = "Choose a public article, or write to them in your own words.";
+    return note("plain", "No reply for the customer", `This document is internal. ${advice}`);
   }
   const isWithdrawn = turn.chosen || !own;
   const retry = turn.answer ? () => draft(kase, turn, "") : () => ask(kase, turn.question);
@@ -90,13 +126,17 @@ function withoutReply({ kase, turn, panel }, version, own) {
   return !panel.failure && note("caution", title, reason, button("", retry, label));
 }
 
-const declinedCard = (view) =>
-  h(
-    "div.card",
-    note("caution", "No answer in the knowledge", view.turn.answer.notice.message),
-    choices(view, "Nearest articles"),
-    h("div.row.spread", h("span.muted", "Was it right to decline?"), votes(view)),
+function declinedCard(view, answer, { hasVotes, listsChoices }) {
+  const version = versionOf(view.turn);
+  return h(
+    "div.card.declined",
+    disposition(answer),
+    warning(answer, retryButton(view)),
+    version && rewrites(view, version),
+    listsChoices && choices(view, "Nearest articles"),
+    hasVotes && h("div.row.spread", h("span.muted", "Was that right?"), votes(view)),
   );
+}
 
 function sources(turn, shown, open) {
   const recalled = turn.answer?.sources.filter(({ kind }) => kind === "memory") ?? [];
@@ -109,18 +149,16 @@ function sources(turn, shown, open) {
 
 /** The next best articles, or the hits of a search. One press answers from any of them. */
 function choices({ kase, turn, panel, open }, title) {
-  const { answer } = turn;
-  const first = answer?.answered && citedIn(answer)[0];
-  const nearest = answer
-    ? [...(answer.answered ? [] : answer.sources), ...answer.alternatives]
-    : [];
-  const isEdited = (doc_id) =>
-    turn.versions.some((each) => each.chosen === doc_id && (kase.edits[each.id] ?? each.edit));
+  const nearest = [firstOf(turn), turn.answer].flatMap((answer) =>
+    answer ? [...(answer.answered ? [] : answer.sources), ...answer.alternatives] : [],
+  );
+  const hasEdits = (doc_id) =>
+    turn.versions.some((each) => each.chosen === doc_id && isEdited(kase, each));
   const row = (hit, n) => {
     if (state.me.public_only) return sourceRow([hit], open);
-    const doc_id = hit.doc_id === first?.doc_id ? "" : hit.doc_id;
-    const choose = action(() => (reveal(turn), draft(kase, turn, doc_id)));
-    const marks = isEdited(doc_id) && badge("plain", "Has your edits");
+    const doc_id = chosenFor(turn, hit);
+    const choose = () => switchTo(kase, turn, hit);
+    const marks = hasEdits(doc_id) && badge("plain", "Has your edits");
     const shortcut = n < 9 ? `${n + 1}` : null;
     return choiceRow(hit, {
       verb: "Answer from",
@@ -134,8 +172,9 @@ function choices({ kase, turn, panel, open }, title) {
   const list = (hits, none) => (hits.length ? h("ul.hits", hits.map(row)) : h("p.muted", none));
   const find = (body) => call("search", { body });
   const wanted = { query: panel.query, k: 6, filter: kase.filter };
-  const distinct = [...Map.groupBy(nearest, (hit) => hit.doc_id).values()].map(([hit]) => hit);
-  const back = action(() => (reveal(turn), draft(kase, turn, "")));
+  const others = nearest.filter((hit) => chosenFor(turn, hit));
+  const distinct = [...Map.groupBy(others, (hit) => hit.doc_id).values()].map(([hit]) => hit);
+  const back = () => (reveal(turn), draft(kase, turn, ""));
   return h(
     "section.choices",
     h("h3.caption", panel.query ? "Search results" : title),
@@ -149,7 +188,7 @@ function choices({ kase, turn, panel, open }, title) {
       ? loaded(panel, "hits", wanted, find, ({ hits }) => list(hits, "Nothing matches."))
       : list(distinct, "Nothing else comes close."),
     turn.chosen &&
-      first &&
+      turn.answer &&
       button(
         ".quiet.back",
         back,

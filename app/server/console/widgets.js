@@ -12,6 +12,7 @@ const FAILURES = {
   unauthorized: "You were signed out",
   invalid_request: "That could not be sent",
   not_found: "Not found",
+  model_unavailable: "The model failed",
   stopped: "Stopped",
 };
 export const PAGE = 25;

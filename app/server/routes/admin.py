@@ -12,7 +12,7 @@ from caselore.server.chores import Chore, ChoreName
 from caselore.server.errors import HttpError
 from caselore.server.keys import Key, Role
 from caselore.server.service import Service, context
-from caselore.server.wire import Body, DocId, K, Name, Offset, reply
+from caselore.server.wire import Body, DocId, Done, K, Name, Offset, Text, reply
 
 router = APIRouter(prefix="/v1/admin", tags=["Admin"])
 
@@ -41,6 +41,11 @@ class KeyBody(Body):
     name: Name
     role: Role = "rep"
     public_only: bool = False
+
+
+class GuidanceBody(Body):
+    guidance: Annotated[Text, Field(max_length=4000)]
+    replaces: Text = Field(description="The guidance as you read it, so that no change is lost.")
 
 
 @router.get("/chore", response_model=dict[str, Chore | None])
@@ -105,6 +110,23 @@ async def forget(body: ForgetBody, request: Request) -> Response:
     service, caller = _admin(request)
     await service.records.run(service.lore.document, body.doc_id)
     return await _begin(service, caller, "forget", body.doc_id, doc_id=body.doc_id)
+
+
+@router.get("/guidance", response_model=dict[str, str | None])
+async def read_guidance(request: Request) -> Response:
+    """The team's guidance for a language model, and any `obstacle` to changing it here."""
+    service, _ = _admin(request)
+    return reply(await service.records.run(service.lore.oversight.guidance))
+
+
+@router.post("/guidance", response_model=Done)
+async def set_guidance(body: GuidanceBody, request: Request) -> Response:
+    """Write `answer.guidance` to caselore.toml. The next question follows it."""
+    service, caller = _admin(request)
+    write = service.lore.oversight.set_guidance
+    await service.records.run(write, body.guidance, replaces=body.replaces)
+    await service.audit(caller, "set_guidance")
+    return reply({"ok": True})
 
 
 @router.get("/keys", response_model=dict[str, list[Key]])

@@ -8,15 +8,17 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
+from caselore.cases import Work
 from caselore.models.chat import Waiting
 from caselore.server.routes.conversations import remembered
 from caselore.server.service import context
-from caselore.server.streaming import AnswerStream, Event
-from caselore.server.wire import Body, DocId, Done, K, Name, Offset, Text, reply, served_as
+from caselore.server.streaming import AnswerStream, Event, last_of
+from caselore.server.wire import Body, DocId, Done, K, Name, Offset, Short, Text, reply, served_as
 
 router = APIRouter(prefix="/v1/cases", tags=["Cases"])
 
 Result = dict[str, Any]
+_OR_STREAMED = served_as("text/event-stream")
 _Short = Annotated[str, Field(max_length=200)]
 
 
@@ -36,6 +38,9 @@ class OpenCaseBody(CaseBody):
 
 class _FilledCase(CaseBody):
     customer: _Short = ""
+    facts: Annotated[Short, Field(max_length=1000)] = Field(
+        default="", description="What the rep knows of the customer, in their own words."
+    )
     filter: dict[Name, _Short] = Field(default={}, max_length=16)
     existing: bool = Field(default=False, description="Refuse if the case is no longer there.")
 
@@ -46,6 +51,7 @@ class SaveCaseBody(_FilledCase):
 
 class AskInCaseBody(_FilledCase):
     question: Text
+    doc_id: DocId | None = Field(default=None, description="Answer from this document.")
 
 
 class EndCaseBody(CaseBody):
@@ -56,11 +62,20 @@ class DraftBody(Body):
     turn: Name
     doc_id: DocId | None = Field(default=None, description="Caselore's own choice if left out.")
     again: bool = Field(default=False, description="Replace that draft, and drop its edits.")
+    stream: bool = False
 
 
-class EditBody(Body):
+class RestoreBody(Body):
     draft: Name
+
+
+class EditBody(RestoreBody):
     text: Text
+
+
+class RewriteBody(EditBody):
+    instruction: Short = Field(min_length=1, examples=["shorter"])
+    stream: bool = False
 
 
 class VoteBody(Body):
@@ -99,7 +114,7 @@ async def save_case(body: SaveCaseBody, request: Request) -> Response:
 
 @router.post("/ask", response_class=Response, responses=served_as("text/event-stream"))
 async def ask_in_case(body: AskInCaseBody, request: Request) -> Response:
-    """Ask, as the events `sources`, `text` (repeated) and `turn`."""
+    """Ask and draft, as the events `stage`, `sources` and `text`, and last `turn`."""
     service, caller = context(request)
 
     def events() -> Generator[Event | Waiting, None, None]:
@@ -109,19 +124,39 @@ async def ask_in_case(body: AskInCaseBody, request: Request) -> Response:
                     service.metrics.count_answer(event["answer"]["method"])
                 yield event
 
-    return await AnswerStream(service.answers.each(events()), outsider=False).opened()
+    return await AnswerStream(service.answers.each(events()), outsider=False, stages=True).opened()
 
 
-@router.post("/draft", response_model=Result)
+@router.post("/draft", response_model=Result, responses=_OR_STREAMED)
 async def draft_reply(body: DraftBody, request: Request) -> Response:
     """Draft the reply to a turn, or switch it to another article. It is not another question."""
     service, caller = context(request)
     draft, doc_id = service.lore.cases.draft, body.doc_id or ""
-    return reply(
-        await service.answers.run(
-            draft, body.turn, doc_id=doc_id, again=body.again, user=caller.user
-        )
-    )
+    work = draft(body.turn, doc_id=doc_id, again=body.again, user=caller.user)
+    return await _turn_after(work, request, stream=body.stream)
+
+
+@router.post("/rewrite", response_model=Result, responses=_OR_STREAMED)
+async def rewrite_draft(body: RewriteBody, request: Request) -> Response:
+    """Have the language model rewrite your version of a draft, which is kept."""
+    service, caller = context(request)
+    work = service.lore.cases.rewrite(body.draft, body.text, body.instruction, user=caller.user)
+    return await _turn_after(work, request, stream=body.stream)
+
+
+async def _turn_after(work: Work, request: Request, *, stream: bool) -> Response:
+    events = context(request)[0].answers.each(work)
+    if stream:
+        return await AnswerStream(events, outsider=False, stages=True).opened()
+    return reply(await last_of(events, request))
+
+
+@router.post("/restore", response_model=Result)
+async def restore_draft(body: RestoreBody, request: Request) -> Response:
+    """Go back to the draft before a rewrite, or forward again."""
+    service, caller = context(request)
+    restore = service.lore.cases.restore
+    return reply(await service.records.run(restore, body.draft, user=caller.user))
 
 
 @router.post("/edit", response_model=Done)

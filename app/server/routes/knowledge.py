@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from caselore.answer.events import Drafted
 from caselore.core.records import Answer, Filter, Turn
 from caselore.models.chat import Waiting
 from caselore.pipelines.ask import AskRequest
@@ -23,6 +24,7 @@ from caselore.server.wire import (
     Identity,
     Passages,
     SearchBody,
+    StopBody,
     reply,
 )
 
@@ -62,6 +64,8 @@ async def ask(body: AskBody, request: Request) -> Response:
     service, caller = context(request)
     if caller.public_only and (body.conversation or body.namespaces):
         raise forbidden("A public key has no memory. Send earlier turns as `history` instead.")
+    if caller.public_only and body.with_draft:
+        raise forbidden("A public key gets one answer. Use `reply` instead of `with_draft`.")
     asked = AskRequest(
         text=body.question,
         conversation=body.conversation,
@@ -76,24 +80,38 @@ async def ask(body: AskBody, request: Request) -> Response:
         instruction=body.instruction,
         draft=body.draft,
         reply=body.reply,
+        with_draft=body.with_draft,
         doc_id=body.doc_id,
         front_door="http",
         public_only=caller.public_only,
     )
 
+    beside: dict[str, object] = {}
+
     def counted() -> Generator[Event | Waiting, None, None]:
         with closing(service.lore.answer_events(asked)) as events:
             for event in events:
+                if isinstance(event, Drafted):
+                    beside["draft"] = event.answer.to_dict()
                 if isinstance(event, Answer):
                     service.metrics.count_answer(event.method)
                 yield event
 
     events = (service.public_answers if caller.public_only else service.answers).each(counted())
+    if body.request_id:
+        events = service.stops.watched(events, (caller.user, body.request_id))
     if body.stream:
-        return await AnswerStream(events, outsider=caller.public_only).opened()
+        return await AnswerStream(events, outsider=caller.public_only, stages=body.stages).opened()
     answer = await last_of(events, request)
     assert isinstance(answer, Answer)
-    return reply(answer.to_dict())
+    return reply(answer.to_dict() | beside)
+
+
+@router.post("/v1/ask/stop", response_model=Done)
+async def stop_asking(body: StopBody, request: Request) -> Response:
+    """End your own question, where a proxy keeps you from hanging up. Not for a public key."""
+    service, caller = context(request)
+    return reply({"ok": service.stops.stop((caller.user, body.request_id))})
 
 
 @router.post("/v1/feedback", response_model=Done)

@@ -23,7 +23,7 @@ async def status(request: Request) -> Response:
     if caller.role != "admin":
         sources = [{"name": each["name"], "stale": each["stale"]} for each in found["sources"]]
         found = {name: found[name] for name in _FOR_REPS} | {"sources": sources}
-    return reply(found)
+    return reply(found | {"llm": service.lore.oversight.has_language_model})
 
 
 @router.get("/losses", response_model=dict[str, Any])

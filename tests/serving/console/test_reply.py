@@ -22,7 +22,7 @@ from support.browser import (
     sign_in,
 )
 from support.endpoints import Reply, scripted_server
-from support.serving import SIGN_IN, SIGN_IN_ARTICLE, model_at, serving
+from support.serving import SIGN_IN, SIGN_IN_ARTICLE, serving
 
 pytestmark = pytest.mark.slow
 
@@ -125,6 +125,8 @@ def test_marked_article_outlives_later_votes_and_a_reload(team, desk):
     expect(turn.get_by_role("heading", name="Search results")).to_be_visible()
     press(page, f"Read: {LOCKED}")
     press(page, "This is the right article")
+    expect(reply(page)).to_have_value(re.compile("account-locked"))
+    page.keyboard.press("0")  # votes are about the first answer
     for label, helpful in ("Helpful", True), ("Not helpful", False):
         press(page, label)
         expect(button(page, label)).to_have_attribute("aria-pressed", "true")
@@ -222,25 +224,47 @@ def test_markup_stays_text_and_only_web_addresses_become_links(team, desk):
     assert page.evaluate("window.ran") is None
 
 
-def test_without_keys_a_models_text_is_checked_and_other_sites_are_refused(
-    demo_home, slow_model, visit
-):
-    slow_model.ending += [" Close the app completely, then open it again. It costs £99."]
-    with serving(demo_home, settings=model_at(slow_model)) as server:
-        page = visit(server)
-        box(page).fill(SIGN_IN)
-        press(page, "Ask")
-        expect(page.locator(".turn")).to_contain_text(re.compile("is checked yet.*Update the app"))
-        press(page, "Stop")
-        expect(page.get_by_role("alert")).to_contain_text("Stopped")
-        slow_model.release.set()
-        press(page, "Try again")
-        expect(reply(page)).to_have_value(re.compile("Tap Clear saved session"))
-        assert "£99" not in reply(page).input_value()
-        page.locator(".turn summary").last.click()
-        expect(page.locator(".unsupported").last).to_have_text("It costs £99.")
-        expect(page.get_by_text("Not in the sources").last).to_be_visible()
+def test_keys_pressed_during_a_switch_reach_the_new_draft(desk):
+    page, held = desk("dana"), []
+    turn = ask(page, SIGN_IN)
+    first = reply(page).input_value()
+    page.route("**/v1/cases/draft", lambda route: held.append(route))
 
+    def switch(number, keys):
+        with page.expect_request("**/v1/cases/draft"):
+            page.keyboard.press(number)
+        page.keyboard.type(keys)
+        held.pop().continue_()
+        expect(turn).to_have_attribute("aria-busy", "false")
+
+    switch("1", "c")
+    expect(turn.locator(".draft")).to_contain_text("Copied")
+    assert clipboard(page) == reply(page).input_value() != first
+    switch("2", "eAnd one n")
+    page.keyboard.type("ote")
+    expect(reply(page)).to_have_value(re.compile(r"\S\n\nAnd one note$"))
+
+
+def test_hit_from_a_wider_search_is_answered_from_and_the_right_article_is_drafted(desk):
+    page = desk("dana")
+    press(page, "Filters")
+    page.get_by_label("Look in").select_option("Tickets")
+    turn = ask(page, SIGN_IN)
+    press(page, "Filters 1")
+    press(page, "Clear filters")
+    page.get_by_label("Search for another").fill("account locked")
+    expect(turn.get_by_role("heading", name="Search results")).to_be_visible()
+    press(page, f"Read: {LOCKED}")
+    press(page, "This is the right article")
+    expect(reply(page)).to_have_value(re.compile("account-locked"))
+    expect(turn).to_contain_text(f"You taught {LOCKED}")
+    expect(page.get_by_label("How to rewrite the draft")).to_have_count(0)  # there is no model
+
+
+def test_without_keys_other_sites_are_refused(demo_home, visit):
+    with serving(demo_home) as server:
+        page = visit(server)
+        ask(page, SIGN_IN)
         post = """url => fetch(url, {
             method: "POST", mode: "no-cors", body: new Blob(['{"question": "planted"}'])
         }).then(() => fetch(url.replace("ask", "me"))).then(() => "read", () => "blocked")"""

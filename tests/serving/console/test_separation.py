@@ -89,7 +89,7 @@ def test_reload_gives_the_same_page_for_an_internal_and_a_declined_answer(desk):
     page = desk("dana")
     for question, mark in (
         (REFUNDS, "Not for the customer"),
-        ("Who won the 1966 World Cup final?", "No answer in the knowledge"),
+        ("Who won the 1966 World Cup final?", "Not covered"),
     ):
         turn = ask(page, question)
         press(turn, "Helpful")
@@ -151,7 +151,7 @@ def test_answer_that_arrives_late_stays_in_its_own_case(desk):
     with page.expect_request("**/v1/cases/ask"):
         box(page).press("Enter")
     go(page, "ask?conversation=next")
-    with page.expect_response("**/v1/cases/draft"):
+    with page.expect_response("**/v1/cases/ask"):
         held[0].continue_()
     expect(page.locator(".turn")).to_have_count(0)
     assert page.url.endswith("conversation=next")
