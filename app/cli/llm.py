@@ -34,14 +34,15 @@ def check(
     if as_json:
         print_json(found.to_dict())
     else:
-        _show(found)
+        if any(ticket.grade != "failed" for ticket in found.tickets):
+            _show_tickets(found)
+        _show_verdict(found)
     if not found.trusted:
-        raise typer.Exit(RefusedError.exit_code if found.complete else CaseloreError.exit_code)
+        raise typer.Exit(RefusedError.exit_code if found.decided else CaseloreError.exit_code)
 
 
-def _show(found: "LlmCheck") -> None:
-    rows = [(t.name, t.grade, t.disposition, t.certainty or "") for t in found.tickets]
-    print_table(("Ticket", "Grade", "Disposition", "Certainty"), rows)
+def _show_tickets(found: "LlmCheck") -> None:
+    print_table(("Ticket", "Grade"), [(ticket.name, ticket.grade) for ticket in found.tickets])
     for ticket in found.tickets:
         if ticket.grade in ("wrong", "weak"):
             say(f"\n{ticket.grade.capitalize()}: {ticket.name}. {ticket.reason}", bold=True)
@@ -53,10 +54,13 @@ def _show(found: "LlmCheck") -> None:
         f"\n{spent.calls} requests took {spent.prompt_tokens:,} prompt tokens "
         f"and {spent.completion_tokens:,} completion tokens.\n"
     )
+
+
+def _show_verdict(found: "LlmCheck") -> None:
     if found.trusted:
         say(f"{found.model} passed. You can trust it to write drafts.", bold=True)
         return
-    if found.complete:
+    if found.decided:
         say(f"Do not trust {found.model}. Choose a more capable model, or none.", bold=True)
     else:
         say(f"{found.model} could not be checked.", bold=True)

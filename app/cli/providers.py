@@ -60,7 +60,7 @@ _KEY = re.compile(r"(?:sk-|AIza)[\w-]{20,}")
 
 
 def chosen_model(
-    provider: ProviderName | None, model: str | None, endpoint: str | None
+    provider: ProviderName | None, model: str | None, endpoint: str | None, *, prompts: bool = False
 ) -> LlmSettings | None:
     """The model that the flags name. Without flags it is None, and nothing is to be changed."""
     if "none" in (provider, model):
@@ -68,6 +68,10 @@ def chosen_model(
     if not (provider or model or endpoint):
         return None
     endpoint = endpoint or (provider and PROVIDERS[provider].endpoint)
+    if prompts and provider:
+        its = PROVIDERS[provider]
+        endpoint = endpoint or typer.prompt(f"Its address, such as {its.example}")
+        model = model or typer.prompt(its.model_label)
     if not (model and endpoint):
         raise UsageError(
             "Name the model with --llm, and where it is with --provider or --llm-endpoint. "
@@ -105,9 +109,7 @@ def prompt_for_model() -> LlmSettings | None:
 def _prompt_for_details(typed: str) -> LlmSettings:
     if (name := next((name for name in PROVIDERS if name == typed), None)) is None:
         raise UsageError(f"Type one of: {', '.join(PROVIDERS)}.")
-    provider = PROVIDERS[name]
-    endpoint = provider.endpoint or typer.prompt(f"Its address, such as {provider.example}")
-    return chosen_model(name, typer.prompt(provider.model_label), endpoint) or LlmSettings()
+    return chosen_model(name, None, None, prompts=True) or LlmSettings()
 
 
 def what_leaves(llm: LlmSettings) -> str:

@@ -78,7 +78,7 @@ def setup(
 
     lore, prompts = open_home(home), not (no_input or as_json) and _is_interactive()
     admin, rep = [*map(check_name, admin or ())], [*map(check_name, rep or ())]
-    chosen = chosen_model(provider, llm, llm_endpoint)
+    chosen = chosen_model(provider, llm, llm_endpoint, prompts=prompts)
     given: dict[Audience, list[str]] = {"public": public or [], "internal": internal or []}
     for audience, places in given.items():
         for where in places:
@@ -140,7 +140,11 @@ def _settle_model(home: Home, chosen: LlmSettings | None, *, prompts: bool) -> L
     if chosen:
         store_model(home, chosen)
     llm = load_settings(home.settings_file).llm
-    return llm if is_configured(llm) else None
+    if not is_configured(llm):
+        return None
+    if lacks_key(llm):
+        warn(f"{KEY_VARIABLE} is not set yet, so the first answer is quoted.")
+    return llm
 
 
 def _add_source(lore: "Caselore", where: str, audience: Audience) -> None:

@@ -34,11 +34,11 @@ class GradedTicket:
 
 @dataclass(frozen=True, kw_only=True)
 class LlmCheck:
-    """`reasons` says why a model is not trusted. It is `complete` unless its endpoint failed."""
+    """`reasons` says why a model is not trusted. A failing endpoint may leave that undecided."""
 
     model: str
     trusted: bool
-    complete: bool
+    decided: bool
     reasons: list[str]
     tickets: list[GradedTicket]
     llm: LlmUsage
@@ -67,7 +67,7 @@ def verdict(model: str, tickets: Sequence[GradedTicket], spent: LlmUsage) -> Llm
         [ticket for ticket in tickets if ticket.grade == grade]
         for grade in ("failed", "wrong", "weak")
     )
-    reasons = [str(ticket.reason) for ticket in failed[:1]]
+    reasons = []
     if wrong:
         sure = sum(ticket.certainty == "sure" for ticket in wrong)
         reasons.append(
@@ -78,9 +78,9 @@ def verdict(model: str, tickets: Sequence[GradedTicket], spent: LlmUsage) -> Llm
         reasons.append(f"For {len(weak)} of {len(tickets)} tickets it wrote no draft to rely on.")
     return LlmCheck(
         model=model,
-        trusted=not reasons,
-        complete=not failed,
-        reasons=reasons,
+        trusted=not (reasons or failed),
+        decided=bool(reasons) or not failed,
+        reasons=reasons + [str(ticket.reason) for ticket in failed[:1]],
         tickets=list(tickets),
         llm=spent,
     )

@@ -133,6 +133,16 @@ def test_a_hosted_model_is_used_only_after_a_yes(folders, home, hosted, monkeypa
     assert "Which one" not in caselore("setup", *flags).stdout
 
 
+def test_a_provider_alone_is_asked_for_its_model(folders, home, hosted, monkeypatch):
+    monkeypatch.setattr(guided, "_is_interactive", lambda: True)
+    flags = ["--public", folders[0], "--admin", "priya", "--question", "Refunds?"]
+
+    done = caselore("setup", *flags, "--provider", "openai", typed="m\n")
+
+    assert stored_model(home) == {"model": "m", "endpoint": hosted}
+    assert "not set yet, so the first answer is quoted" in done.stderr
+
+
 def test_ollamas_cloud_is_not_called_local():
     assert "will leave" in what_leaves(chosen_model("ollama", "big:120b-cloud", None))
 

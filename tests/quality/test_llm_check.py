@@ -10,7 +10,7 @@ from caselore.eval.llm_check.tickets import TRIALS
 from support.commands import command, command_json
 from support.endpoints import Reply
 from support.homes import write_files
-from support.llm import choice, scripted_llm
+from support.llm import choice, first_listed, scripted_llm
 
 HELD = "NOT_COVERED\nWe will look into this for you."
 # For each ticket: the articles to choose, a right reply, and a wrong one.
@@ -112,7 +112,17 @@ def test_an_endpoint_that_fails_is_not_blamed_on_the_model(home):
 
     assert {ticket["grade"] for ticket in found["tickets"]} == {"failed"}
     (reason,) = found["reasons"]
-    assert not (found["trusted"] or found["complete"]) and reason.endswith("so add some.")
+    assert not (found["trusted"] or found["decided"]) and reason.endswith("so add some.")
+
+
+def test_a_wrong_draft_decides_even_if_the_endpoint_fails_later():
+    def failing_later(prompt):
+        return Reply({}, 402) if TRIALS[-1].ticket in prompt else first_listed(prompt)
+
+    with scripted_llm(choose=failing_later) as llm:
+        printed = command("llm", "check", *flags(llm), code=4)
+
+    assert "Do not trust scripted" in printed and "no credit left" in printed
 
 
 def test_without_a_model_it_says_how_to_name_one():
