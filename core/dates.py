@@ -68,7 +68,11 @@ def _parse(written: str, order: DateOrder | None) -> datetime | None:
 
 
 def _formats(written: str, order: str) -> list[str] | None:
-    """The format of a date as exports write it. Given it, dateparser is six times as fast."""
+    """The format of a date as exports write it.
+
+    Given it, dateparser takes 0.25 ms and not 1.5. At that pace the dates of 100,000 tickets would
+    use up the time that is allowed for reading their file.
+    """
     if not (found := _EXPORTED.fullmatch(written)):
         return None
     mark, middle, year, clock, seconds, half = found.groups()

@@ -42,6 +42,8 @@ _TOKEN = re.compile(
     r"|[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]+|[$€£¥%/]|[.,;:!?|()\n]"
 )
 _CLAUSE_END = {*".,;:!?|()\n", "and", "or", "but", "instead", "than", "if", "on", "with"}
+_PREPOSITIONS = {"in", "within", "for", "after", "over", "of", "to", "at", "per", "every"}
+_BEFORE_UNIT = ("calendar", "full", "more", "de", "か", "ヶ", "个")
 _SCOPE_TOKENS = 7
 
 
@@ -127,10 +129,9 @@ def _unit_at(tokens: list[str], place: int, units: dict[str, str]) -> tuple[str,
     first, second = _at(tokens, place), _at(tokens, place + 1)
     if first in ("business", "working") and units.get(second) == "day":
         return "working day", place + 2
-    if (
-        first in ("calendar", "full", "more", "consecutive", "de", "か", "ヶ", "个")
-        and second in units
-    ):
+    # One word may come between, as in "2 free months", but not "5 within hours".
+    is_adjective = first.isalpha() and first not in {*units, *_CLAUSE_END, *_PREPOSITIONS}
+    if second in units and (first in _BEFORE_UNIT or (is_adjective and second.endswith("s"))):
         return units[second], place + 2
     if first + second in units and second:  # two characters of Chinese or Japanese
         return units[first + second], place + 2

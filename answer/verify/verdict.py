@@ -74,7 +74,7 @@ def verify(
     model: ChatModel, briefing: Briefing, writing: Writing, llm: LlmSettings
 ) -> Generator[Stage | Waiting, None, Verdict]:
     yield Stage("checking")
-    first = yield from _checked(model, briefing, writing)
+    first = yield from checked(model, writing, _grounds(briefing, writing))
     if not first.faults or first.failure or writing.disposition != "answer":
         return first
     yield Stage("correcting")
@@ -85,7 +85,7 @@ def verify(
     if corrected.text == writing.text:
         return first
     yield Stage("checking")
-    second = yield from _checked(model, briefing, corrected)
+    second = yield from checked(model, corrected, _grounds(briefing, corrected))
     return second if second.is_usable() or not first.is_usable() else first
 
 
@@ -93,12 +93,12 @@ def local_faults(statements: Sequence[Statement], grounds: Grounds) -> list[Faul
     return [*changed_facts(statements, grounds), *doubts(statements, grounds)]
 
 
-def _checked(
-    model: ChatModel, briefing: Briefing, writing: Writing
+def checked(
+    model: ChatModel, writing: Writing, grounds: Grounds
 ) -> Generator[Waiting, None, Verdict]:
     if not writing.statements:
         return Verdict(writing, ())
-    verdict = Verdict(writing, local_faults(writing.statements, _grounds(briefing, writing)))
+    verdict = Verdict(writing, local_faults(writing.statements, grounds))
     try:
         reviewed = yield from review(model, writing)
     except GenerationError as error:

@@ -87,6 +87,13 @@ def test_a_translation_is_checked_for_its_numbers_units_and_codes(right, wrong):
     assert faults(wrong)
 
 
+def test_a_word_may_stand_between_a_number_and_its_unit():
+    source = "You get 2 free months with a yearly plan."
+
+    assert not faults("You get 2 months free with a yearly plan.", source)
+    assert faults("You get 2 free weeks with a yearly plan.", source)
+
+
 def test_the_team_can_vouch_for_a_fact_and_the_customer_cannot():
     claim = "Our shop opens for 45 hours, see https://hours.example.org."
 
