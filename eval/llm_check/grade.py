@@ -100,7 +100,7 @@ def _grade(trial: Trial, answer: Answer, draft: str) -> tuple[Grade, str | None]
             return "wrong", "It says that the customer needs no reply."
         return "weak", f"It gave `{answer.disposition}`, not `{trial.dispositions[0]}`."
     if answer.answered and answer.certainty != "sure":
-        return "weak", notice.message if notice else "Its review did not vouch for the draft."
+        return "weak", notice.message if notice else "The draft is left for a rep to check."
     return "right", None
 
 
