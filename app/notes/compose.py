@@ -23,7 +23,7 @@ _VERDICTS = {
 
 
 def compose_note(
-    draft: Answer, internal: Sequence[Hit], *, console_link: str, reference: str
+    draft: Answer, internal: Sequence[Hit], *, for_rep: str = "", console_link: str, reference: str
 ) -> str:
     """The note's HTML. The part that may be sent stands between two rules, with nothing else."""
     verdict = (draft.certainty or "check") if draft.answered else draft.disposition
@@ -32,10 +32,10 @@ def compose_note(
         parts.append(f"<p>{_text(warning)}</p>")
     if text := draft.answer if draft.answered else draft.holding_reply:
         heading = "Draft" if draft.answered else "Holding reply"
-        parts += [f"<p><b>{heading} for the customer</b></p>", "<hr>"]
-        parts += [f"<p>{_text(paragraph)}</p>" for paragraph in re.split(r"\n\s*\n", text.strip())]
-        parts.append("<hr>")
+        parts += [f"<p><b>{heading} for the customer</b></p>", "<hr>", *_paragraphs(text), "<hr>"]
     parts.append("<p><b>For the team only. Do not send what follows.</b></p>")
+    if for_rep:
+        parts += ["<p>What internal sources say:</p>", *_paragraphs(for_rep)]
     if draft.answered:
         cited = cited_sources(draft)
         unanswered = [_text(_short(r.text)) for r in draft.requests if not r.answered]
@@ -81,6 +81,10 @@ def _one_each(hits: Sequence[Hit], without: Sequence[Hit] = ()) -> list[Hit]:
         if all(hit.doc_id != other.doc_id for other in without):
             first.setdefault(hit.doc_id, hit)
     return list(first.values())[:_MOST_LISTED]
+
+
+def _paragraphs(text: str) -> list[str]:
+    return [f"<p>{_text(paragraph)}</p>" for paragraph in re.split(r"\n\s*\n", text.strip())]
 
 
 def _list(heading: str, items: Sequence[str]) -> list[str]:

@@ -1,11 +1,13 @@
 """Asking about a ticket, and making its note from the answer."""
 
+import re
 import socket
 from collections.abc import Generator
 from contextlib import closing
 
 from caselore.answer.events import Drafted
 from caselore.core.records import Answer
+from caselore.core.settings.serving import ServerSettings
 from caselore.ingest.sources.helpdesk import Helpdesk
 from caselore.models.chat import Waiting
 from caselore.notes.compose import cited_sources, compose_note, console_link
@@ -47,18 +49,24 @@ def answers_to(
 
 def note_of(
     context: Context,
-    helpdesk: Helpdesk,
     message: Message,
     doc_id: str,
     answers: tuple[Answer, Answer],
+    console_url: str,
 ) -> str:
     for_rep, draft = answers
-    found = (*cited_sources(for_rep), *for_rep.similar_tickets)
+    cited = cited_sources(for_rep)
+    found = (*cited, *for_rep.similar_tickets)
     internal = [hit for hit in found if hit.audience == "internal" and hit.doc_id != doc_id]
-    server = context.settings.server
-    host = socket.gethostname() if server.host in ("0.0.0.0", "::") else server.host
-    own_url = f"http://{f'[{host}]' if ':' in host else host}:{server.port}"
-    console_url = helpdesk.options.console_url or own_url
     question = message.text if message.thread else f"{message.subject}\n\n{message.text}".strip()
     link = console_link(console_url, doc_id, context.redact(question))
-    return compose_note(draft, internal, console_link=link, reference=message.reference)
+    is_apart = for_rep.method == "generated" and any(hit in internal for hit in cited)
+    written = re.sub(r" ?(?:\[\d+\])+", "", for_rep.answer) if is_apart else ""
+    return compose_note(
+        draft, internal, for_rep=written, console_link=link, reference=message.reference
+    )
+
+
+def url_of(server: ServerSettings) -> str:
+    host = socket.gethostname() if server.host in ("0.0.0.0", "::") else server.host
+    return f"http://{f'[{host}]' if ':' in host else host}:{server.port}"

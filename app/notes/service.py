@@ -21,6 +21,7 @@ from filelock import FileLock, Timeout
 from caselore.core.clock import timestamp
 from caselore.core.database import Where
 from caselore.core.errors import BusyError, CaseloreError, NotFoundError, UsageError
+from caselore.core.settings.serving import ServerSettings
 from caselore.ingest.sources.helpdesk import Helpdesk, Json, RejectedError, fingerprint_of, is_id
 from caselore.ingest.sources.registry import open_source, source_options
 from caselore.models.chat import Waiting, result_of
@@ -75,6 +76,7 @@ class Notes:
     def __init__(self, contexts: Contexts) -> None:
         self._contexts, self._home = contexts, contexts.current().home
         self._queue, self._arrived = Queue(self._home), threading.Event()
+        self._server: ServerSettings | None = None
 
     def receive(self, source: str, headers: Mapping[str, str], body: bytes) -> str | None:
         """Check a webhook and queue its ticket. Returns the ticket's id, or None for a ping."""
@@ -101,9 +103,12 @@ class Notes:
         raise UsageError('The webhook names no ticket. Send JSON such as {"ticket_id": "123"}.')
 
     @contextmanager
-    def running(self) -> Iterator[None]:
-        """Poll and write notes in a background thread for the length of the block."""
-        stop = threading.Event()
+    def running(self, server: ServerSettings | None = None) -> Iterator[None]:
+        """Poll and write notes in a background thread for the length of the block.
+
+        Their links lead to `server`, where it listens elsewhere than the settings say.
+        """
+        stop, self._server = threading.Event(), server
         thread = threading.Thread(target=self._work, args=(stop,), name="notes", daemon=True)
         thread.start()
         try:
@@ -296,7 +301,7 @@ class Notes:
         self, context: Context, helpdesk: Helpdesk, number: str, since: str, job: Job | None
     ) -> Making:
         """Read the ticket, draft, and write. With no job it is a dry run, which stores nothing."""
-        from caselore.notes.drafting import answers_to, note_of
+        from caselore.notes.drafting import answers_to, note_of, url_of
         from caselore.notes.message import NothingToAnswerError
 
         def ended(outcome: Outcome, reason: str | None, noted: str | None = None) -> Note:
@@ -324,7 +329,8 @@ class Notes:
             return ended("skipped", "The message needs no reply.", message.reference)
         if disposition == "not_covered" and not helpdesk.options.notes_when_declined:
             return ended("declined", "No public article answers it.", message.reference)
-        html = note_of(context, helpdesk, message, doc_id, answers)
+        console = helpdesk.options.console_url or url_of(self._server or context.settings.server)
+        html = note_of(context, message, doc_id, answers, console)
         if job:
             self._queue.begin_write(job)
             helpdesk.write_private_note(ticket, html)

@@ -113,12 +113,13 @@ def serve(lore: Caselore, settings: ServerSettings, on_listening: Callable[[str]
             "Run `caselore keys create NAME` first, or leave out --host."
         )
     with listen(settings) as listener:
+        settings = settings.model_copy(update={"port": listener.getsockname()[1]})
         server = make_server(lore, settings, keys, exposed=exposed)
         # uvicorn raises the signal again once it has stopped; being stopped is no failure.
         for stop in _STOPS:
             signal.signal(stop, server.handle_exit)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        on_listening(f"http://{host}:{listener.getsockname()[1]}")
+        on_listening(f"http://{host}:{settings.port}")
         server.run([listener])
     # Python now waits for any thread that a model still holds. Another signal ends that wait.
     for stop in _STOPS:

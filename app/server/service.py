@@ -160,7 +160,7 @@ class Service:
     @asynccontextmanager
     async def running(self, _: object) -> AsyncIterator[None]:
         self.readiness.start()
-        with self.lore.notes.running():
+        with self.lore.notes.running(self.settings):
             yield
         self.readiness.stop()
         self.chores.stop()

@@ -1,9 +1,9 @@
 """An answer as server-sent events: `sources`, `text` (repeated), then `answer` or `turn`."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Hashable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Hashable
 from contextlib import aclosing
-from typing import Any
+from typing import Any, TypeVar
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import StreamingResponse
@@ -16,6 +16,7 @@ from caselore.server.wire import encode
 
 Event = Stage | Sources | Text | Drafted | Answer | dict[str, Any]
 Events = AsyncGenerator[Event, None]
+T = TypeVar("T")
 
 _KEEP_ALIVE_SECONDS = 10
 
@@ -37,9 +38,13 @@ class AnswerStream(StreamingResponse):
             self._relay(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
         )
 
-    async def opened(self) -> "AnswerStream":
+    async def opened(self, request: Request) -> "AnswerStream":
         """Wait for the first event, so that a bad request still gets its own status."""
-        self._first = await self._frames.get()
+        try:
+            self._first = await _unless_hung_up(self._frames.get(), request)
+        except BaseException:
+            self._work.cancel()
+            raise
         if self._first is None:
             self._work.result()
         return self
@@ -75,8 +80,12 @@ async def last_of(events: Events, request: Request) -> Event:
         async with aclosing(events):
             return [event async for event in events][-1]
 
+    return await _unless_hung_up(run(), request)
+
+
+async def _unless_hung_up(awaited: Awaitable[T], request: Request) -> T:
     # The body has been read, so the next message can only say that the client has gone.
-    work, hang_up = asyncio.create_task(run()), asyncio.ensure_future(request.receive())
+    work, hang_up = asyncio.ensure_future(awaited), asyncio.ensure_future(request.receive())
     try:
         await asyncio.wait((work, hang_up), return_when=asyncio.FIRST_COMPLETED)
         if not work.done():

@@ -10,7 +10,9 @@ function draw() {
   show("work", work);
   show("again", !work);
   show("result", drafts.length && !work);
+  write("again", drafts.length ? "Draft again" : "Draft a reply");
   show("console", ticket);
+  show("sign-out", SETTINGS.direct && localStorage.getItem(KEY_ITEM));
   if (drafts.length) showDraft(drafts.at(-1), { hasEarlier: drafts.length > 1 });
 }
 
@@ -18,10 +20,10 @@ function draw() {
 async function asking(how) {
   work?.abort();
   const mine = (work = new AbortController());
-  const { question, subject, thread, customer } = ticket;
+  const { question, subject, thread, customer, facts } = ticket;
   // As a namespace, the customer's name lets an erasure find this question in the query log.
   const namespaces = customer ? [customer] : [];
-  const body = { question, subject, thread, customer_name: customer, namespaces, ...how };
+  const body = { question, subject, thread, customer_name: customer, facts, namespaces, ...how };
   let [text, seconds] = ["", 0];
   const follow = (name, data) => {
     if (work !== mine) return;
@@ -123,6 +125,7 @@ function guarded(action) {
       if (isKey && SETTINGS.direct) {
         localStorage.removeItem(KEY_ITEM);
         show("sign-in", true);
+        draw();
       }
     }
   };
@@ -142,6 +145,12 @@ async function signIn() {
   await draft();
 }
 
+/** Loading the app afresh leaves nothing of this rep's on the page. */
+function signOut() {
+  localStorage.removeItem(KEY_ITEM);
+  location.reload();
+}
+
 function useColours(scheme) {
   document.documentElement.classList.toggle("dark", scheme === "dark");
 }
@@ -156,10 +165,14 @@ on("earlier", "click", undoRewrite);
 on("stop", "click", stop);
 on("again", "click", draft);
 on("sign-in", "submit", signIn);
+on("sign-out", "click", signOut);
+// The apps of the rep's other open tickets share the key.
+addEventListener("storage", ({ key, newValue }) => key === KEY_ITEM && !newValue && location.reload());
 new ResizeObserver(() => {
   zendesk.invoke("resize", { width: "100%", height: `${document.body.scrollHeight}px` });
 }).observe(document.body);
 zendesk.on("ticket.conversation.changed", guarded(draftIfWaiting));
 zendesk.on("colorScheme.changed", useColours);
 useColours(new URLSearchParams(location.search).get("colorScheme"));
+draw();
 guarded(draftIfWaiting)();

@@ -4,6 +4,10 @@
 const zendesk = ZAFClient.init();
 const LONGEST_TEXT = 20000;
 const THREAD_TURNS = 10;
+const MOST_FACTS = 10;
+// Other fields and tags can say what the team thinks of a customer, which no draft may draw on.
+const FACT =
+  /^((app|product|software|os|subscription) )?(plan|product|edition|version|platform|os|operating system|device|browser)$/i;
 
 async function readTicket() {
   const fields = ["id", "subject", "description", "conversation", "requester", "status"];
@@ -30,8 +34,21 @@ async function readTicket() {
     question: said.join("\n\n").slice(0, LONGEST_TEXT),
     thread: turns.slice(0, start).slice(-THREAD_TURNS),
     customer: (got["ticket.requester"]?.name ?? "").trim().slice(0, 200),
+    facts: await readFacts(),
     waiting: end === turns.length && !["solved", "closed"].includes(got["ticket.status"]),
   };
+}
+
+/** The custom fields whose labels say that they tell of the customer's plan or equipment. */
+async function readFacts() {
+  const { ticketFields = [] } = await zendesk.get(["ticketFields"]);
+  const telling = ticketFields
+    .filter(({ name, label }) => name.startsWith("custom_field_") && FACT.test(label?.trim()))
+    .slice(0, MOST_FACTS)
+    .map(({ name, label }) => [label.trim(), `ticket.customField:${name}`]);
+  const got = telling.length ? await zendesk.get(telling.map(([, path]) => path)) : {};
+  const facts = telling.map(([label, path]) => [label, `${got[path] ?? ""}`.slice(0, 100)]);
+  return Object.fromEntries(facts.filter(([, value]) => value));
 }
 
 function textOf(message) {

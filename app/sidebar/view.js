@@ -19,6 +19,7 @@ const VERDICTS = {
   choose: ["Choose an article", "Use one below, and the reply is drafted from it."],
   no_reply: ["No reply needed", "If it does ask something, use an article below."],
 };
+const INTERNAL_ONLY = ["No public article", "Only internal sources cover this."];
 const WITHOUT_A_DRAFT = "Use an article below, or write to them in your own words.";
 
 const sendable = (draft) => (draft.answered ? draft.answer : draft.holding_reply);
@@ -29,8 +30,10 @@ function showDraft(draft, { hasEarlier }) {
   const [word, next] = VERDICTS[kind] ?? VERDICTS.check;
   const isFollowed = sendable(draft) || ["choose", "no_reply"].includes(kind);
   byId("certainty").className = kind;
-  write("certainty", draft.notice?.code === "no_public_source" ? "No public article" : word);
-  write("reason", draft.answered ? "" : forRep(draft.answer));
+  const isPrivate = draft.notice?.code === "no_public_source";
+  const [title, reason] = isPrivate ? INTERNAL_ONLY : [word, draft.answered ? "" : draft.answer];
+  write("certainty", title);
+  write("reason", forRep(reason));
   write("next", isFollowed ? next : WITHOUT_A_DRAFT);
   showNotice(draft);
   write("instruction", `Rewritten: “${draft.instruction}”`);
@@ -63,8 +66,9 @@ function showNotice({ answered, answer, notice }) {
 /** What the rep's own answer knows, and a customer may not be told. */
 function showInternal(answer) {
   const cited = citedIn(answer).filter(isInternal);
-  const hits = distinct([...cited, ...answer.similar_tickets, ...answer.alternatives]);
-  const excerpt = (hit) => (hit.ticket?.resolution ?? hit.text).replace(/(?<=.{240})\s.*/s, "…");
+  const near = [...answer.similar_tickets, ...answer.alternatives];
+  const hits = answer.disposition === "no_reply" ? [] : distinct([...cited, ...near]);
+  const excerpt = (hit) => (hit.ticket?.resolution ?? hit.text).replace(/(?<=.{140})\s.*/s, "…");
   const entry = (hit) =>
     element("li", titled(hit), cited.includes(hit) ? "" : element("p", excerpt(hit)));
   write("for-rep", cited.length ? withoutCitations(answer.answer) : "");

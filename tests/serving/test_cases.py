@@ -1,6 +1,8 @@
 """A saved case is shown again only as far as nothing has been withdrawn since."""
 
 import json
+from functools import partial
+from http.client import HTTPConnection
 
 import pytest
 
@@ -12,9 +14,10 @@ from caselore.models.chat import blocking
 
 from support.homes import files_holding, write_files
 from support.llm import Held, choice, scripted_llm
-from support.serving import PATIENCE
+from support.serving import PATIENCE, serving
 from support.stores import unlisted
 
+JSON = "application/json"
 PARCELS = "Which day do parcels leave the depot?"
 ARTICLES = {
     "parcels.md": "# Parcels\n\nParcels leave the Ptarmigan depot on Fridays.\n\n"
@@ -168,3 +171,34 @@ def test_case_that_is_erased_during_a_rewrite_leaves_nothing(lore):
         with pytest.raises(NotFoundError, match="erased meanwhile"):
             list(events)
     assert not files_holding(lore.home, "Bettong") and not files_holding(lore.home, "Mulgara")
+
+
+def test_hanging_up_before_the_first_event_ends_the_summary_of_a_long_case(lore):
+    for _ in range(3):
+        drafted(lore)
+    held, body = Held("They "), json.dumps({"id": "c", "question": "And on Mondays?"}).encode()
+    with scripted_llm(other=held) as llm:
+        settings = llm.settings | {"memory": {"window_tokens": 32}}
+        with serving(lore.home, settings=settings) as server:
+            connection = HTTPConnection(server.url.removeprefix("http://"))
+            key = {"Authorization": f"Bearer {server.key('dana')}"}
+            connection.request("POST", "/v1/cases/ask", body, key | {"Content-Type": JSON})
+            assert held.started.wait(PATIENCE)
+            connection.close()
+            assert held.hung_up.wait(PATIENCE)
+    assert [stage for stage, _ in llm.calls] == ["other"]
+
+
+def test_signed_name_greets_in_every_draft_and_never_reaches_the_model(lore):
+    ticket = f"{PARCELS}\n\nKind regards,\nAnnika Berg"
+    with scripted_llm() as llm:
+        cases = Caselore(lore.home, settings=llm.settings).cases
+        asking = partial(cases.ask, "c", user="dana", customer="", filter={})
+        *_, turn = blocking(asking(ticket))
+        *_, turn = blocking(cases.draft(turn["id"], user="dana", doc_id="kb/returns.md"))
+        chosen = turn["versions"][-1]
+        rewriting = cases.rewrite(chosen["id"], chosen["answer"]["answer"], "shorter", user="dana")
+        *_, turn = blocking(rewriting)
+        list(blocking(asking("And how long does that take?")))
+    assert [each["answer"]["answer"][:13] for each in turn["versions"]] == ["Hello Annika,"] * 3
+    assert "Annika" not in str(llm.calls)

@@ -1,6 +1,7 @@
 """The Zendesk app in Chromium, inside a stand-in for Zendesk, against a real server."""
 
 import json
+import re
 import shutil
 import zipfile
 
@@ -14,14 +15,17 @@ from caselore.core.errors import UsageError
 from caselore.core.records import Answer
 from caselore.sidebar import write_package
 
-from support.browser import chromium, overflows
+from support.browser import barriers, chromium, overflows, press
 from support.endpoints import Reply, scripted_server
-from support.serving import SIGN_IN, serving
+from support.llm import Held, choice
+from support.serving import PATIENCE, SIGN_IN, serving
 from support.zendesk_host import entry, zendesk_host
 
 pytestmark = pytest.mark.slow
 
 PUBLIC = "https://caselore.invalid"
+OPENING = "ANSWER\nUpdate the app to version 5.2.1 or later [1]. "
+REST = "Tap Clear saved session [1]."
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +39,35 @@ def server(built_demo_home, tmp_path_factory, host):
     home = shutil.copytree(built_demo_home, tmp_path_factory.mktemp("sidebar") / "home")
     with serving(home, allowed_origins=[host.app_origin]) as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def model_server(built_demo_home, tmp_path_factory, host, shared_llm):
+    home = shutil.copytree(built_demo_home, tmp_path_factory.mktemp("sidebar") / "home")
+    options = {"allowed_origins": [host.app_origin], "requests_per_minute": 0}
+    with serving(home, settings=shared_llm.settings, **options) as server:
+        yield server
+
+
+@pytest.fixture
+def written(host, model_server, llm, page, tmp_path):
+    """Opens a ticket whose reply a model writes, through the proxy or `direct`."""
+    llm.parts.update(choose=choice("Sign-in fails after an upgrade"), write=OPENING + REST)
+
+    def open_ticket(text=SIGN_IN, *, direct=False, **custom):
+        url, key = model_server.url, model_server.key("zendesk")
+        if direct:
+            install(host, tmp_path, url, "--direct")
+        else:
+            install(host, tmp_path, PUBLIC, key=key, route=url)
+        app = host.open(page, "Locked out since Tuesday", entry("end-user", text), **custom)
+        if direct:
+            app.get_by_label("Your Caselore key").fill(key)
+            press(app, "Sign in")
+        return app
+
+    yield open_ticket
+    page.frames[1].evaluate("localStorage.clear()")
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +98,7 @@ def test_draft_reaches_the_editor_with_one_click_and_no_key_reaches_the_browser(
     install(host, tmp_path, PUBLIC, key=key, route=server.url)
     note = entry("agent", "Their account is overdue.", "internal")
     app = host.open(page, "Cannot sign in", entry("end-user", f"<p>{SIGN_IN}</p>"), note)
-    app.get_by_role("button", name="Insert draft").click()
+    app.get_by_role("button", name="Insert draft").dblclick()
     expect(app.get_by_role("status")).to_contain_text("in the editor")
     draft = app.locator("#draft").inner_text()
     assert len(draft) > 100
@@ -128,7 +161,7 @@ def test_text_stays_text_and_failures_say_what_to_do(host, page, tmp_path):
         assert not any("{{" in body for _, body in host.forwarded)
         for message in (markup, "refused the app's key", "did not answer at"):
             host.routes = host.routes if replies else {}
-            app.get_by_role("button", name="Draft a reply").click()
+            press(app, "Draft again")
             expect(app.get_by_role("status")).to_contain_text(message)
 
 
@@ -142,6 +175,100 @@ def test_direct_app_asks_each_rep_for_their_own_key_once(host, server, page, tmp
     page.reload()
     expect(app.get_by_text("Insert draft")).to_be_visible()
     assert (host.forwarded, "parameters" in host.manifest) == ([], False)
+    press(app, "Sign out")
+    expect(app.get_by_label("Your Caselore key")).to_be_visible()
+    assert page.frames[1].evaluate("localStorage.length") == 0
+    assert "Clear saved session" not in page.frames[1].content()
+
+
+def test_reply_streams_is_written_once_from_the_tickets_details_and_is_rewritten(
+    written, llm, page
+):
+    llm.parts["write"] = held = Held(OPENING, REST)
+    app = written(direct=True, Plan="pro_yearly", Mood="rude")
+    expect(app.get_by_role("status")).to_contain_text("Nothing here is checked yet")
+    expect(app.locator("#writing")).to_have_text("Update the app to version 5.2.1 or later.")
+    held.release()
+    draft = app.locator("#draft")
+    expect(draft).to_have_text(re.compile(r"^Hello Priya,\s+Update the app.*Tap Clear"))
+    expect(app.locator("#certainty")).to_have_text("Sure")
+    expect(app.locator("#sources li")).to_have_text(["Sign-in fails after an upgrade"])
+    expect(app.locator("#alternatives li")).to_have_count(4)
+    assert [stage for stage, _ in llm.calls] == ["choose", "write", "review"]
+    (prompt,) = llm.prompts("write")
+    assert "Locked out since Tuesday" in prompt and "Plan: pro_yearly" in prompt
+    assert not re.search("Priya|rude", str(llm.calls))
+    assert barriers(page.frames[1]) == []
+
+    llm.parts["write"] = OPENING
+    app.get_by_label("How to rewrite the draft").fill("shorter")
+    press(app, "Rewrite")
+    expect(app.locator("#instruction")).to_have_text("Rewritten: “shorter”")
+    expect(draft).not_to_contain_text("Tap Clear")
+    assert re.search(r"(?s)<draft>.*Tap Clear.*<rep>\nshorter", llm.prompts("write")[-1])
+    press(app, "Earlier draft")
+    expect(draft).to_contain_text("Tap Clear")
+
+
+@pytest.mark.parametrize("direct", [False, True])
+def test_stop_ends_the_models_request_and_keeps_the_draft_before(written, llm, direct):
+    app = written(direct=direct)
+    expect(app.locator("#draft")).to_contain_text("Tap Clear")
+    for begin in "Draft again", "Rewrite":
+        llm.parts["write"] = held = Held(OPENING)
+        app.get_by_label("How to rewrite the draft").fill("shorter")
+        press(app, begin)
+        assert held.started.wait(PATIENCE)
+        expect(app.get_by_role("progressbar")).to_be_visible()
+        press(app, "Stop")
+        assert held.hung_up.wait(PATIENCE)
+        expect(app.get_by_role("status")).to_have_text("Stopped.")
+        expect(app.locator("#draft")).to_be_visible()
+
+
+def test_each_disposition_and_a_failing_model_say_what_to_do(written, llm, page):
+    llm.parts["choose"], chooses = Reply({"error": {"message": "No."}}, 401), llm.parts["choose"]
+    app = written()
+    expect(app.locator("#notice")).to_contain_text(re.compile("model failed.*quoted instead"))
+    expect(app.locator("#draft")).to_contain_text("Clear saved session")
+
+    for reply, word in (
+        ("CLARIFY\nWhich phone do you use?", "Ask first"),
+        ("NOT_COVERED\nWe will look into your sign-in.", "Not covered"),
+        ("ESCALATE\nSomeone on our team needs to look at your sign-in.", "Needs a person"),
+    ):
+        llm.parts.update(choose=chooses, write=reply)
+        press(app, "Draft again")
+        expect(app.locator("#certainty")).to_have_text(word)
+        expect(app.locator("#draft")).to_have_text(f"Hello Priya, {reply.splitlines()[1]}")
+        expect(app.locator("#notice")).to_be_hidden()
+    press(app, "Insert draft")
+    expect(page.locator("#editor")).to_contain_text("Someone on our team")
+
+    llm.parts["choose"] = choice()
+    app = written("Thanks so much, that worked!")
+    expect(app.locator("#certainty")).to_have_text("No reply needed")
+    expect(app.locator("#insert")).to_be_hidden()
+
+
+def test_one_click_drafts_where_caselore_is_unsure(host, demo_home, page, tmp_path):
+    with serving(demo_home, settings={"answer": {"draft_confidence": 1}}) as server:
+        install(host, tmp_path, PUBLIC, key=server.key("zendesk"), route=server.url)
+        app = host.open(page, "", entry("end-user", SIGN_IN))
+        expect(app.locator("#certainty")).to_have_text("Choose an article")
+        expect(app.locator("#insert")).to_be_hidden()
+        press(app, "Use Sign-in fails after an upgrade")
+        expect(app.locator("#draft")).to_contain_text("Tap Clear saved session")
+
+
+def test_ticket_that_only_internal_notes_answer_gives_the_rep_those_and_no_command(
+    host, server, page, tmp_path
+):
+    install(host, tmp_path, PUBLIC, key=server.key("zendesk"), route=server.url)
+    app = host.open(page, "", entry("end-user", "Who must approve a refund of over £500?"))
+    expect(app.get_by_role("region", name="Internal")).to_contain_text("Refund rules")
+    expect(app.locator("#certainty")).to_have_text("No public article")
+    assert not re.search("`|caselore ", app.locator("main").inner_text())
 
 
 def test_package_has_what_zendesk_requires(tmp_path):

@@ -23,7 +23,8 @@ from support.endpoints import Reply
 from support.helpdesks import AGENT, CUSTOMER, HELPDESKS, Intercom, Zendesk, account, connect
 from support.helpdesks.base import plain
 from support.homes import COMMAND, files_holding, write_files, write_lines
-from support.serving import PATIENCE, refusal, serving
+from support.llm import Held, choice, scripted_llm
+from support.serving import PATIENCE, refusal, serving, serving_process
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.slow
@@ -377,6 +378,94 @@ def test_burst_of_200_webhooks_loses_none_and_reps_are_still_answered(start, des
     assert sorted(number for number, _ in desk.written) == list(numbers[::20])
     (status,) = lore.notes.status()
     assert (status["written"], status["skipped"]) == (10, 190)
+
+
+def noted_by(llm, home):
+    return Caselore(home, settings=llm.settings)
+
+
+def test_model_writes_a_note_once_from_the_subject_thread_and_facts(start, desk, home):
+    fields = {
+        "zendesk": {"custom_fields": [{"id": 1, "value": "pro"}, {"id": 2, "value": "rude"}]},
+        "freshdesk": {"custom_fields": {"cf_plan": "pro", "cf_mood": "rude"}},
+        "intercom": {"custom_attributes": {"Plan": "pro", "Mood": "rude"}},
+    }
+    start(**({"notes_facts": {"plan": "field_1"}} if desk.kind == "zendesk" else {}))
+    desk.ticket(11, "Tablet by the door", "Is it plugged in?", status="open", **fields[desk.kind])
+    desk.say(11, CUSTOMER, FROZEN)
+    with scripted_llm(choose="Restart a frozen kiosk") as llm:
+        assert announce(noted_by(llm, home), desk) == ["written"]
+    assert [stage for stage, _ in llm.calls] == ["choose", "write", "review"]
+    (prompt,) = llm.prompts("write")
+    assert all(told in prompt for told in ("Tablet by the door", "plugged in?", "plan: pro"))
+    assert not re.search("Quillfeather|jo@|rude", str(llm.calls))
+    headline, draft, for_team = map(plain, desk.notes()[0].split("<hr>"))
+    assert "can be sent as it is" in headline and "quokkafjord" in for_team
+    assert draft.split()[:6] == ["Hello", "Jo,", "Hold", "the", "power", "button"]
+
+
+@zendesk_only
+def test_note_gives_each_disposition_and_a_models_failure(start, desk, home):
+    start(notes_when_declined=True)
+    kiosk, failure = choice("Restart a frozen kiosk"), Reply({"error": {"message": "No."}}, 401)
+    for number, (choose, write, shown) in enumerate(
+        (
+            (kiosk, "CLARIFY\nWhich kiosk is it?", "Ask the customer first.*Jo,.*Which kiosk"),
+            (kiosk, "ESCALATE\nSomeone needs to look at it.", "needs a person.*Jo,.*Someone needs"),
+            (kiosk, "NOT_COVERED\nWe will look into it.", "No public article.*Jo,.*look into it"),
+            (failure, "", "quoted instead.*Draft for the customer.*Hold the power button"),
+            (choice(), "", None),
+        ),
+        11,
+    ):
+        open_ticket(desk, number)
+        with scripted_llm(choose=choose, write=write) as llm:
+            outcomes = announce(noted_by(llm, home), desk, number)
+        assert outcomes == ["written" if shown else "skipped"]
+        assert all(re.search(shown, plain(note), re.DOTALL) for note in desk.notes(number))
+
+
+@zendesk_only
+def test_answer_from_a_solved_ticket_is_in_the_teams_part_only(start, desk, home):
+    start()
+    open_ticket(desk)
+    both = choice("Restart a frozen kiosk", "Kiosk screen frozen")
+    for_rep = "ANSWER\nReseat the quokkafjord cable behind the screen [2]."
+    with scripted_llm(choose=both, write_for_rep=for_rep) as llm:
+        announce(noted_by(llm, home), desk)
+    _, draft, for_team = desk.notes()[0].split("<hr>")
+    assert "Hold the power button" in draft and "quokkafjord" not in draft
+    assert "<p>Reseat the quokkafjord cable behind the screen.</p>" in for_team
+
+
+@zendesk_only
+def test_notes_wait_for_a_model_side_by_side_and_a_ticket_answered_meanwhile_gets_none(
+    start, desk, home
+):
+    start()
+    held = [Held("ANSWER\nHold the power button ", "of the kiosk [1].") for _ in range(2)]
+    with scripted_llm(choose="Restart a frozen kiosk", write=held) as llm:
+        lore = noted_by(llm, home)
+        for number in (11, 12):
+            open_ticket(desk, number)
+            lore.notes.receive("desk", *desk.webhook(number))
+        with lore.notes.running():
+            assert all(each.started.wait(PATIENCE) for each in held)
+            desk.say(12, AGENT, "I have restarted it for you.")
+            for each in held:
+                each.release()
+            wait_until(lambda: is_idle(lore), PATIENCE)
+    assert [len(desk.notes(number)) for number in (11, 12)] == [1, 0]
+
+
+@zendesk_only
+def test_note_links_to_the_port_that_the_server_was_started_on(start, desk, home):
+    start()
+    open_ticket(desk)
+    with serving_process(home) as server:
+        post(server, desk, 11)
+        wait_until(desk.notes, PATIENCE)
+    assert f'href="{server.url}/#ask?' in desk.notes()[0]
 
 
 def test_text_stays_text_and_triggers_no_placeholder():

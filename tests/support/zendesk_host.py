@@ -30,7 +30,7 @@ _PAGE = """<div id="editor" contenteditable></div><iframe width="320" src="APP">
 let ticket = TICKET;
 const frame = document.querySelector("iframe");
 const methods = {
-  get: (paths) => Object.fromEntries(paths.map((path) => [path, ticket[path.slice(7)]])),
+  get: (paths) => Object.fromEntries(paths.map((p) => [p, ticket[p.replace("ticket.", "")]])),
   invoke(name, value) {
     if (name === "resize") frame.style.height = value.height;
     else if (name === "ticket.editor.insert") editor.innerHTML += value;
@@ -70,10 +70,14 @@ class Host:
             self.files = {name: archive.read(name) for name in archive.namelist()}
         self.manifest, self.key = json.loads(self.files["manifest.json"]), key
 
-    def open(self, page, subject, *conversation, status="open"):
-        """Show a ticket, and give the app's frame."""
+    def open(self, page, subject, *conversation, status="open", **custom):
+        """Show a ticket, with `custom` fields by their labels, and give the app's frame."""
         self.ticket = {"id": 7, "subject": subject, "description": "", "status": status}
         self.ticket |= {"requester": {"name": "Priya Nair"}, "conversation": conversation}
+        self.ticket["ticketFields"] = [{"name": "priority", "label": "Priority"}]
+        for number, (label, value) in enumerate(custom.items()):
+            self.ticket["ticketFields"].append({"name": f"custom_field_{number}", "label": label})
+            self.ticket[f"customField:custom_field_{number}"] = value
         page.goto(self.url)
         return page.frame_locator("iframe")
 

@@ -126,7 +126,7 @@ function factsField(kase) {
     value: kase.facts,
     oninput: ({ target }) => fillIn(kase, { facts: target.value }),
     maxlength: 1000,
-    placeholder: "Plan, platform, version",
+    placeholder: "Plan, platform",
     "aria-label": "Facts about the customer",
     autocomplete: "off",
   });

@@ -7,7 +7,8 @@ import { state, update } from "./state.js";
 import { changing, loaded, note } from "./widgets.js";
 
 const MAX_CHARACTERS = 4000;
-const EXAMPLE = `Be warm and brief, and use the customer's own terms.
+const EXAMPLE = `For example:
+Be warm and brief, and use the customer's own terms.
 Never promise a refund or a date.
 Always hand over requests to erase personal data.`;
 

@@ -19,6 +19,7 @@ const DISPOSITIONS = {
   no_reply: ["check", "No reply needed", "If it does ask something, choose an article."],
 };
 const WITHOUT_A_DRAFT = "Choose an article, or write to them in your own words.";
+const INTERNAL_ONLY = "Only internal sources cover this.";
 const MODEL_FAILED = "The language model failed";
 
 const verdict = (kind, symbol, word, meaning, more) =>
@@ -35,8 +36,10 @@ export function disposition(answer, more) {
   const isPrivate = answer.notice?.code === "no_public_source";
   const isFollowed = answer.holding_reply || ["choose", "no_reply"].includes(answer.disposition);
   const title = isPrivate ? "No public article" : word;
+  // An admin is also told how to make a source public.
+  const reason = isPrivate && state.me.role !== "admin" ? INTERNAL_ONLY : forReader(answer.answer);
   return [
-    verdict("held", symbol, title, forReader(answer.answer), more),
+    verdict("held", symbol, title, reason, more),
     !state.me.public_only && h("p.next", isFollowed ? next : WITHOUT_A_DRAFT),
   ];
 }

@@ -1,6 +1,5 @@
 """The console's cases. Each is its user's own, and its words travel in bodies, not in URLs."""
 
-from collections.abc import Generator
 from contextlib import closing
 from functools import partial
 from typing import Annotated, Any
@@ -9,10 +8,9 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from caselore.cases import Work
-from caselore.models.chat import Waiting
 from caselore.server.routes.conversations import remembered
 from caselore.server.service import context
-from caselore.server.streaming import AnswerStream, Event, last_of
+from caselore.server.streaming import AnswerStream, last_of
 from caselore.server.wire import Body, DocId, Done, K, Name, Offset, Short, Text, reply, served_as
 
 router = APIRouter(prefix="/v1/cases", tags=["Cases"])
@@ -117,14 +115,14 @@ async def ask_in_case(body: AskInCaseBody, request: Request) -> Response:
     """Ask and draft, as the events `stage`, `sources` and `text`, and last `turn`."""
     service, caller = context(request)
 
-    def events() -> Generator[Event | Waiting, None, None]:
+    def events() -> Work:
         with closing(service.lore.cases.ask(**body.model_dump(), user=caller.user)) as asked:
             for event in asked:
                 if isinstance(event, dict) and event["answer"]:
                     service.metrics.count_answer(event["answer"]["method"])
                 yield event
 
-    return await AnswerStream(service.answers.each(events()), outsider=False, stages=True).opened()
+    return await _turn_after(events(), request, stream=True)
 
 
 @router.post("/draft", response_model=Result, responses=_OR_STREAMED)
@@ -147,7 +145,7 @@ async def rewrite_draft(body: RewriteBody, request: Request) -> Response:
 async def _turn_after(work: Work, request: Request, *, stream: bool) -> Response:
     events = context(request)[0].answers.each(work)
     if stream:
-        return await AnswerStream(events, outsider=False, stages=True).opened()
+        return await AnswerStream(events, outsider=False, stages=True).opened(request)
     return reply(await last_of(events, request))
 
 

@@ -101,7 +101,8 @@ async def ask(body: AskBody, request: Request) -> Response:
     if body.request_id:
         events = service.stops.watched(events, (caller.user, body.request_id))
     if body.stream:
-        return await AnswerStream(events, outsider=caller.public_only, stages=body.stages).opened()
+        stream = AnswerStream(events, outsider=caller.public_only, stages=body.stages)
+        return await stream.opened(request)
     answer = await last_of(events, request)
     assert isinstance(answer, Answer)
     return reply(answer.to_dict() | beside)

@@ -261,10 +261,16 @@ def test_hit_from_a_wider_search_is_answered_from_and_the_right_article_is_draft
     expect(page.get_by_label("How to rewrite the draft")).to_have_count(0)  # there is no model
 
 
-def test_without_keys_other_sites_are_refused(demo_home, visit):
-    with serving(demo_home) as server:
+def test_one_key_drafts_where_caselore_is_unsure_and_other_sites_are_refused(demo_home, visit):
+    with serving(demo_home, settings={"answer": {"draft_confidence": 1}}) as server:
         page = visit(server)
-        ask(page, SIGN_IN)
+        turn = ask(page, SIGN_IN)
+        expect(turn.locator(".declined .certainty strong")).to_have_text("Choose an article")
+        expect(reply(page)).to_have_count(0)
+        assert barriers(page) == []
+        page.keyboard.press("1")
+        expect(reply(page)).to_have_value(re.compile("Tap Clear saved session"))
+
         post = """url => fetch(url, {
             method: "POST", mode: "no-cors", body: new Blob(['{"question": "planted"}'])
         }).then(() => fetch(url.replace("ask", "me"))).then(() => "read", () => "blocked")"""

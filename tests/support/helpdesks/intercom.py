@@ -134,6 +134,7 @@ class Intercom(Helpdesk):
             "created_at": opening.at,
             "updated_at": case.updated,
             "contacts": {"type": "contact.list", "contacts": contacts},
+            "custom_attributes": case.fields.get("custom_attributes", {}),
         }
         if _resource(case) == "tickets":
             said = {"_default_title_": case.subject, "_default_description_": plain(opening.html)}
