@@ -141,6 +141,7 @@ def _title(entry: Entry, has_reply: bool) -> str:
     hit = entry.hit
     notes = {
         "internal": not entry.is_public,
+        "marked out of date": hit.metadata.get("outdated") is True,
         "a solved ticket": hit.kind == "ticket",
         "the team answers such questions from this": entry.is_taught or has_reply,
         **{f"{key} {hit.metadata.get(key)}": key in hit.metadata for key in ("version", "locale")},

@@ -125,6 +125,7 @@ Reply with JSON alone:
 true}}"""
 
 _TAG = re.compile(r"(?i)<(?=\s*/?\s*(?:ticket|earlier|customer|guidance|rep|draft|source|reply)\b)")
+_OLDER = "{}, so where a newer source differs, follow that"
 _MOST_TICKET_TOKENS = 5000
 _LEAST_ROOM = 1400
 _TRIES = 3
@@ -195,9 +196,12 @@ def ticket_sections(briefing: Briefing, room: int, *, for_customer: bool) -> str
 
 
 def source_sections(sources: Sequence[Source], only: Sequence[int] = ()) -> str:
+    """An article that is much older than another says so, in case the two disagree."""
+    years = [int((s.hit.updated_at or "0")[:4]) if s.hit.kind == "article" else 0 for s in sources]
+    ages = [_OLDER.format(year) if 0 < year < max(years) - 1 else "" for year in years]
     return "\n\n".join(
-        section("source", source.text, number=number, kind=_kind_of(source))
-        for number, source in enumerate(sources, 1)
+        section("source", source.text, number=number, kind=_kind_of(source), updated=age)
+        for number, (source, age) in enumerate(zip(sources, ages, strict=True), 1)
         if not only or number in only
     )
 

@@ -10,7 +10,7 @@ from caselore.answer.choose import Choice
 from caselore.answer.phrases import holding_reply, phrases_for
 from caselore.answer.ranking.confidence import ON_TOPIC
 from caselore.answer.retrieve import Entry, Retrieval
-from caselore.answer.sources import Source
+from caselore.answer.sources import Source, title_of
 from caselore.answer.verify.literals import addresses_in, is_among
 from caselore.answer.verify.parse import Statement, citations_for
 from caselore.answer.verify.polarity import content_terms
@@ -149,8 +149,9 @@ class Renderer:
         told = f"{body}\n{self.briefing.message}" if len(body.split()) < 12 else body
         phrases = phrases_for(told, self.settings, self.briefing.first_name)
         given = addresses_in(body)
+        has_versions = len({str(hit.metadata.get("version")) for hit in cited}) > 1
         links = {
-            hit.url: f"{hit.title}: {hit.url}" if hit.title else hit.url
+            hit.url: f"{title_of(hit) if has_versions else hit.title}: {hit.url}".removeprefix(": ")
             for hit in cited
             if hit.url and not all(is_among(own, given) for own in addresses_in(hit.url))
         }

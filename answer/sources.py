@@ -27,6 +27,12 @@ class Source:
     reply: ApprovedReply | None = None  # which the text ends with
 
 
+def title_of(hit: Hit) -> str:
+    """With its version, since each version of an article has the same title."""
+    version = str(hit.metadata.get("version") or "")
+    return f"{hit.title} (version {version})" if version not in hit.title else hit.title
+
+
 def read_sources(retrieval: Retrieval, entries: Sequence[Entry], tokens: int) -> list[Source]:
     """The entries' texts, in this many tokens. What a short one leaves goes to the others."""
     knowledge, asked = retrieval.knowledge, Asked(retrieval.query)
@@ -74,7 +80,8 @@ def _source(
 ) -> Source:
     is_article = entry.number is not None and entry.hit.kind == "article"
     span = knowledge.snapshot.rows_of(entry.number or 0) if is_article else range(1)
-    parts, section, expected = [f"# {entry.hit.title}"] if entry.hit.title else [], "", span.start
+    title = title_of(entry.hit)
+    parts, section, expected = [f"# {title}"] if title else [], "", span.start
     for row, hit in shown:
         if row != expected:
             parts.append(GAP)

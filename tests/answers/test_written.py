@@ -1,6 +1,7 @@
 """The path of a written reply, with a scripted model: choose, write, verify and render."""
 
 import json
+import re
 import textwrap
 
 import pytest
@@ -214,6 +215,20 @@ def test_a_procedure_with_a_wrong_step_is_never_sent_with_a_hole_in_it(demo_home
     draft, _ = drafted(demo_home, "How do I cancel?", write=f"ANSWER\nTo cancel:\n{steps} [1]")
 
     assert draft.method == "quoted"
+
+
+def test_the_model_and_the_customer_can_tell_versions_and_an_old_article_apart(home, kb):
+    page = "---\nversion: {}\nupdated: {}-03-01\n---\n# Create a key\n\nOpen the {} page."
+    pages = {"v2.md": page.format(2, 2021, "Tools"), "v3.md": page.format(3, 2026, "Keys")}
+    Caselore(home).ingest(write_files(kb, pages), audience="public", base_url="https://h.example")
+    reply = "ANSWER\nIn version 3, open the Keys page [1][2]. In version 2, open Tools [1][2]."
+
+    draft, llm = drafted(home, "How do I create a key?", choose="Create a key", write=reply)
+
+    assert re.search(r'updated="2021[^>]*>\n# Create a key \(version 2\)', llm.prompts("write")[0])
+    assert 'updated="2026' not in llm.prompts("write")[0]
+    assert "Create a key (version 3): https://h.example/v3" in draft.answer
+    assert draft.certainty == "sure"
 
 
 @pytest.mark.parametrize("fence", ["```\n", ""])
@@ -491,7 +506,7 @@ def test_every_prompt_fits_a_small_window_and_marks_what_is_left_out(home, kb):
 
     draft, llm = drafted(home, ticket, choose="Care", settings=window, ask={"thread": thread})
 
-    for request in llm.requests:
+    for request in (sent for sent in llm.requests if sent.body):
         prompt = "".join(message["content"] for message in request.json["messages"])
         assert estimate_tokens(prompt) + request.json["max_tokens"] <= 4096
     assert "[…]" in llm.prompts("write")[0]
