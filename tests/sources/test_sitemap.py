@@ -7,6 +7,7 @@ from caselore import Caselore, RefusedError
 
 from support.endpoints import Reply, scripted_server
 from support.helpdesks import WebSite, sitemap
+from support.homes import write_files
 from support.operations import passages
 
 pytestmark = pytest.mark.slow
@@ -244,3 +245,13 @@ def test_robots_file_is_followed_to_another_host_that_is_allowed(home, site):
         assert ("sitemap_hosts" in refused.failed[0].reason, other.requests) == (True, [])
         settings = {"sources": {"web": {"sitemap_hosts": [other.url]}}}
         assert Caselore(home, settings=settings).ingest().added == 1
+
+
+def test_a_folder_takes_its_addresses_from_the_live_site(home, site, tmp_path):
+    pages = {f"{name}.md": f"# {name}\n\nText" for name in ("kiosk", "soon")}
+    folder, options = write_files(tmp_path / "kb", pages), {"base_url": f"{site.url}/help"}
+    Caselore(home).ingest(folder, audience="public", built_site=site.url, **options)
+    assert {name: (p.audience, p.url) for name, p in passages(home).items()} == {
+        "kb/kiosk.md": ("public", f"{site.url}/help/kiosk/"),
+        "kb/soon.md": ("internal", None),
+    }

@@ -247,7 +247,7 @@ def _structure(element: Element) -> Iterator[Block]:
         parts = _content_blocks(element)
         text = " ".join(" ".join(part.text for part in parts).split())
         yield Block("heading", text, level=int(element.tag[1]), links=links_of(parts))
-    elif element.xpath("boolean(li//*[self::h2 or self::h3 or self::h4])") and element.tag == "ul":
+    elif element.tag == "ul" and next(element.iter("h2", "h3", "h4"), None) is not None:
         yield from _content_blocks(element)  # sections laid out as a list, as accordions are
     else:
         yield _list(element)
@@ -305,8 +305,9 @@ def _table(table: Element) -> Iterator[Block]:
         table.get("role") == "presentation"
         or len(rows) < 2
         or max(map(len, rows)) < 2
-        or table.xpath(
-            "boolean(.//td//*[self::h1 or self::h2 or self::table][not(ancestor::table/*/tr/th)])"
+        or any(
+            inner.xpath("ancestor::td and not(ancestor::table/*/tr/th)")
+            for inner in table.iterdescendants("h1", "h2", "table")
         )
         or in_cells + in_captions < len("".join(table.text_content().split()))
     )

@@ -32,6 +32,7 @@ _OPENING = re.compile(r"\[!(\w+)\][+-]?\s*|([^\W\d]+)(?:\s*[:!]\s*|\n|$)|([^\w\s
 _QUESTION = re.compile(r"(?:accordion|faq|collaps\w+)[\w-]*?(?:button|title|question|toggle)", re.I)
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _LONGEST = 1200  # characters in one paragraph; the rest of a callout is marked again
+_CODE_GROUP = "//*[contains(@class, 'vp-code-group')]"
 
 
 def callout_kind(word: str) -> str | None:
@@ -117,6 +118,8 @@ def label_tabs(root: HtmlElement) -> None:
     groups = (
         ("//*[@role='tab']", "//*[@role='tabpanel']"),
         ("//*[contains(@class, 'tabbed-labels')]/label", "//*[contains(@class, 'tabbed-block')]"),
+        ("//label[contains(@class, 'sd-tab-label')]", "//*[contains(@class, 'sd-tab-content')]"),
+        (f"{_CODE_GROUP}/*[@class='tabs']/label", f"{_CODE_GROUP}/*[@class='blocks']/div"),
     )
     for tab_path, panel_path in groups:
         tabs, panels = root.xpath(tab_path), root.xpath(panel_path)

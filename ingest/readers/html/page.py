@@ -35,7 +35,7 @@ _FURNITURE = re.compile(
     r"(?:(?:site|page|main|top|global|primary|left|right|side|sub|docs?|mobile)[-_]?)?"
     r"(?:nav|navbar|navigation|navcolumn|menu|footer|sidebar|breadcrumbs?|masthead|topbar)"
     r"(?:[-_](?:wrapper|container|inner|area))?|(?:site|global)[-_]?header|leftcolumn|banner"
-    r"|cookies?[-_]?(?:banner|consent|notice|bar)|skip[-_](?:link|nav\w*|to[-_]\w+)|toc"
+    r"|cookies?[-_]?(?:banner|consent|notice|bar)|(?:vp)?skip[-_]?(?:link|nav\w*|to[-_]\w+)|toc"
     r"|table-of-contents|pagination|headerlink|hash-link|anchorjs-link|copy-?(?:button|btn)"
     r"|(?:social|article)[-_](?:share|votes|subscribe|relatives)|(?:related|recent)[-_]articles"
     r"|material-(?:icons|symbols)[\w-]*|copyright",
@@ -82,6 +82,8 @@ def _is_furniture(element: Element, total: int, *, in_article: bool) -> bool:
         is_permalink = element.text_content().strip() in _PERMALINKS
         if is_permalink and element.find(".//img") is None:
             return True
+    if tag == "span" and element.get("class") == "lang":  # the name of a code block's language
+        return bool(element.xpath("following-sibling::*[1][self::pre]"))
     if tag == "button":  # one within a sentence, a heading or an accordion is content
         around = element.getparent()
         in_prose = (around.text or "").strip() or (element.tail or "").strip()
@@ -160,8 +162,8 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
         audience = "internal"
         report.warn(job.site.unlisted or UNLISTED)
     url = site_url(job, canonical) if canonical else None
-    if job.site.address and (not url or is_trial(url)):
-        url = site_url(job, job.site.address)
+    if served := job.site.address and site_url(job, job.site.address):
+        url, base = served if not url or is_trial(url) else url, base or served
     tags = split_tags(meta.get("keywords"))
     return make_article(
         job,

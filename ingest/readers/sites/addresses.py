@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from caselore.ingest.readers.article import MARKDOWN_SUFFIXES, NOTION_ID, join_url
 from caselore.ingest.readers.front_matter import flag
+from caselore.ingest.readers.sites.site import Site
 
 PAGE_SUFFIXES = (*MARKDOWN_SUFFIXES, ".rst")
 INDEX_NAMES = ("index", "_index", "readme")
@@ -70,17 +71,15 @@ def is_under(route: str, base_url: str | None) -> bool:
     return f"{route}/".startswith(urlsplit(base_url or "").path.rstrip("/") + "/")
 
 
-def link_address(
-    written: str, path: str, address: str, base_url: str | None, known: Mapping[str, str]
-) -> str:
+def link_address(written: str, path: str, address: str, base_url: str | None, site: Site) -> str:
     """Where a link leads from the page at `path`, which is published at `address`.
 
     Empty for a link to a page that is not published.
     """
     written = written.removeprefix("pathname://")
     target, suffix = split_target(written)
-    if target in known:
-        return known[target] and known[target] + suffix
+    if target in site.links:
+        return site.links[target] and site.links[target] + suffix
     if not target:
         return address + suffix if "://" in address else written
     if re.match(r"[A-Za-z][\w+.-]*:|//", target):
@@ -89,6 +88,8 @@ def link_address(
         file = posixpath.normpath(posixpath.join("/", posixpath.dirname(path), target))
         return plain_address(file.lstrip("/"), {}, base_url) + suffix
     if PurePosixPath(target).suffix and not target.endswith("/") and base_url:
+        if site.files_at is not None and not target.startswith("/"):
+            return site.files_at and (join_url(site.files_at, written) or "")
         if target.endswith(".html") and address.endswith(".html"):
             return join_url(address, written) or ""
         return _joined(_joined(base_url, "./" + quoted(path)), written, as_folder=False)

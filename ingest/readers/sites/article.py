@@ -23,6 +23,7 @@ from caselore.ingest.readers.html.blocks import Element, element_blocks, parse_h
 from caselore.ingest.readers.html.callouts import label_tabs, promote_questions
 from caselore.ingest.readers.job import FileJob, Report
 from caselore.ingest.readers.sites.addresses import link_address, plain_address, split_target
+from caselore.ingest.readers.sites.code import COMPUTED
 from caselore.ingest.readers.sites.page import MARK, UNKNOWN, Page
 from caselore.ingest.readers.sites.site import Site
 
@@ -97,7 +98,7 @@ def _missing_page(blocks: list[Block], site: Site) -> str | None:
 
 def _with_links(block: Block, page: Page, path: str, address: str) -> Block:
     links = (
-        Link(link.text, link_address(link.url, path, address, page.base_url, page.site.links))
+        Link(link.text, link_address(link.url, path, address, page.base_url, page.site))
         for link in block.links
         if not _UNRESOLVED.search(unquote(link.url))
     )
@@ -111,6 +112,9 @@ def _drop_hidden(root: Element, page: Page) -> None:
             if element.text_content().strip():
                 page.lose("Hidden text is left out. If readers should see it, stop hiding it.")
             element.drop_tree()
+    for element in root.xpath("//*[@v-if or @v-else-if or @v-else or @v-show or @v-for]"):  # Vue's
+        page.lose(COMPUTED)
+        element.drop_tree()
     for header in root.xpath("//th[@data-hidden]"):  # a column, in GitBook
         place = header.getparent().index(header) + 1
         for cell in header.xpath(f"ancestor::table[1]//tr/*[{place}]"):

@@ -57,7 +57,8 @@ _NEXT = re.compile(
             r"(?![^\n]*(?: \| |;;)).*)",
             rf"(?P<liquid_comment>{_LIQUID_COMMENT.pattern})",
             *(f"(?P<comment{n}>{start})" for n, (start, _) in enumerate(_COMMENTS)),
-            r"(?P<raw>\{%-?\s*(?:raw|verbatim)\s*-?%\})",
+            r"(?P<raw>\{%-?\s*(?:raw|verbatim)\s*-?%\}"
+            r"|^(?P<raw_box>:::+) *v-pre\b|<(?P<raw_tag>span|div|p) v-pre>)",
             rf"(?P<shown_shortcode>{_ESCAPED_SHORTCODE.pattern})",
             r"(?P<liquid_code>\{%-?\s*(?P<liquid_name>highlight|codeblock)\b[^%{}]{0,300}%\})",
             r"(?P<hugo_code>\{\{[<%]\s*(?P<hugo_name>highlight|code|mermaid)\b[^{}]{0,300}\}\})",
@@ -68,7 +69,10 @@ _NEXT = re.compile(
     re.MULTILINE,
 )
 _QUERIES = ("dataview", "dataviewjs")  # Obsidian shows their results
-_LINE_MARK = re.compile(r" *(?://|#|<!--) ?\[!code [\w+:-]+\](?: ?-->)?")  # VitePress's
+_LINE_MARK = re.compile(  # VitePress's. A line that is marked as removed goes with its mark.
+    r"^.*\[!code --\].*\n?| ?(?://|#|<!--) ?\[!code [\w+:-]+\](?: ?-->)?", re.MULTILINE
+)
+_CONSTANT = re.compile(rf"^const ({_NAME}) = (.*?);?$", re.MULTILINE)
 _TAG_START = re.compile(r"\{%(?!-?\s*raw)|\{\{[<%](?!/\*)")
 _LIST_ITEM = re.compile(r"[ \t>]*(?:(?:[-*+:]|\d{1,9}[.)]) {1,4})+")
 _OPENS_A_BOX = re.compile(
@@ -139,7 +143,7 @@ class _Scanner:
         if myst := re.match(r"\{(note|tip|hint|warning|caution|danger|important)\}", info):
             self._wrappers[last_line] = f"{prefix}:::"
             return f"{prefix}:::{myst[1]}", match.end()
-        if info in _QUERIES:
+        if info in _QUERIES or (self._page.is_wiki and info in ("query", "base", "tasks")):
             self._page.lose(COMPUTED)
             return prefix, end
         code = _LINE_MARK.sub("", "\n".join(lines))
@@ -222,6 +226,9 @@ class _Scanner:
             and "|" in text[max(0, match.start() - 500) : match.start()].split("\n")[-1]
         ):
             code = code.replace("\\|", "|")  # in a table
+        if self._page.is_wiki and re.match(r"\$?= ?\w+[.(]", code):  # a query of Dataview's
+            self._page.lose(COMPUTED)
+            return self._page.literal("[…]"), close.end()
         code = re.sub(r"^#!\w+ ", "", code)  # MkDocs names the language so
         if code.strip() and code[0] == code[-1] == " ":
             code = code[1:-1]
@@ -258,7 +265,11 @@ class _Scanner:
         return "", len(self._text)
 
     def _raw(self, match: re.Match[str]) -> tuple[str, int]:
-        close = self._find(r"\{%-?\s*end(?:raw|verbatim)\s*-?%\}", match.end())
+        ending = f"\n{match['raw_box']}" if match["raw_box"] else f"</{match['raw_tag']}>"
+        is_liquid = match[0].startswith("{")
+        close = self._find(
+            r"\{%-?\s*end(?:raw|verbatim)\s*-?%\}" if is_liquid else ending, match.end()
+        )
         if not close:
             return "", match.end()
         # It is still Markdown, with code of its own. Only its braces must not be taken for tags.
@@ -304,6 +315,9 @@ class _Scanner:
             return self._code_component(inner), close.end()
         if name.lower() == "head" and re.search(r"robots[^<>]{0,100}noindex", inner):
             self._page.is_unlisted = True
+        if name == "script" and " setup" in match[0]:  # Vue's
+            for constant, value in _CONSTANT.findall(inner):
+                self._scope.variables[constant] = value_of(value, self._scope.variables)
         if name.lower() in ("head", "script", "style"):
             return "", close.end()
         markup = _as_shown(self._text[match.start() : close.end()])

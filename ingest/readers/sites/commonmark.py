@@ -24,6 +24,12 @@ def without_deep_quotes(markdown: str) -> str:
     return _DEEP_QUOTE.sub(r"\1", markdown)
 
 
+def is_deeper_than(markdown: str, limit: int) -> bool:
+    """Whether a parser with this limit on nesting would drop some of the text."""
+    may_be = re.search(rf"^[-*+>\d.) \t]{{{limit // 2}}}", markdown, re.MULTILINE)
+    return bool(may_be) and any(token.level >= limit for token in _PARSER.parse(markdown))
+
+
 def render(markdown: str, page: Page) -> str:
     rendered: str = _PARSER.render(without_deep_quotes(markdown), {"page": page})
     return rendered

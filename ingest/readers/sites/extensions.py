@@ -2,6 +2,8 @@
 
 import re
 
+from rich.emoji import Emoji
+
 from caselore.ingest.readers.html.callouts import callout_kind
 from caselore.ingest.readers.html.icons import icon_markup
 from caselore.ingest.readers.sites.code import COMPUTED
@@ -42,7 +44,7 @@ _ICON = re.compile(
     r"heavy_check_mark|heavy_multiplication_x|negative_squared_cross_mark|no_entry(?:_sign)?|"
     r"ballot_box_with_check|check_mark|cross_mark):(?!\w)"
 )
-_EMOJI = {":warning:": "⚠", ":bulb:": "💡", ":information_source:": "ℹ", ":memo:": "📝"}
+_EMOJI = re.compile(r"(?<![\w:]):(?:[a-z][\w-]{2,40}|[+-]1):(?!\w)")
 _TASK = re.compile(r"^([ \t>]*(?:[-*+]|\d+[.)]) +)\[([ xX])\] ", re.MULTILINE)
 _QUOTED_BOX = re.compile(
     rf"^{_MARGIN}(?<=[> ])\[!(?P<kind>[\w-]+)(?:\|[^\]\n]*)?\][+-]?(?P<title>.*)", re.MULTILINE
@@ -66,7 +68,7 @@ def rewrite_extensions(text: str, page: Page) -> str:
     text = _HIGHLIGHT.sub(r"\2", text)
     text = _RAISED.sub(lambda m: page.inline(f"<sup>{m[1]}</sup>") if m[1] else m[2], text)
     text = _ICON.sub(lambda icon: page.inline(icon_markup(icon[1])), text)
-    text = re.sub("|".join(_EMOJI), lambda emoji: _EMOJI[emoji[0]], text)
+    text = _EMOJI.sub(lambda name: Emoji.replace(name[0]), text)
     text = _TASK.sub(lambda task: task[1] + ("" if task[2] == " " else "✓ "), text)
     return _DEFINITION.sub(": ", text)
 
@@ -182,6 +184,7 @@ def _boxes(lines: list[str], page: Page) -> list[str]:
                 line = HIDE
             else:
                 title, closes, _ = _ATTRIBUTES.sub("", box["title"]).strip(" |").partition(":::")
+                title = title.removesuffix("{open}")
                 start, ending = _box(page, box["kind"], re.sub(r"^\[(.*)\]$", r"\1", title.strip()))
                 fenced += [] if closes else [ending]
                 line = box["margin"] + start + (ending if closes else "")

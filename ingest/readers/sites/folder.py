@@ -67,6 +67,7 @@ class SiteFolder:
         return replace(
             site,
             address=site.address or "",
+            files_at=layout.files_at(path, site.address or ""),
             links=self._links.addresses(path, texts),
             targets=self._targets(path, whole, for_sphinx=for_sphinx),
             includes=includes,

@@ -28,6 +28,7 @@ class Site:
     wordings: Mapping[str, str] = field(default_factory=dict)  # of components, from the settings
     base_url: str = ""  # of the site, if it is known
     address: str | None = None  # of the page; empty: it has none; None: go by the page alone
+    files_at: str | None = None  # what its links to files such as PDFs start from; empty: not known
     targets: Mapping[str, Target] = field(default_factory=dict)  # by the name as written
     links: Mapping[str, str] = field(default_factory=dict)  # target as written: that page's address
     includes: Mapping[tuple[str, str], Included] = field(default_factory=dict)  # by file and name

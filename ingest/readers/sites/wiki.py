@@ -15,13 +15,17 @@ _ATTACHMENT = re.compile(
     r"|base|excalidraw)$"
 )
 _BLOCK_ID = re.compile(r"(?:^[ \t>]*|(?<=\S) |(?<=\]\]))\^([A-Za-z\d][A-Za-z\d-]*)[ \t]*$", re.M)
+_SURE_BLOCK_ID = re.compile(r"(?:^|[.!?] )\^[a-z\d][a-z\d-]*$", re.MULTILINE)
 _INLINE_FOOTNOTE = re.compile(r" ?\^\[([^\[\]\n]{1,1000})\]")
+_LOOSE_TAGS = re.compile(r"(?:^|(?<=[.!?] ))(?:#[^\W\d][\w/-]*+ *+){1,50}+$", re.MULTILINE)
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) ")
 
 
 def is_wiki(text: str, site: Site) -> bool:
     """Other syntaxes have double brackets too, so outside a vault one of the links must hold."""
-    return site.generator == "obsidian" or any(
+    if site.generator == "obsidian" or (site.generator is None and _SURE_BLOCK_ID.search(text)):
+        return True
+    return any(
         link.target in site.targets
         or link.label in site.targets
         or (link.is_embed and _ATTACHMENT.search(link.note))
@@ -53,7 +57,7 @@ def rewrite_wiki(text: str, page: Page, scope: Scope, prepare: Callable[[str, st
         return shown.replace("\n", "\n" + indent_at(match.string, match.start()))
 
     text = WIKI_LINK.sub(rewritten, _BLOCK_ID.sub(lambda m: m[0].partition("^")[0].rstrip(), text))
-    return _INLINE_FOOTNOTE.sub(r" (\1)", text)
+    return _INLINE_FOOTNOTE.sub(r" (\1)", _LOOSE_TAGS.sub("", text))
 
 
 def _link(link: WikiLink, page: Page) -> str:

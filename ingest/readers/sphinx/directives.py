@@ -16,12 +16,14 @@ from caselore.ingest.readers.sites.code import COMPUTED
 from caselore.ingest.readers.sites.components import Components, Tag
 from caselore.ingest.readers.sites.page import HIDE, Page, Scope, in_words
 from caselore.ingest.readers.sites.site import Target
-from caselore.ingest.readers.sphinx.includes import markup_of, part_of
+from caselore.ingest.readers.sphinx.includes import markup_of, part_of, with_rst_substitutions
 
 ROLE = re.compile(r"(?::([\w+.-]+(?::[\w+.-]+)?):|\{([\w+.:-]+)\})`([^`]*)`")
 _DIRECTIVE = re.compile(
     r"\.\. +(?:\|[^|\n]+\| +)?([\w:+.-]+?) ?::(?!\S)|(?:```|:::|~~~) ?\{([\w:+.-]+)\}"
 )
+_REPLACEMENT = re.compile(r"\.\. \|([^|\n]+)\| +replace:: +(.*)")
+_SUBSTITUTION = re.compile(r"\|([^\s|][^|]*)\||\{\{ *([\w.-]+) *\}\}")
 
 _CODE = ("code", "code-block", "sourcecode", "code-cell", "prompt", "doctest", "testcode")
 _UNSEEN = (
@@ -197,7 +199,7 @@ def _role(
     outside = page.site.variables.get("conf", {}).get("extlinks", {})
     if name.rpartition(":")[2] in _REFERENCES:
         found = page.site.targets.get(target, Target())
-        return [reference(words or title_for(target, found), found.address)], []
+        return [reference(words or title_for(target, found, page), found.address)], []
     if isinstance(outside, dict) and len(patterns := outside.get(name, ())) == 2:
         address, caption = (str(p or patterns[0]).replace("%s", target) for p in patterns)
         return [reference(words or caption, address)], []
@@ -210,9 +212,12 @@ def _role(
     return [nodes.inline(raw, shown, classes=["strike"] if name[:3] in ("str", "del") else [])], []
 
 
-def title_for(name: str, target: Target) -> str:
+def title_for(name: str, target: Target, page: Page) -> str:
     """The words of a reference that has none of its own."""
-    title = re.sub(r"``?|\*\*", "", without_roles(target.title))
+    conf = page.site.variables.get("conf", {})
+    values = {**page.site.variables, **dict(_REPLACEMENT.findall(with_rst_substitutions("", conf)))}
+    title = _SUBSTITUTION.sub(lambda m: str(values.get(m[1] or m[2], "")), target.title)
+    title = " ".join(re.sub(r"``?|\*\*", "", without_roles(title)).split())
     return title or in_words(re.sub(r"\.(?:md|rst)$", "", re.split(r"[/:#]", name)[-1]))
 
 

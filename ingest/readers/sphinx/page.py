@@ -13,7 +13,11 @@ from caselore.ingest.readers.article import file_text
 from caselore.ingest.readers.front_matter import split_front_matter
 from caselore.ingest.readers.job import FileJob, Report
 from caselore.ingest.readers.sites.article import rendered_blocks, site_article, why_withheld
-from caselore.ingest.readers.sites.commonmark import render_inline, without_deep_quotes
+from caselore.ingest.readers.sites.commonmark import (
+    is_deeper_than,
+    render_inline,
+    without_deep_quotes,
+)
 from caselore.ingest.readers.sites.extensions import FOR_STAFF, staff_box
 from caselore.ingest.readers.sites.generators.layout import table
 from caselore.ingest.readers.sites.page import Page, Scope
@@ -32,6 +36,7 @@ from caselore.ingest.readers.sphinx.includes import (
     with_rst_substitutions,
 )
 
+_MYST_NESTING = 20  # its parser drops what lies deeper
 _SETTINGS = {
     "_disable_config": True,
     "file_insertion_enabled": False,  # nothing is read from the disk or the network
@@ -51,6 +56,7 @@ _SETTINGS = {
     "myst_enable_extensions": [
         "colon_fence",
         "deflist",
+        "tasklist",
         "strikethrough",
         "attrs_inline",
         "attrs_block",
@@ -92,6 +98,8 @@ class _Renderer:
             text, parser = with_includes(text, page, self._scope, markup), Parser()
             # After a first empty line, the parser takes nothing for front matter with settings.
             text = "\n" + without_deep_quotes(with_myst_substitutions(text, self._values, page))
+            if is_deeper_than(text, _MYST_NESTING):
+                page.lose("Lists or quotations are nested too deeply to read whole. Flatten them.")
         else:
             text = with_includes(
                 with_rst_substitutions(text, self._conf), page, self._scope, markup
@@ -120,6 +128,14 @@ class _Renderer:
             if name := re.fullmatch(r"\|(.+)\|_*", written := node.astext()):
                 written = str(self._values.get(name[1]) or gap_for(name[1], self._page))
             node.replace_self(nodes.inline("", re.sub(r"^`(.+)`_+$", r"\1", written, flags=re.S)))
+        for node in tree.findall(nodes.literal):
+            node["classes"] = ["code"]  # or the writer makes no <code> of it
+        for node in list(tree.findall(nodes.footnote_reference)):
+            node.replace_self(nodes.inline("", f"[{node.astext()}]"))
+        for node in list(tree.findall(nodes.footnote)):
+            if (label := node.next_node(nodes.label)) and (text := node.next_node(nodes.paragraph)):
+                text.insert(0, nodes.Text(f"[{label.astext()}] "))
+                node.replace_self(node.children[1:])
         for node in list(tree.findall(nodes.Element)):
             kinds = {name.removeprefix("admonition-") for name in node["classes"]}
             if isinstance(node, nodes.Body) and (kind := min(kinds & FOR_STAFF, default=None)):
@@ -135,7 +151,7 @@ class _Renderer:
                 continue
             target = target or Target()
             if link.astext() in ("", f"project:{name}") and not link.next_node(nodes.image):
-                link[:] = [nodes.Text(title_for(name, target))]
+                link[:] = [nodes.Text(title_for(name, target, self._page))]
             link["refuri"] = target.address
 
 

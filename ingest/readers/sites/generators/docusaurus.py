@@ -36,6 +36,7 @@ _FOLLOWED = ("path", "routeBasePath", "lastVersion", "versions", "onlyIncludeVer
 
 class Docusaurus(Layout):
     generator = "docusaurus"
+    renames_files = True
     builds = ("build",)
 
     def _configuration(self, path: str) -> dict[str, Any]:

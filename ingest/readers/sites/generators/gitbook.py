@@ -10,6 +10,7 @@ from caselore.ingest.readers.sites.references import link_targets
 
 class GitBook(Layout):
     generator = "gitbook"
+    renames_files = True
     builds = ("_book",)
 
     def _configuration(self, path: str) -> dict[str, Any]:

@@ -46,6 +46,7 @@ class Layout:
     generator: ClassVar[str | None] = None
     builds: ClassVar[tuple[str, ...]] = ("_site", "site", "public", "build", "dist", "book", "out")
     machinery: ClassVar[tuple[str, ...]] = ()  # folders beside the configuration
+    renames_files: ClassVar[bool] = False  # those that pages link to, such as PDFs
 
     def __init__(self, files: SiteFiles, folder: str | None = None, config_name: str = "") -> None:
         """`folder` holds the configuration, and ends in a slash. None: it is not in the source."""
@@ -127,6 +128,12 @@ class Layout:
             return ""
         return f"{self.base_url}/{quoted(re.sub('/+', '/', route).lstrip('/'))}"
 
+    def files_at(self, path: str, address: str) -> str | None:
+        """What a page's relative link to a file starts from. None: its path in the source."""
+        if self.generator in (None, "none"):
+            return None
+        return "" if self.renames_files else address
+
     def defaults(self, path: str) -> dict[str, Any]:
         """The front matter that a page inherits."""
         return {} if self.place(path) else {"unlisted": True}
@@ -169,10 +176,18 @@ class OtherGenerator(Layout):
     """A site whose generator is told from its configuration, though its rules are not known."""
 
     builds = (*Layout.builds, ".vuepress/dist", ".output/public")
+    _config_name = ""
 
     def _configuration(self, path: str) -> dict[str, Any]:
         self._config_name = posixpath.basename(path)
         return {}
+
+    def place(self, path: str) -> Place | None:
+        is_the_repositorys = path == f"{self.top}README.md" and self._config_name != ".vuepress"
+        return None if is_the_repositorys else super().place(path)
+
+    def files_at(self, path: str, address: str) -> str:
+        return ""
 
     def doubts(self) -> Iterator[str]:
         known = f" (`{self._config_name}`)" if self.folder is not None else ""

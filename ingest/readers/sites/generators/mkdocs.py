@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from caselore.ingest.readers.front_matter import flag
-from caselore.ingest.readers.sites.addresses import text_field
+from caselore.ingest.readers.sites.addresses import quoted, text_field
 from caselore.ingest.readers.sites.generators.layout import (
     UNPUBLISHED,
     Fields,
@@ -74,6 +74,9 @@ class MkDocs(Layout):
             return replace(place, locale=main or place.locale)
         left_out = UNPUBLISHED if flag(languages[locale].get("build")) is False else None
         return Place(inner, "" if locale == main else locale, locale, left_out=left_out)
+
+    def files_at(self, path: str, address: str) -> str:
+        return f"{self.base_url}/{quoted((self.place(path) or Place(path)).path)}"
 
     def defaults(self, path: str) -> dict[str, Any]:
         fields = super().defaults(path)

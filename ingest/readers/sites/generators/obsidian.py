@@ -8,6 +8,7 @@ from caselore.ingest.readers.front_matter import flag
 from caselore.ingest.readers.sites.addresses import text_field
 from caselore.ingest.readers.sites.generators.layout import (
     NAME_THE_BUILD,
+    PARTIAL,
     UNPUBLISHED,
     Fields,
     Layout,
@@ -19,6 +20,7 @@ from caselore.ingest.readers.sites.generators.layout import (
 
 class Obsidian(Layout):
     generator = "obsidian"
+    renames_files = True
     builds = ()
 
     def _configuration(self, path: str) -> dict[str, Any]:
@@ -26,6 +28,18 @@ class Obsidian(Layout):
 
     def doubts(self) -> Iterator[str]:
         yield f"A vault does not record which of its notes are published. {NAME_THE_BUILD}"
+
+    def why_no_article(self, path: str) -> str | None:
+        settings = (
+            ("templates", "folder"),
+            ("plugins/templater-obsidian/data", "templates_folder"),
+        )
+        for name, key in settings:
+            folder = text_field(table(self.files.data(f"{self.top}.obsidian/{name}.json")), key)
+            if folder.strip("/") and path.startswith(f"{self.top}{folder.strip('/')}/"):
+                return PARTIAL
+        is_drawing = path.endswith(".excalidraw.md")
+        return "It is a drawing, and no article." if is_drawing else super().why_no_article(path)
 
     def _is_in(self, key: str, path: str) -> bool:
         folders = (f"{self.top}{str(name).strip('/')}/" for name in items(self.config.get(key)))

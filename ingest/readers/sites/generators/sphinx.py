@@ -53,7 +53,12 @@ class Sphinx(Layout):
     def _exclusions(self) -> Iterable[object]:
         return (f"/{pattern}" for pattern in items(self.config.get("exclude_patterns")))
 
+    def _configured_address(self) -> str:
+        return text_field(self.config, "html_baseurl")
+
     def unfollowed(self) -> Iterator[str]:
+        if ".txt" in str(self.config.get("source_suffix")):
+            yield "source_suffix"
         changed = self.config.get("changed", ())
         yield from (key for key in _FOLLOWED if self.config.get(key, "") is None or key in changed)
         yield from (key for key in ("include_patterns", "html_link_suffix") if key in self.config)

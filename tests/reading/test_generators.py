@@ -1,0 +1,165 @@
+"""Obsidian, VitePress and Sphinx, and the versions and languages of a site."""
+
+import pytest
+
+from support.homes import write_files
+
+VAULT = {
+    ".obsidian/templates.json": '{"folder": "Forms"}',
+    "Forms/Article.md": "# {{title}}",
+    "Sketch.excalidraw.md": "Switch to the drawing.",
+    "Launch.md": "---\npublish: false\n---\nIt is in May.",
+    "Our regions.md": "## Where\nOslo. %%or Lima%%\n\n## Weather\nRain.\n\nOslo is cold. ^cold",
+}
+VITEPRESS = {
+    ".vitepress/config.mts": "export default defineConfig({cleanUrls: true})",
+    "parts/terms.md": "Not this.\nTerms apply.",
+    "parts/a.js": "// #region one\none()\n// #endregion one\ntwo()",
+}
+SPHINX = {
+    "conf.py": "extensions = ['myst_parser']\nrelease = '3.1'\nmyst_substitutions = {'days': 30}\n"
+    "rst_epilog = '.. |product| replace:: Kite'\nexclude_patterns = ['parts', 'wip*']",
+    "index.rst": ".. _paying:\n\nPay for |product|\n=================\n\nText.",
+    "wip.rst": "Secret launch\n=============\n\nIn May.",
+    "parts/terms.rst": "Not this.\n.. START\n\nTerms apply.",
+    "parts/terms.md": "Shared **words**.",
+}
+STEPS = "1. Open it.\n  Warning: It charges you.\n2. Confirm."
+
+
+@pytest.mark.parametrize(
+    ("source", "shown", "links"),
+    [
+        ("See [[Our regions#Where|here]]. ^id", "See here.", ["/Our+regions#Where"]),
+        ("See [[Launch]] and [[Nowhere]].", "See Launch and Nowhere.", []),
+        ("![[Our regions#Where]]", "Where\n\nOslo.", []),
+        ("![[Our regions#^cold]]\n\n![[Launch]]", "Oslo is cold.", []),
+        ("%%\nDo not tell\n\ncustomers yet.\n%%\nPay. #billing #to/do", "Pay.", []),
+        ("Pay.\n\n> [!todo] Ask legal\n> first\n\n```query\ntag:#a\n```", "Pay.", []),
+        ("It costs `= this.price`.", "It costs […].", []),
+        ("|A|B|\n|-|-|\n|[[Our regions\\|Here]]|Yes|", "A | B\nHere | Yes", ["/Our+regions"]),
+        ("1. Open it.\n\n> [!warning]-\n> It charges you.\n\n2. Confirm.", STEPS, []),
+        ("- Open it.\n\n> [!tip]\n> Be quick.\n\n- Pay.",
+         "- Open it.\n  Tip: Be quick.\n- Pay.", []),
+    ],
+)  # fmt: skip
+def test_obsidian(site, source, shown, links):
+    folder = site({**VAULT, "A note.md": source})
+    assert (folder["A note.md"].text, folder.links("A note.md")) == (shown, links)
+    assert folder.addresses() == {"A note.md": "/A+note", "Our regions.md": "/Our+regions"}
+
+
+@pytest.mark.parametrize(
+    ("source", "shown"),
+    [
+        ("<script setup>\nconst n = 30\n</script>\n\n[[toc]]\n\n{{ n }} days :tada:", "30 days 🎉"),
+        ("1. Open it.\n\n::: warning\nIt charges you.\n:::\n\n2. Confirm.", STEPS),
+        ("::: details Why {open}\nBecause.\n:::", "Why\n\nBecause."),
+        ("::: code-group\n```js [npm]\na() // [!code --]\nb() // [!code ++]\n```\n:::",
+         "npm:\n\nb()"),
+        ("<!--@include: ./parts/terms.md{2,}-->\n\n<<< @/parts/a.js#one", "Terms apply.\n\none()"),
+        ("::: v-pre\n{{ a }}\n:::\n\n<span v-pre>{{ b }}</span>", "{{ a }}\n\n{{ b }}"),
+        ('Pay. <span v-if="staff">Or not.</span>\n\n![A](a.png){data-zoomable}', "Pay."),
+    ],
+)  # fmt: skip
+def test_vitepress(site, source, shown):
+    assert site({**VITEPRESS, "a.md": f"# A\n\n{source}\n"})["a.md"].text == shown
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "shown", "links"),
+    [
+        ("a.rst", "See :ref:`paying`, :doc:`wip`.", "See Pay for Kite, wip.", ["/#paying"]),
+        ("a.rst", "Use :menuselection:`A --> B` in |product| |release|.",
+         "Use A > B in Kite 3.1.", []),
+        ("a.rst", ".. Ask Greta\n\n.. todo:: Ask\n\n.. only:: staff\n\n   Ask\n\nPay.", "Pay.", []),
+        ("a.rst", ".. include:: parts/terms.rst\n   :start-after: START", "Terms apply.", []),
+        ("a.rst", "1. Open it.\n\n.. warning:: It charges you.\n\n2. Confirm.", STEPS, []),
+        ("a.rst", ".. tabs::\n\n   .. tab:: Mac\n\n      Use Cmd.", "Mac:\n\nUse Cmd.", []),
+        ("a.rst", "Write ``{% if %}`` [#f]_.\n\n.. [#f] So.",
+         "Write `{% if %}` [1].\n\n[1] So.", []),
+        ("a.md", "% Ask Greta\n\nIn {{ days }} days: [](index.rst).",
+         "In 30 days: Pay for Kite.", ["/"]),
+        ("a.md", "```{include} parts/terms.md\n```", "Shared words.", []),
+        ("a.md", "```{eval-rst}\n.. note:: See :doc:`index`.\n```",
+         "Note: See Pay for Kite.", ["/"]),
+        ("a.md", "1. Open it.\n\n:::{warning}\nIt charges you.\n:::\n\n2. Confirm.", STEPS, []),
+    ],
+)  # fmt: skip
+def test_sphinx(site, name, source, shown, links):
+    folder = site({**SPHINX, name: f"Title\n=====\n\n{source}\n"})
+    assert (folder[name].text, folder.links(name)) == (shown, links)
+    assert folder[name].metadata["version"] == "3.1"
+
+
+def test_sphinx_includes_nothing_from_outside_the_folder(site, tmp_path):
+    secret = write_files(tmp_path, {"secret.txt": "SAVE50"}) / "secret.txt"
+    forms = (
+        "include:: ../secret.txt",
+        f"literalinclude:: {secret}",
+        f"raw:: html\n   :file: {secret}",
+    )
+    folder = site({**SPHINX, "a.rst": "Pay.\n\n" + "\n\n".join(f".. {form}" for form in forms)})
+    assert folder["a.rst"].text == "Pay."
+    assert any("not in the source's folder" in reason for reason in folder.warnings("a.rst"))
+
+
+@pytest.mark.parametrize("margin", [">" * 500, "> - " * 60])
+def test_a_deep_quotation_is_kept(read_one, margin):
+    assert "Deep words" in read_one("a.md", f"Start.\n\n{margin} Deep words").text
+
+
+def test_what_is_too_deep_for_myst_is_reported(site):
+    folder = site({**SPHINX, "a.md": "Start.\n\n" + "> - " * 10 + "Deep words"})
+    assert "nested too deeply" in folder.warnings("a.md")[0]
+
+
+@pytest.mark.parametrize(
+    ("versions", "others"),
+    [
+        ("current", {}),
+        ("all", {"/docs/next/pin": ("next", "en"), "/docs/2.0/pin": ("2.0", "en")}),
+    ],
+)
+def test_only_the_current_release_is_read_by_default(site, versions, others):
+    pages = ("docs", "versioned_docs/version-3.0", "versioned_docs/version-2.0")
+    pages += ("i18n/de/docusaurus-plugin-content-docs/version-3.0",)
+    files = {
+        "docusaurus.config.js": "export default {i18n: {defaultLocale: 'en', locales: ['en', 'de']}"
+        ", presets: [['classic', {docs: {}}]]}",
+        "versions.json": '["3.0", "2.0"]',
+        **{f"{folder}/pin.md": "# PIN\n\nText" for folder in pages},
+    }
+    folder = site(files, base_url="https://h.example", versions=versions)
+    assert {
+        d.url.removeprefix("https://h.example"): (d.metadata["version"], d.metadata["locale"])
+        for d in map(folder.__getitem__, folder.addresses())
+    } == {"/docs/pin": ("3.0", "en"), "/de/docs/pin": ("3.0", "de"), **others}
+
+
+def test_docusaurus_options_are_found_after_a_nested_table(site):
+    options = "versions: {current: {label: 'Now'}}, routeBasePath: '/', path: 'help'"
+    config = f"module.exports = {{presets: [['classic', {{docs: {{{options}}}}}]]}}"
+    folder = site({"docusaurus.config.js": config, "help/pin.md": "# PIN\n\nText"})
+    assert folder.addresses() == {"help/pin.md": "/pin"}
+
+
+@pytest.mark.parametrize(
+    ("config", "page", "links"),
+    [
+        ("mkdocs.yml", "docs/pay/fee.md", ["/pay/form.pdf"]),
+        ("hugo.toml", "content/pay/fee/index.md", ["/pay/fee/form.pdf"]),
+        ("docusaurus.config.js", "docs/pay/fee.md", []),  # the build gives it another name
+    ],
+)
+def test_a_link_to_a_file_leads_to_where_the_site_serves_it(site, config, page, links):
+    assert site({config: "", page: "# Fee\n\nUse [the form](form.pdf)."}).links(page) == links
+
+
+def test_a_vault_without_its_settings_loses_its_block_ids(site):
+    assert site({"Fees.md": "It is five euros. ^fee-1"})["Fees.md"].text == "It is five euros."
+
+
+def test_an_unknown_generators_readme_is_not_its_front_page(site):
+    folder = site({"astro.config.mjs": "", "README.md": "# Building\n\nRun npm."})
+    assert folder.addresses() == {"README.md": "none internal"}
