@@ -110,6 +110,13 @@ def test_a_built_tab_keeps_its_label(read_one, tabs):
     assert read_one("a.html", f"<h1>A</h1>{tabs}").text == "npm:\n\na"
 
 
+def test_a_space_in_a_span_of_its_own_is_kept(read_one):
+    words = '<span class="k">import</span><span class="w"> </span>kite'
+    assert (
+        read_one("a.html", f"<p>{words}</p><pre>{words}</pre>").text == "import kite\n\nimport kite"
+    )
+
+
 def test_a_named_build_that_is_missing_publishes_nothing(tmp_path):
     folder = write_files(tmp_path / "kb", MKDOCS)
     result = run("ingest", folder, "--audience", "public", "--built-site", tmp_path / "out", code=3)

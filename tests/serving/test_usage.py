@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+import re
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -116,3 +118,10 @@ def test_empty_home_has_no_usage_and_is_not_created(home):
     assert headline(lore.usage(days=7).to_dict()) == [0] * 5 and not home.exists()
     with pytest.raises(UsageError, match="days cannot be 0"):
         lore.usage(days=0)
+
+
+def test_no_sql_needs_a_newer_sqlite_than_that_of_rhel_8():
+    newer = r"\b(?i:iif|unixepoch)\(|\bRETURNING\b|DROP COLUMN|->>|NULLS [FL]|FILTER \(WHERE"
+    root = Path(__file__).parents[2]
+    files = [*root.glob("state/*.py"), *root.glob("memory/**/*.py"), root / "core/database.py"]
+    assert [file.name for file in files if re.search(newer, file.read_text("utf-8"))] == []

@@ -63,7 +63,8 @@ def spell_out_icons(root: Element, warn: Callable[[str], None]) -> None:
         or _ICON_FONT.search(icon.get("class", ""))
     ]
     for icon, meaning in meanings:
-        replace_by_text(icon, meaning)
+        # Highlighters and editors put a space in a <span> of its own, and that is no icon.
+        replace_by_text(icon, meaning + (icon.text if (icon.text or "").isspace() else ""))
         if meaning.strip() == "[picture]":
             warn(UNNAMED_PICTURES)
     for cell in root.xpath("//td[not(*)][not(normalize-space())][@class or @aria-label or @title]"):
