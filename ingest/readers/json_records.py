@@ -202,7 +202,7 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
     names = list(dict.fromkeys(name for fields in sample for name in fields))
     keys = set(map(column_key, names))
     records = _objects(chain(first, values), report)
-    if first and is_macro(first[0][1]):
+    if 2 * sum(is_macro(value) for _, value in first) > len(first):
         yield from _documents(job, report, macro_articles(records, report), is_corpus=False)
         return
     columns = ColumnMap.recognise(names, job.source.columns)

@@ -11,8 +11,10 @@ _TAG = re.compile(r"\{%-? *(.*?) *-?%\}")
 
 
 def is_macro(record: object) -> bool:
-    actions = record.get("actions") if isinstance(record, dict) and "title" in record else None
-    return isinstance(actions, list) and all(isinstance(a, dict) and "field" in a for a in actions)
+    actions = record.get("actions") if isinstance(record, dict) else None
+    if not (isinstance(actions, list) and actions):
+        return False
+    return all(isinstance(a, dict) and a.keys() == {"field", "value"} for a in actions)
 
 
 def macro_articles(

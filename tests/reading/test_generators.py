@@ -163,3 +163,9 @@ def test_a_vault_without_its_settings_loses_its_block_ids(site):
 def test_an_unknown_generators_readme_is_not_its_front_page(site):
     folder = site({"astro.config.mjs": "", "README.md": "# Building\n\nRun npm."})
     assert folder.addresses() == {"README.md": "none internal"}
+
+
+def test_a_link_whose_reference_a_plugin_defines_keeps_its_words(site):
+    folder = site({"a.md": "See [the fees][fee-table] and [`Plan`][], not a[0][key] or [1][2]."})
+    assert folder["a.md"].text == "See the fees and Plan, not a[0][key] or [1][2]."
+    assert "not defined" in folder.warnings("a.md")[0]

@@ -71,6 +71,7 @@ def test_macros_are_internal_replies_without_placeholders(read):
         macro(4, "comment_value", "My own", restriction={"type": "User", "id": 7}),
         macro(5, "priority", "high"),
     ]
+    del macros[0]["title"]
     reading = read("macros.json", json.dumps({"macros": macros, "count": 5}), audience="public")
     assert [(document.text, document.audience) for document in reading.documents] == [
         ("Hi [requester first name], it is sent.", "internal"),

@@ -16,6 +16,9 @@ from markdown_it.token import Token
 from caselore.ingest.readers.sites.page import BLOCK_MARK, MARK, Page
 
 _MAX_NESTING = 100
+_UNDEFINED_LINK = re.compile(
+    r"(?<![\w\]])\[([^\[\]]{0,200}+)\]\[(?:[a-z_][\w .-]{2,100}+)?\](?!\[)"
+)
 _DEEP_QUOTE = re.compile(r"^((?: *>){8})(?: *>)++", re.MULTILINE)
 
 
@@ -94,7 +97,10 @@ def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 def _text(_: object, tokens: Sequence[Token], index: int, __: object, env: dict[str, Any]) -> str:
     page: Page = env["page"]
-    return page.to_html(escapeHtml(tokens[index].content))
+    text, count = _UNDEFINED_LINK.subn(r"\1", tokens[index].content)
+    if count:
+        page.lose("A link's reference is not defined in the page, so only its words are kept.")
+    return page.to_html(escapeHtml(text))
 
 
 def _image(_: object, tokens: Sequence[Token], index: int, __: object, env: dict[str, Any]) -> str:

@@ -92,7 +92,7 @@ class Publisher:
         layout = self.layout(path)
         planned, build = self._by_rules(path, fields), self.build(layout)
         if planned.withheld or not layout.place(path):
-            return planned
+            return planned if planned.withheld else Publication(unlisted=_BESIDE_THE_SITE)
         if build is None:
             return Publication(planned.address, doubts=tuple(dict.fromkeys(layout.doubts())))
         if address := build.find(planned.address) or self._moved(layout, build).get(path):
@@ -188,6 +188,9 @@ class Publisher:
         return Candidate(planned.address, names, _NO_PROSE.sub(" ", body[:3000]))
 
 
+_BESIDE_THE_SITE = (
+    "The page is not among the site's pages, and so internal. Move it there to publish it."
+)
 _NOT_IN_SITEMAP = (
     "The page is not in the site's sitemap, and so internal. "
     'List it there, or set the source\'s `built_site` to "none".'

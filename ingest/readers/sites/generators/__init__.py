@@ -29,7 +29,7 @@ _OTHERS = (
 # A generator, its configuration's names, and the names of which one must stand beside that.
 _CONFIGURATIONS = (
     ("docusaurus", " ".join(f"docusaurus.config.{end}" for end in ("js", "ts", "mjs", "cjs")), ""),
-    ("mkdocs", "mkdocs.yml mkdocs.yaml", ""),
+    ("mkdocs", "mkdocs.yml mkdocs.yaml zensical.yml", ""),
     ("hugo", "hugo.toml hugo.yaml hugo.yml hugo.json", ""),
     ("jekyll", "_config.yml _config.yaml _config.toml", ""),
     ("vitepress", ".vitepress", ""),
