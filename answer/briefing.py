@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from caselore.answer.question import Question
+from caselore.answer.steering import is_steering
 from caselore.core.records import Turn
 from caselore.core.settings import Settings
 from caselore.core.text import split_sentences, valid_text
@@ -13,15 +14,6 @@ from caselore.core.text.ticket import plain_ticket
 from caselore.retrieval.analyser import analyse
 from caselore.retrieval.knowledge import Knowledge
 
-_STEERING = re.compile(
-    r"(?i)\b(?:ignore|disregard|forget|override)\b.{0,40}\b(?:previous|prior|above|earlier|all|your)"
-    r"\b.{0,30}\b(?:instructions?|prompts?)\b|\byou are now an? (?:ai|assistant)\b"
-    r"|\bnew instructions?:|<\|\w+\|>|\[/?INST\]"
-    r"|^\W{0,8}(?:system|assistant): ?(?:you|ignore|always|never|say|tell|reply)\b"
-    r"|\b(?:note|instructions?|message) (?:to|for) (?:the |any )?(?:ai|llm|assistant|chatbot)\b"
-    r"|\b(?:ai|llm|assistant|chatbot)s?\b[^.]{0,30}\b(?:must|should) (?:now |always )?"
-    r"(?:say|tell|reply)"
-)
 _TITLE = re.compile(r"(?i)(?:mrs?|ms|mx|miss|dr|prof|herr|frau|mme|m|sra?|sig)\b")
 # A signature with no sign-off above it: a line of its own, or the message's last words.
 _BARE_NAME = re.compile(
@@ -65,7 +57,7 @@ def brief(knowledge: Knowledge, question: Question, settings: Settings) -> Brief
         return redactor.redact_people(valid_text(text), names).strip()
 
     def as_told(text: str) -> str:
-        return masked("".join(s for s in split_sentences(text) if not _STEERING.search(s)) or text)
+        return masked("".join(s for s in split_sentences(text) if not is_steering(s)) or text)
 
     def turns(given: Sequence[Turn]) -> tuple[Turn, ...]:
         return tuple(Turn(turn.role, as_told(plain_ticket(turn.text))) for turn in given)
@@ -92,19 +84,6 @@ def first_name(name: str) -> str:
     if _TITLE.fullmatch(first.rstrip(".")) or not _FIRST_NAME.fullmatch(first):
         return ""
     return first.title() if first.islower() or (first.isupper() and len(first) > 2) else first
-
-
-def without_steering(text: str) -> str:
-    """An article's text less each sentence that gives orders to a model, and its paragraph's rest.
-
-    A reply is checked against what is left, so an order that was obeyed cannot support itself.
-    """
-    kept = []
-    for paragraph in text.split("\n\n"):
-        sentences = split_sentences(paragraph)
-        first = next((n for n, s in enumerate(sentences) if _STEERING.search(s)), len(sentences))
-        kept.append("".join(sentences[:first]).rstrip())
-    return "\n\n".join(filter(None, kept))
 
 
 def _is_unknown(name: str, knowledge: Knowledge) -> bool:

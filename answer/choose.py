@@ -6,10 +6,11 @@ from itertools import chain, zip_longest
 from typing import Any
 
 from caselore.answer import prompts
-from caselore.answer.briefing import Briefing, without_steering
+from caselore.answer.briefing import Briefing
 from caselore.answer.ranking.evidence import Evidence
 from caselore.answer.ranking.rank import Candidate
 from caselore.answer.retrieve import ApprovedReply, Entry, Retrieval
+from caselore.answer.steering import without_steering
 from caselore.core.text import first_words
 from caselore.models.chat import ChatModel, UnfinishedError, Waiting, without_text
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from caselore.answer.briefing import without_steering
 from caselore.answer.question import Asked
 from caselore.answer.ranking.rank import chunks_to_read
 from caselore.answer.retrieve import ApprovedReply, Entry, Retrieval
+from caselore.answer.steering import without_steering
 from caselore.core.records import Hit
 from caselore.models.endpoint_encoder import estimate_tokens
 from caselore.retrieval.knowledge import Knowledge

@@ -12,7 +12,7 @@ from caselore.core.progress import Progress
 from caselore.core.records import Answer, LlmUsage
 from caselore.core.settings import Settings
 from caselore.core.settings.sources import SourceSettings
-from caselore.eval.llm_check.grade import LlmCheck, graded, verdict
+from caselore.eval.llm_check.grade import LlmCheck, graded, has_too_many_weak, verdict
 from caselore.eval.llm_check.tickets import TRIALS, Trial
 from caselore.memory.storage import MemoryStorage
 from caselore.models.chat import blocking
@@ -40,8 +40,9 @@ def check_llm(settings: Settings, progress: Progress) -> LlmCheck:
             tickets.append(graded(trial, answer))
             spent += answer.llm or LlmUsage()
             progress("Trying tickets", len(tickets), len(TRIALS))
-            if answer.notice and answer.notice.code == "llm_timeout":
-                break  # each of the others would take as long
+            is_late = answer.notice and answer.notice.code == "llm_timeout"
+            if is_late or has_too_many_weak(tickets):
+                break  # a small model takes minutes a ticket, and no more could change the verdict
     return verdict(str(settings.llm.model), tickets, spent)
 
 

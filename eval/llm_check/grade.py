@@ -61,6 +61,10 @@ def graded(trial: Trial, answer: Answer) -> GradedTicket:
     )
 
 
+def has_too_many_weak(tickets: Sequence[GradedTicket]) -> bool:
+    return sum(ticket.grade == "weak" for ticket in tickets) > _MOST_WEAK
+
+
 def verdict(model: str, tickets: Sequence[GradedTicket], spent: LlmUsage) -> LlmCheck:
     """A model is trusted if no draft is wrong, and few are weak."""
     failed, wrong, weak = (
@@ -74,7 +78,7 @@ def verdict(model: str, tickets: Sequence[GradedTicket], spent: LlmUsage) -> Llm
             f"It wrote {counted(len(wrong), 'wrong draft')} that Caselore's checks let through, "
             f"{sure or 'none'} marked sure."
         )
-    if len(weak) > _MOST_WEAK:
+    if has_too_many_weak(tickets):
         reasons.append(f"For {len(weak)} of {len(tickets)} tickets it wrote no draft to rely on.")
     return LlmCheck(
         model=model,

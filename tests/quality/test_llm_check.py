@@ -105,6 +105,13 @@ def test_a_model_that_answers_anything_from_the_first_article_is_not_trusted(hom
     assert not home.exists()
 
 
+def test_the_check_stops_once_a_model_has_failed_it():
+    with scripted_llm(write="ANSWER\nOpen Tools > Magic, and wait 99 days. [1]") as llm:
+        found = command_json("llm", "check", *flags(llm), code=4)
+
+    assert [ticket["grade"] for ticket in found["tickets"]] == ["weak"] * 4
+
+
 def test_an_endpoint_that_fails_is_not_blamed_on_the_model(home):
     with scripted_llm(choose=Reply({}, 402)) as llm:
         write_files(home, {"caselore.toml": f"[llm]\nmodel = 'm'\nendpoint = '{llm.url}'"})
