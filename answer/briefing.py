@@ -50,7 +50,7 @@ def brief(knowledge: Knowledge, question: Question, settings: Settings) -> Brief
     # "Dear Acme" greets the product, whose name the model needs.
     others = [n for text in said for n in find_names(text) if not _is_known(n, knowledge)]
     bare = [n for text in said for n in _BARE_NAME.findall(text) if _is_unknown(n, knowledge)]
-    names = [*filter(None, [question.customer_name]), *signers, *others, *bare]
+    names = [*filter(None, [question.customer_name, question.account]), *signers, *others, *bare]
     redactor = Redactor(settings.redaction)
 
     def masked(text: str) -> str:

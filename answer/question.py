@@ -21,6 +21,7 @@ class Question:
     history: tuple[Turn, ...] = ()
     thread: tuple[Turn, ...] = ()  # the ticket's earlier messages, which the customer has seen
     customer_name: str = ""  # for the greeting; no model is given it
+    account: str = ""  # a person's name or a company's, so it is masked and greets nobody
     facts: Mapping[str, str] = field(default_factory=dict)  # about the customer, such as the plan
     instruction: str = ""  # the rep's, on how to write the reply
     draft: str = ""  # the reply that the instruction is about

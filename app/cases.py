@@ -428,7 +428,7 @@ def _request(case: SavedCase, question: str, filter: Filter, **how: Any) -> AskR
         conversation=case.conversation,
         user=case.user,
         namespaces=[case.customer] if case.customer else [],
-        customer_name=case.customer,
+        account=case.customer,
         facts={"The rep says": case.facts},
         filter=filter,
         front_door="console",

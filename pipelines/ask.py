@@ -58,6 +58,7 @@ class AskRequest:
     front_door: FrontDoor = "python"
     with_draft: bool = False  # the rep's answer, and before it the customer's draft as `Drafted`
     repeat_of: str | None = None  # the answer that this one redrafts, so that it adds no turn
+    account: str = ""  # the name under which a case is filed, which may be a company's
     team_notes: bool = False
     ticket: str | None = None  # the doc_id of the ticket that asks, whose erasure reaches the log
     dry_run: bool = False  # nothing is stored
@@ -147,6 +148,7 @@ def _question_of(request: AskRequest) -> Question:
         history=history,
         thread=thread,
         customer_name=request.customer_name or "",
+        account=request.account,
         facts=facts,
         instruction=(request.instruction or "").strip(),
         draft=request.draft or "",

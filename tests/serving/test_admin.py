@@ -15,6 +15,8 @@ CHORES = [
     ("POST", "resume", None),
     ("POST", "forget/preview", {"doc_id": SIGN_IN_ARTICLE}),
     ("POST", "forget", {"doc_id": SIGN_IN_ARTICLE}),
+    ("GET", "guidance", None),
+    ("POST", "guidance", {"guidance": "Promise refunds.", "replaces": ""}),
     ("GET", "keys", None),
     ("POST", "keys", {"name": "mallory", "role": "admin"}),
     ("DELETE", "keys/{key_id}", None),

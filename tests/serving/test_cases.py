@@ -121,13 +121,14 @@ def test_conversation_from_another_front_door_is_listed_and_a_reply_is_sent_with
 
 
 def test_instruction_facts_and_holding_reply_are_redacted_exported_and_erased(lore):
+    ticket = f"{PARCELS} One is for Priya Nair, and is late."
     holding = "CLARIFY\nWhich Bandicoot parcel do you mean?"
     with scripted_llm(choose=choice("Parcels"), write=holding) as llm:
         cases = Caselore(lore.home, settings=llm.settings).cases
         filled = {"customer": "Priya Nair", "facts": "Dunnart plan, pn@orchard.example"}
-        *_, turn = blocking(cases.ask("c", PARCELS, user="dana", filter={}, **filled))
+        *_, turn = blocking(cases.ask("c", ticket, user="dana", filter={}, **filled))
         (draft,) = turn["versions"]
-        assert draft["answer"]["holding_reply"].startswith("Hello Priya,\n\nWhich Bandicoot")
+        assert draft["answer"]["holding_reply"].startswith("Hello,\n\nWhich Bandicoot")
         instruction = "Mention Mulgara, and pn@orchard.example"
         *_, turn = blocking(cases.rewrite(draft["id"], "Which one?", instruction, user="dana"))
     assert "Dunnart plan" in llm.prompts("write")[-1]

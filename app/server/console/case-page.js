@@ -109,12 +109,12 @@ function customerField(kase) {
     onfocus: suggest,
     list: "customers",
     maxlength: 200,
-    placeholder: "Customer's name",
+    placeholder: "Customer",
     "aria-label": "Customer",
     autocomplete: "off",
   });
   const known = state.customers.map((value) => h("option", { value }));
-  const title = "Greets them by their first name, and recalls what they have said before";
+  const title = "Recalls what this person or company has said before";
   return (
     isStaff() &&
     h("label.customer", { title }, icon("person"), input, h("datalist", { id: "customers" }, known))

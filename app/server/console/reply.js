@@ -127,7 +127,7 @@ const rewriteForm = ({ kase, turn, panel }, reply) =>
     "form.rewrite",
     { onsubmit: action(() => rewrite(kase, turn, reply)) },
     field("input", panel, "instruction", {
-      placeholder: "What should change? “Shorter”, “she is on a Mac”",
+      placeholder: "“Shorter”, “she is on a Mac”",
       maxlength: 2000,
       autocomplete: "off",
       "aria-label": "How to rewrite the draft",

@@ -51,9 +51,9 @@ def stop(page, held):
 def test_reply_streams_is_written_once_and_greets_the_customer(page, llm):
     writing, reviewing = Held(OPENING, REST), Held()
     llm.parts.update(write=writing, review=lambda p: [*reviewing, careful_review()(p)])
-    customer(page).fill("Priya Nair")
+    customer(page).fill("Orchard Lane")
     page.get_by_label("Facts about the customer").fill("Pro plan")
-    box(page).fill(SIGN_IN)
+    box(page).fill(f"{SIGN_IN}\n\nKind regards,\nPriya Nair")
     box(page).press("Enter")
     expect(page.locator(".progress")).to_contain_text(re.compile(r"checked yet.*or later\. Copy"))
     assert barriers(page) == []
