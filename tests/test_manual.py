@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 from caselore import Answer, Caselore, CaseloreError
 from caselore.cli import app
 from caselore.core.settings import Settings, load_settings
+from caselore.core.settings.removed import REMOVED_KEYS
 from caselore.ingest.sources.registry import KINDS, source_options
 
 from support.homes import CHECKOUT, DEMO, write_files
@@ -135,6 +136,8 @@ def faults_in_settings(page, scratch):
     others = {"py", "md", "json", "jsonl", "lock", "sqlite", "txt", *dir(type(Caselore().memory))}
     others |= {field.name for field in fields(Answer)}
     others.add("exclude")  # `search.exclude` is a key in MkDocs's front matter
+    if page.name in ("upgrading.md", "CHANGELOG.md"):
+        others |= {name.partition(".")[2] for name in REMOVED_KEYS}
     for table, key, *_ in named:
         if table in tables and key not in tables[table].model_fields and key not in others:
             yield f"no setting {table}.{key}"
