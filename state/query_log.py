@@ -115,7 +115,8 @@ class QueryLog:
 
     def unlink(self, gone: Collection[str]) -> None:
         """Take sources out of every entry. The question and the feedback stay."""
-        where = Where().overlaps("json_insert(retrieved, '$[#]', right_doc_id)", gone)
+        end = "'$[' || json_array_length(retrieved) || ']'"  # SQLite before 3.31 has no short form
+        where = Where().overlaps(f"json_insert(retrieved, {end}, right_doc_id)", gone)
         if not self.find(where):
             return
         with self._rows.transaction():

@@ -121,7 +121,7 @@ def test_empty_home_has_no_usage_and_is_not_created(home):
 
 
 def test_no_sql_needs_a_newer_sqlite_than_that_of_rhel_8():
-    newer = r"\b(?i:iif|unixepoch)\(|\bRETURNING\b|DROP COLUMN|->>|NULLS [FL]|FILTER \(WHERE"
+    newer = r"\b(?i:iif|unixepoch)\(|\bRETURNING\b|DROP COLUMN|->>|NULLS [FL]|\$\[#"
     root = Path(__file__).parents[2]
     files = [*root.glob("state/*.py"), *root.glob("memory/**/*.py"), root / "core/database.py"]
     assert [file.name for file in files if re.search(newer, file.read_text("utf-8"))] == []
