@@ -86,9 +86,16 @@ class Home:
 
     @property
     def has_lost_settings(self) -> bool:
-        """Whether caselore.toml is missing or empty, though an ingest has used one."""
-        file = self.settings_file
-        return self.spare_settings_file.exists() and not (file.exists() and file.stat().st_size)
+        """Whether caselore.toml is missing or empty, though there has been one."""
+        try:
+            is_empty = not self.settings_file.read_bytes().strip()
+        except (FileNotFoundError, NotADirectoryError):
+            is_empty = True
+        return is_empty and self.spare_settings_file.exists()
+
+    @property
+    def usable_settings_file(self) -> Path:
+        return self.spare_settings_file if self.has_lost_settings else self.settings_file
 
     def has_had(self, what: Mark) -> bool:
         return (self.recovery / f"has-{what}").exists()

@@ -18,10 +18,9 @@ from contextlib import suppress
 from typing import Any
 
 from caselore.core.errors import CaseloreError, UnconfirmedError
-from caselore.core.files import write_atomically
 from caselore.core.home import Home
-from caselore.core.settings import Settings, load_settings
-from caselore.core.settings.editing import edit_settings
+from caselore.core.settings import Settings, load_settings, parse_settings, read_settings
+from caselore.core.settings.editing import edit_settings, keep_spare
 from caselore.erasure.inventory import SNAPSHOTS, STORES
 from caselore.erasure.records import (
     erase_from_stores,
@@ -115,15 +114,10 @@ def note_settings(home: Home, settings: Settings) -> None:
     """Record each source's audience, and keep a spare copy of the settings that are in use."""
     with Ledger.editing(home) as ledger:
         ledger.audiences |= {name: source.audience for name, source in settings.sources.items()}
-    spare, file = home.spare_settings_file, home.settings_file
-    text = file.read_text("utf-8", "replace") if file.exists() else ""
-    if not text.strip():
-        spare.unlink(missing_ok=True)
-    elif not (spare.exists() and spare.read_text("utf-8", "replace") == text):
-        with suppress(CaseloreError):  # being edited; whoever loads it next reports the mistake
-            load_settings(file)
-            spare.parent.mkdir(exist_ok=True)
-            write_atomically(spare, text)
+    with suppress(CaseloreError):  # being edited; whoever loads it next reports the mistake
+        if (text := read_settings(home.settings_file)).strip():
+            parse_settings(text, home.settings_file)
+            keep_spare(home, text)
 
 
 def keep_internal(home: Home, snapshot_id: str) -> None:

@@ -1,6 +1,5 @@
 """What every call works with: a home, its settings, and the stores opened under them."""
 
-import logging
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,9 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from caselore.core.errors import CaseloreError
-from caselore.core.files import file_version
 from caselore.core.home import Home
-from caselore.core.settings import Overrides, Settings, load_settings
+from caselore.core.settings import Overrides, Settings
+from caselore.core.settings.watching import WatchedSettings
 from caselore.learning.feedback import Feedback
 from caselore.learning.lessons import Teaching
 from caselore.learning.replies import Replies
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from caselore.memory.service import OpenConversations
 
 Service = TypeVar("Service")
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -99,27 +97,24 @@ class Contexts:
     def __init__(self, home: Home, overrides: Overrides) -> None:
         self.overrides = dict(overrides)
         self._home, self._live, self._lock = home, LiveKnowledge(home), threading.Lock()
-        self._version = file_version(home.settings_file)
-        self._context, self._fault = self._load(), ""
+        self._file = WatchedSettings(home, self.overrides)
+        self._context = self._built()
 
     def current(self) -> Context:
-        """The context of the last valid settings, so that a typo in the file stops no rep."""
+        """The context of the last whole and valid settings, so that a typo stops no rep."""
         with self._lock:
-            if (version := file_version(self._home.settings_file)) != self._version:
-                self._version = version
-                try:
-                    self._context, self._fault = self._load(), ""
-                except CaseloreError as error:
-                    self._fault = str(error)
-                    _log.warning("%s Questions are answered with the earlier settings.", error)
+            self._file.look_again()
+            if self._context.settings is not self._file.settled:
+                self._context = self._built()
+            self._live.follow(self._file.settled, self._file.latest)
             return self._context
 
     def checked(self) -> Configured:
         """The home and its settings, for work that must not run on outdated ones."""
-        context = self.current()
-        if self._fault:
-            raise CaseloreError(self._fault)
-        return Configured(context.home, context.settings)
+        self.current()
+        if self._file.fault:
+            raise CaseloreError(self._file.fault)
+        return Configured(self._home, self._file.latest)
 
     def choose_model(self, model: str) -> None:
         """Store the encoder's name, or the next scheduled run would embed everything back."""
@@ -134,10 +129,9 @@ class Contexts:
             **self.overrides.get("embedding", {}),
             "model": embedding.model,
         }
-        self._version = ()
+        with self._lock:
+            self._file.look_again(force=True)
 
-    def _load(self) -> Context:
-        if self._home.has_lost_settings:
-            _log.warning("%s is missing or empty. Run `caselore repair`.", self._home.settings_file)
-        settings = load_settings(self._home.settings_file, self.overrides)
+    def _built(self) -> Context:
+        settings = self._file.settled
         return Context(self._home, settings, self._live, MemoryStorage(self._home, settings))

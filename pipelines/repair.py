@@ -222,7 +222,7 @@ def _settings(home: Home, thorough: bool) -> Iterator[Fault]:
             shutil.copyfile(spare, file)
 
     remedy = (
-        "Return to the settings that the last ingest used."
+        "Return to the settings that Caselore last wrote or ingested with."
         if has_spare
         else f"Set it aside. Add the sources again, or run {_RESTORE}."
     )

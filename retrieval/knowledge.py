@@ -1,7 +1,7 @@
 """What may be read right now: a snapshot, less whatever has been withdrawn since."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,11 +12,15 @@ from caselore.core.errors import CaseloreError, NoSnapshotError, NotFoundError
 from caselore.core.files import file_version
 from caselore.core.home import Home
 from caselore.core.records import Filter, Hit
+from caselore.core.settings import Settings
 from caselore.core.vectors import Mask
 from caselore.retrieval.filters import FrozenFilter, condition, freeze
 from caselore.retrieval.pointer import Pointer
 from caselore.retrieval.snapshot import Snapshot
 from caselore.state.ledger import Withdrawals
+
+# A source's audience at its last sync, and now. Only a sync can tell which articles stay public.
+_STRICTER = {("public", "internal"), (None, "internal"), ("public", None)}
 
 
 @dataclass(frozen=True)
@@ -33,10 +37,14 @@ class Scope:
 
 
 class Knowledge:
-    def __init__(self, snapshot: Snapshot, withdrawals: Withdrawals) -> None:
+    def __init__(
+        self, snapshot: Snapshot, withdrawals: Withdrawals, internal_sources: Collection[str] = ()
+    ) -> None:
         self.snapshot = snapshot
         self._present = ~self._among(withdrawals.erased)
         self._public = snapshot.traits["public"] & ~self._among(withdrawals.internal)
+        for name in internal_sources:
+            self._public &= ~snapshot.documents_where("source_name = ?", [name])
         self._masks: dict[Scope, Mask | None] = {}
 
     def allowed_documents(self, scope: Scope) -> Mask:
@@ -104,6 +112,13 @@ class LiveKnowledge:
         self._switching = threading.Lock()
         self._open = lru_cache(maxsize=1)(Snapshot)
         self._seen: tuple[object, Knowledge] | None = None
+        self._audiences: frozenset[tuple[str, str | None]] = frozenset()
+
+    def follow(self, settled: Settings, latest: Settings) -> None:
+        """Treat a source as internal at once, where its audience is stricter than at its sync."""
+        audiences = {name: source.audience for name, source in settled.sources.items()}
+        audiences |= {n: s.audience for n, s in latest.sources.items() if s.audience == "internal"}
+        self._audiences = frozenset(audiences.items())
 
     def current(self) -> Knowledge:
         with self._switching:
@@ -127,7 +142,15 @@ class LiveKnowledge:
                 f"Nothing has been ingested into {self._home.path} yet; "
                 "run `caselore ingest FOLDER` first, or name another home with --home."
             )
-        return Knowledge(self._open(self._home.snapshots / live), withdrawals)
+        snapshot = self._open(self._home.snapshots / live)
+        synced = {name: source.audience for name, source in snapshot.manifest.sources.items()}
+        stricter = {
+            name
+            for name, now in self._audiences
+            if (synced.get(name), now) in _STRICTER and name in synced
+        }
+        return Knowledge(snapshot, withdrawals, stricter)
 
     def _stamp(self) -> object:
-        return file_version(self._home.pointer_file), file_version(self._home.withdrawn_file)
+        files = (self._home.pointer_file, self._home.withdrawn_file)
+        return *map(file_version, files), self._audiences

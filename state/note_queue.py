@@ -25,7 +25,8 @@ NOTE_QUEUE = Table(
                 outcome TEXT, reason TEXT, changed_at REAL NOT NULL
             )""",
             "CREATE INDEX note_queue_due ON note_queue (due_at) WHERE due_at IS NOT NULL",
-        ]
+        ],
+        ["ALTER TABLE note_queue ADD COLUMN since TEXT"],
     ],
     key="doc_id",
     documents=("doc_id",),
@@ -58,6 +59,7 @@ class Job:
     failures: int
     writing: bool  # a write was begun, and how it ended is not known
     noted: str | None  # the reference of the last note that was written
+    since: str | None  # when its source's notes began, if they were turned off while it waited
 
 
 def doc_id_of(source: str, ticket: str) -> str:
@@ -69,13 +71,17 @@ class Queue:
         self._tickets, self._sources = NOTE_QUEUE.rows(home, Job), NOTE_SOURCES.open(home)
 
     def turn_on(self, urls: dict[str, str]) -> None:
-        """Record when these sources' notes began, and forget the sources whose notes are off."""
+        """Record when these sources' notes began. The others keep their queues."""
         rows = self._sources.query("SELECT source, url FROM note_sources")
         if (before := {row["source"]: row["url"] for row in rows}) == urls:
             return
-        # Under another address, the same ticket numbers mean other tickets.
+        # Under another address, a poll's position means nothing.
         off = [(name,) for name, url in before.items() if urls.get(name) != url]
-        self._tickets.execute_many("DELETE FROM note_queue WHERE source = ?", off)
+        self._tickets.execute_many(
+            """UPDATE note_queue SET since = (SELECT since FROM note_sources WHERE source = ?1)
+               WHERE source = ?1 AND due_at IS NOT NULL AND since IS NULL""",
+            off,
+        )
         with self._sources.transaction() as db:
             db.executemany("DELETE FROM note_sources WHERE source = ?", off)
             sql = "INSERT OR IGNORE INTO note_sources (source, url, since) VALUES (?, ?, ?)"
@@ -125,7 +131,7 @@ class Queue:
             """due_at = CASE WHEN events = ?1 THEN NULL ELSE ?2 END, changed_at = ?2,
                outcome = CASE WHEN ?3 = 'skipped' AND outcome IN ('written', 'declined')
                               THEN outcome ELSE ?3 END,
-               reason = ?4, noted = ifnull(?5, noted), failures = 0, writing = 0""",
+               reason = ?4, noted = ifnull(?5, noted), failures = 0, writing = 0, since = NULL""",
             *(job.events, time.time(), outcome, reason, noted),
         )
 

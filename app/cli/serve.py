@@ -42,7 +42,7 @@ def serve(
 
     lore = open_home(home, llm={"model": llm, "endpoint": llm_endpoint})
     flags = {name: value for name, value in (("host", host), ("port", port)) if value is not None}
-    settings = load_settings(Home(lore.home).settings_file, {"server": flags}).server
+    settings = load_settings(Home(lore.home).usable_settings_file, {"server": flags}).server
     application.serve(
         lore, settings, lambda url: warn(f"The console is at {url} (Ctrl+C stops it).")
     )

@@ -278,7 +278,7 @@ class Notes:
             return Note(seen.source, seen.ticket, "skipped", "Another process has dealt with it.")
         if job.writing:  # we hold the lock, so its writer died
             return self._postponed(job, "An earlier write was cut short.")
-        since = datetime.fromisoformat(state["since"])
+        since = datetime.fromisoformat(job.since or state["since"])
         since -= _WEBHOOK_GRACE if job.announced else timedelta()
         try:
             helpdesk = connections.to(job.source)

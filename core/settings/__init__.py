@@ -58,7 +58,15 @@ class Settings(BaseSettings):
 
 def load_settings(file: Path, overrides: Overrides | None = None) -> Settings:
     """Read the settings file, if there is one, under the environment and the overrides."""
-    stored = _read_file(file)
+    return parse_settings(read_settings(file), file, overrides)
+
+
+def parse_settings(text: str, file: Path, overrides: Overrides | None = None) -> Settings:
+    """The settings that a text gives. `file` only names it in errors."""
+    try:
+        stored = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise _not_toml(file, error) from error
 
     class Layered(Settings):
         @classmethod
@@ -84,16 +92,20 @@ def load_settings(file: Path, overrides: Overrides | None = None) -> Settings:
         ) from error
 
 
-def _read_file(file: Path) -> dict[str, Any]:
-    if not file.is_file():
-        return {}
+def read_settings(file: Path) -> str:
     try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise CaseloreError(
-            f"{file} is not valid UTF-8 TOML: {error}. Correct it, or run `caselore repair` "
-            "to return to the last settings that worked."
-        ) from error
+        return file.read_text(encoding="utf-8-sig")
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return ""
+    except UnicodeDecodeError as error:
+        raise _not_toml(file, error) from error
+
+
+def _not_toml(file: Path, error: ValueError) -> CaseloreError:
+    return CaseloreError(
+        f"{file} is not valid UTF-8 TOML: {error}. Correct it, or run `caselore repair` "
+        "to return to the last settings that worked."
+    )
 
 
 def _explain(error: ValidationError, file: Path) -> str:

@@ -1,16 +1,15 @@
 """Changing caselore.toml without losing its comments."""
 
-import tempfile
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import tomlkit
 from filelock import FileLock
 
+from caselore.core.errors import DamagedError
 from caselore.core.files import write_atomically
 from caselore.core.home import Home
-from caselore.core.settings import load_settings
+from caselore.core.settings import parse_settings, read_settings
 
 
 def edit_settings(home: Home, changes: Mapping[tuple[str, ...], Any]) -> None:
@@ -18,8 +17,9 @@ def edit_settings(home: Home, changes: Mapping[tuple[str, ...], Any]) -> None:
     home.create()
     file = home.settings_file
     with FileLock(home.path / "settings.lock"):
-        load_settings(file)
-        before = file.read_text(encoding="utf-8-sig") if file.exists() else ""
+        parse_settings(before := read_settings(file), file)
+        if home.has_lost_settings:
+            raise DamagedError(f"{file} is missing or empty, so it was not changed")
         document = tomlkit.parse(before)
         for (*tables, key), value in changes.items():
             table: Any = document
@@ -31,12 +31,15 @@ def edit_settings(home: Home, changes: Mapping[tuple[str, ...], Any]) -> None:
                 table[key] = value
         after = tomlkit.dumps(document)
         if after != before:
-            _check(after)
+            after = after if after.strip() else "# Caselore's settings\n"  # empty would mean lost
+            parse_settings(after, file)
             write_atomically(file, after)
+            keep_spare(home, after)
 
 
-def _check(text: str) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        trial = Path(folder, "caselore.toml")
-        trial.write_text(text, encoding="utf-8")
-        load_settings(trial)
+def keep_spare(home: Home, text: str) -> None:
+    """Keep a copy of settings that are known to be whole and valid."""
+    spare = home.spare_settings_file
+    if not (spare.exists() and spare.read_text("utf-8", "replace") == text):
+        spare.parent.mkdir(exist_ok=True)
+        write_atomically(spare, text)

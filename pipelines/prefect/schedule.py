@@ -138,7 +138,7 @@ def _watching_for_overdue(home: Home, settings: Settings) -> Iterator[None]:
         nonlocal settings
         while not stopped.wait(_WATCH_SECONDS):
             with suppress(CaseloreError):  # runs report a broken file, and go overdue on it
-                settings = load_settings(home.settings_file)
+                settings = load_settings(home.usable_settings_file)
             try:
                 alert_if_overdue(home, settings, status_of(home, settings, LiveKnowledge(home)))
             except (CaseloreError, OSError) as error:

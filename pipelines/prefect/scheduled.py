@@ -116,7 +116,7 @@ def _run(name: str, work: Callable[[Home, Settings], Figures]) -> None:
     logging.getLogger("caselore").addHandler(logging.StreamHandler(sys.stderr))
     home = Home.find()
     try:
-        figures = work(home, load_settings(home.settings_file))
+        figures = work(home, load_settings(home.usable_settings_file))
     except CaseloreError as error:
         line, failure = f"Error: {error}", text_free(error)
     except Exception as error:

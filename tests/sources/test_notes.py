@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 from caselore import Caselore
 from caselore.cli.notes import commands
 from caselore.core.errors import NotFoundError, UsageError
+from caselore.core.home import Home
 from caselore.core.records import Answer, Hit, Ticket
 from caselore.notes import service
 from caselore.notes.compose import compose_note
@@ -207,6 +208,23 @@ def test_process_killed_in_mid_write_leaves_one_note_in_each_helpdesk(knowledge,
             Caselore(home).notes.run_once()
             assert [len(desk.notes(number)) for number in (11, 12)] == [1, 1]
             (home / "caselore.toml").write_text((knowledge / "caselore.toml").read_text())
+
+
+@zendesk_only
+def test_no_change_of_settings_loses_a_queued_ticket(start, desk, home, monkeypatch):
+    lore, file = start(), Home(home).settings_file
+    open_ticket(desk)
+    lore.notes.receive("desk", *desk.webhook(11))
+    whole = file.read_text()
+    file.write_text("")
+    lore.notes.receive("desk", *desk.webhook(11))
+    file.write_text(whole.replace("notes = true", "notes = false"))
+    with pytest.raises(UsageError, match="No source has notes"):
+        lore.notes.run_once()
+
+    monkeypatch.setattr("caselore.state.note_queue.timestamp", lambda: "2999-01-01T00:00:00Z")
+    file.write_text(whole)
+    assert [note.outcome for note in lore.notes.run_once()] == ["written"]
 
 
 def test_polling_notes_new_messages_and_no_old_ticket(start, desk):
