@@ -4,18 +4,14 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain, zip_longest
 
 from caselore.answer.briefing import first_name
 from caselore.answer.phrases import holding_reply, phrases_for
 from caselore.answer.question import Question
-from caselore.answer.quoting.excerpt import Excerpt, excerpt
-from caselore.answer.quoting.layout import (
-    Paragraph,
-    quoted_paragraphs,
-    text_for_customer,
-    text_for_rep,
-)
-from caselore.answer.quoting.passages import passages_in
+from caselore.answer.quoting import layout
+from caselore.answer.quoting.excerpt import Excerpt, Reading, excerpt
+from caselore.answer.quoting.passages import NOT_STORED, passages_in
 from caselore.answer.ranking.confidence import is_sure
 from caselore.answer.ranking.evidence import Evidence
 from caselore.answer.ranking.rank import Candidate, shares
@@ -23,31 +19,24 @@ from caselore.answer.ranking.weights import weights
 from caselore.core.records import Answer, Disposition, Hit, Notice, Request, Sentence
 from caselore.core.settings import Settings
 from caselore.core.text.email import without_courtesies
+from caselore.core.text.english import says_advice_failed
 from caselore.core.text.language import language_of
-from caselore.core.text.ticket import kind_of, point_of, question_in
+from caselore.core.text.ticket import kind_of, plain_ticket, point_of, question_in
 from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.retrieval.spelling import vocabulary_of
 
-_ALTERNATIVES = 4
-_NEAREST = 3
+_ALTERNATIVES, _NEAREST = 4, 3
 _WORTH_LISTING = 0.1  # an article's chance of being the right one
+_NO_REQUEST: dict[str, tuple[Disposition, str]] = {
+    "thanks": ("no_reply", "This only says thanks, and needs no answer."),
+    "automatic": ("no_reply", "This is an automatic message, and needs no reply."),
+    "attachment_only": ("clarify", "The ticket only points to an attachment. Ask what it shows."),
+}
+_UNSURE = "No article clearly answers this."
+_TRIED = "The customer has tried what the nearest article says."
 _MARK_PUBLIC = (
     "Mark a source as public with `caselore ingest PATH --audience public`, or an article with "
     "`audience: public` in its front matter."
-)
-_THANKS = Notice("no_reply", "This only says thanks, and needs no answer.")
-_AUTOMATIC = Notice("no_reply", "This is an automatic message, and needs no reply.")
-_ATTACHMENT = Notice("clarify", "The ticket only points to an attachment. Ask what it shows.")
-_NO_REQUEST: dict[str, tuple[Disposition, Notice]] = {
-    "thanks": ("no_reply", _THANKS),
-    "automatic": ("no_reply", _AUTOMATIC),
-    "attachment_only": ("clarify", _ATTACHMENT),
-}
-_UNSURE = Notice("choose", "No article clearly answers this. Choose one of the nearest.")
-_DESTRUCTIVE = Notice(
-    "choose",
-    "The nearest steps delete, cancel or refund something, and the customer did not ask for that. "
-    "Choose an article yourself.",
 )
 _OTHER_LANGUAGE = Notice(
     "other_language", "The article is in another language than the ticket. Translate the reply."
@@ -59,97 +48,110 @@ class _Part:
     """One request, with what is quoted for it."""
 
     evidence: Evidence
+    source: Hit | None = None  # if it is answered
     excerpt: Excerpt = field(default_factory=Excerpt)  # without passages, the link alone is given
-    is_answered: bool = False
     is_sure: bool = False
-    withheld: Notice | None = None  # why there is a best guess, and still no answer
+    withheld: str = ""  # why there is a best guess, and still no answer
 
 
 def quoted_answer(
     knowledge: Knowledge, question: Question, found: Sequence[Evidence], settings: Settings
 ) -> Answer:
     """An answer in the sources' own words, or the reason why there is none."""
-    blank = Answer(id=uuid.uuid4().hex, answered=False, answer="", snapshot=knowledge.snapshot.id)
+    answer = Answer(id=uuid.uuid4().hex, answered=False, answer="", snapshot=knowledge.snapshot.id)
+    name = first_name(question.customer_name)
+
+    def declined(disposition: Disposition, message: str, code: str = "") -> Answer:
+        holding = holding_reply(disposition, question_in(question.text), settings.answer, name)
+        return replace(
+            answer,
+            answer=message,
+            notice=Notice(code or disposition, message),
+            disposition=disposition,
+            holding_reply=holding if question.reply else None,
+        )
+
     if question.doc_id is None and (outcome := _NO_REQUEST.get(kind_of(question.text))):
-        return _declined(blank, *outcome, question, settings)
+        return declined(*outcome)
     parts = [_part(knowledge, question, evidence, settings) for evidence in found]
-    is_sure = all(part.is_sure for part in parts)
-    answered = [part.evidence for part in parts if part.is_answered]
+    answered = [(part.evidence, part.source) for part in parts if part.source]
+    is_foreign = question.reply and any(_differ_in_language(*pair) for pair in answered)
+    is_sure = all(part.is_sure for part in parts) and not is_foreign
     tickets = {c.hit.doc_id: c.hit for evidence in found for c in evidence.tickets}
-    nearest = _next_best(found, set())
     answer = replace(
-        blank,
-        sources=nearest[:_NEAREST],
+        answer,
+        sources=_next_best(found)[:_NEAREST],
         similar_tickets=tuple(tickets.values())[: settings.answer.similar_tickets],
         confidence=round(max(evidence.confidence for evidence in found), 4),
-        alternatives=nearest,
+        alternatives=_next_best(found),
         requests=tuple(Request(evidence.asked.query.written, False) for evidence in found),
     )
     if not answered or (question.scope.public_only and not is_sure):
-        withheld = next((part.withheld for part in parts if part.withheld), None)
-        if withheld or answered:
-            return _declined(answer, "choose", withheld or _UNSURE, question, settings)
-        notice = _reason_to_decline(knowledge, question, found)
-        return _declined(answer, "not_covered", notice, question, settings)
-    draft = _quote(knowledge, question, parts, settings)
-    sentences = tuple(sentence for paragraph in draft.paragraphs for sentence in paragraph)
-    cited = [draft.sources[n - 1] for sentence in sentences for n in sentence.citations]
-    is_foreign = question.reply and _differ_in_language(answered[0], cited[0])
+        if withheld := max(part.withheld for part in parts) or (_UNSURE if answered else ""):
+            return declined("choose", f"{withheld} Choose an article to answer from.")
+        return declined("not_covered", *_reason_to_decline(knowledge, question, found))
+    paragraphs, sources, requests = _quote(knowledge, parts)
+    unanswered = [point_of(request.text) for request in requests if not request.answered]
+    if question.reply:
+        phrases = partial(phrases_for, settings=settings.answer, name=name)
+        text = layout.text_for_customer(paragraphs, sources, phrases, is_partial=bool(unanswered))
+    else:
+        text = layout.text_for_rep(paragraphs, unanswered)
+    cited = {hit.doc_id for hit in sources}
+    close = (h for e, _ in answered if not question.doc_id for h in _contenders(e, cited))
+    sources += [*close][: max(0, settings.answer.passages - len(sources))]
     return replace(
         answer,
         answered=True,
-        answer=draft.text(question, settings),
+        answer=text,
         method="quoted",
         notice=_OTHER_LANGUAGE if is_foreign else None,
-        sentences=sentences,
-        sources=tuple(draft.sources),
-        confidence=round(min(evidence.confidence for evidence in answered), 4),
-        certainty="sure" if is_sure and not is_foreign else "check",
-        alternatives=_next_best(found, {hit.doc_id for hit in cited}),
-        requests=tuple(draft.requests),
-        lesson=next((evidence.lesson for evidence in answered if evidence.lesson), None),
+        sentences=tuple(chain.from_iterable(paragraphs)),
+        sources=tuple({hit.chunk_id: hit for hit in (*sources, *question.memories)}.values()),
+        confidence=round(min(evidence.confidence for evidence, _ in answered), 4),
+        certainty="sure" if is_sure else "check",
+        alternatives=_next_best(found, *cited),
+        requests=tuple(requests),
+        lesson=next((evidence.lesson for evidence, _ in answered if evidence.lesson), None),
     )
 
 
-def _declined(
-    answer: Answer, disposition: Disposition, notice: Notice, question: Question, settings: Settings
-) -> Answer:
-    name, ticket = first_name(question.customer_name), question_in(question.text)
-    holding = holding_reply(disposition, ticket, settings.answer, name) if question.reply else None
-    return replace(
-        answer, answer=notice.message, notice=notice, disposition=disposition, holding_reply=holding
-    )
-
-
-def _part(
-    knowledge: Knowledge, question: Question, evidence: Evidence, settings: Settings
-) -> _Part:
+def _part(knowledge: Knowledge, question: Question, found: Evidence, settings: Settings) -> _Part:
     """A rep may be shown a guess. What a customer reads is held to a higher standard."""
-    lead = evidence.lead
-    if lead is None:
-        return _Part(evidence)
-    hit = lead if isinstance(lead, Hit) else lead.hit
+    if (lead := found.lead) is None:
+        return _Part(found)
+    hit, tried = lead if isinstance(lead, Hit) else lead.hit, _already_tried(question)
     is_sent = question.reply or question.scope.public_only
     is_chosen = hit.doc_id == question.doc_id and not question.scope.public_only
-    if is_sent and not is_chosen and evidence.confidence < settings.answer.draft_confidence:
-        return _Part(evidence, withheld=_UNSURE)
+    if is_sent and not is_chosen and found.confidence < settings.answer.draft_confidence:
+        return _Part(found, withheld=_UNSURE)
     if isinstance(lead, Hit):
         quoted = Excerpt(passages_in(hit, hit.text), 1.0)
     elif hit.ticket and hit.ticket.resolution:
         quoted = Excerpt(passages_in(hit, without_courtesies(hit.ticket.resolution)), 1.0)
     else:
-        quoted = excerpt(knowledge, evidence.asked, lead.number)
-    if quoted.is_destructive and is_sent and not is_chosen:
-        return _Part(evidence, withheld=_DESTRUCTIVE)
-    limits = weights()["thresholds"]
-    if question.reply and hit.url and quoted.chance < limits["quote"]:
-        quoted = Excerpt()
-    elif not quoted.passages:
+        quoted = excerpt(Reading(knowledge, found.asked, lead.number, "" if is_chosen else tried))
+    if tried and not is_chosen and not any(passage.steps for passage in quoted.passages):
+        return _Part(found, withheld=_TRIED)
+    if quoted.objection and is_sent and not is_chosen:
+        return _Part(found, withheld=quoted.objection)
+    if not (quoted.passages or (question.reply and hit.url)):
         if is_sent:
-            return _Part(evidence, withheld=_UNSURE)
+            return _Part(found, withheld=_UNSURE)
         quoted = Excerpt(passages_in(hit, hit.text))
-    is_clear = quoted.chance >= limits["sure_part"] and not quoted.is_destructive
-    return _Part(evidence, quoted, True, is_clear and is_sure(evidence.confidence, settings))
+    # A draft is sure only if its part is clear too, and the answer beside a draft says the same.
+    least = weights()["thresholds"]["sure_part"] if is_sent or question.with_draft else 0
+    is_clear = quoted.chance >= least and not (quoted.objection or tried)
+    return _Part(found, hit, quoted, is_clear and is_sure(found.confidence, settings))
+
+
+def _already_tried(question: Question) -> str:
+    """All that was advised before, if the customer says that it did not help."""
+    if not says_advice_failed(question_in(question.text)):
+        return ""
+    sent = [turn.text for turn in (*question.thread, *question.history) if turn.role != "user"]
+    quoted = [line for line in plain_ticket(question.text).splitlines() if line.startswith(">")]
+    return "\n".join([*sent, *quoted])
 
 
 def _differ_in_language(evidence: Evidence, source: Hit) -> bool:
@@ -157,104 +159,60 @@ def _differ_in_language(evidence: Evidence, source: Hit) -> bool:
     return asked is not None and language_of([source.text]) not in (asked, None)
 
 
-def _next_best(found: Sequence[Evidence], cited: set[str]) -> tuple[Hit, ...]:
+def _next_best(found: Sequence[Evidence], *cited: str) -> tuple[Hit, ...]:
     """The best articles that are not cited, taking each request's in turn."""
-    ranked = (
-        (place, candidate.hit)
-        for evidence in found
-        for place, candidate in enumerate(c for c in evidence.articles if c.hit.doc_id not in cited)
-    )
+    ranked = ([c.hit for c in e.articles if c.hit.doc_id not in cited] for e in found)
     hits: dict[str, Hit] = {}
-    for _, hit in sorted(ranked, key=lambda pair: pair[0]):
+    for hit in filter(None, chain.from_iterable(zip_longest(*ranked))):
         hits.setdefault(hit.doc_id, hit)
     return tuple(hits.values())[:_ALTERNATIVES]
 
 
+def _contenders(evidence: Evidence, cited: set[str]) -> list[Hit]:
+    if evidence.lesson or not (evidence.articles and isinstance(evidence.lead, Candidate)):
+        return []
+    ranked = zip(evidence.articles, shares(evidence.articles), strict=True)
+    return [c.hit for c, share in ranked if share >= _WORTH_LISTING and c.hit.doc_id not in cited]
+
+
 def _reason_to_decline(
     knowledge: Knowledge, question: Question, found: Sequence[Evidence]
-) -> Notice:
-    # Only a rep may learn that internal knowledge exists.
+) -> tuple[str, str]:
+    """A notice's message and code. Only a rep may learn that internal knowledge exists."""
     if question.reply and not question.scope.public_only:
         if not knowledge.allowed_documents(Scope(public_only=True)).any():
-            return Notice("no_public_source", f"No source is public yet. {_MARK_PUBLIC}")
+            return f"No source is public yet. {_MARK_PUBLIC}", "no_public_source"
         if any(evidence.is_internal for evidence in found):
             reason = "Nothing public covers this, so no reply can be drafted. Internal sources do."
-            return Notice("no_public_source", f"{reason} {_MARK_PUBLIC}")
+            return f"{reason} {_MARK_PUBLIC}", "no_public_source"
     if not any(evidence.articles or evidence.tickets for evidence in found):
         hint = "Loosen the filter." if question.scope.filter else "Ingest articles that cover it."
-        return Notice("no_results", f"No article or solved ticket matches this question. {hint}")
+        return f"No article or solved ticket matches this question. {hint}", "no_results"
     language = language_of([found[0].asked.query.written])
+    hint = "Try the product's own words, or look at the nearest articles."
     if language and vocabulary_of(knowledge.snapshot).language not in (language, None):
-        return Notice(
-            "not_covered",
-            "Nothing matches, but the ticket is in another language than most articles. "
-            "Ask again in theirs.",
-        )
-    return Notice(
-        "not_covered",
-        "The knowledge does not seem to cover this: even the nearest passages are a weak match. "
-        "Try the product's own words, or look at the nearest articles.",
-    )
-
-
-@dataclass
-class _Draft:
-    sources: list[Hit] = field(default_factory=list)
-    paragraphs: list[Paragraph] = field(default_factory=list)
-    requests: list[Request] = field(default_factory=list)
-
-    def cite(self, hit: Hit) -> int:
-        """The number of a source, which is added if it is new."""
-        known = [source.chunk_id for source in self.sources]
-        if hit.chunk_id not in known:
-            self.sources.append(hit)
-        return [*known, hit.chunk_id].index(hit.chunk_id) + 1
-
-    def text(self, question: Question, settings: Settings) -> str:
-        unanswered = [point_of(request.text) for request in self.requests if not request.answered]
-        if question.reply:
-            name = first_name(question.customer_name)
-            phrases = partial(phrases_for, settings=settings.answer, name=name)
-            return text_for_customer(
-                self.paragraphs, self.sources, phrases, is_partial=bool(unanswered)
-            )
-        return text_for_rep(self.paragraphs, unanswered)
+        hint = "The ticket is in another language than most articles, so ask again in theirs."
+    return f"The knowledge does not seem to cover this. {hint}", "not_covered"
 
 
 def _quote(
-    knowledge: Knowledge, question: Question, parts: Sequence[_Part], settings: Settings
-) -> _Draft:
-    """The quoted answer, and its sources: what it quotes, then close articles, then memories."""
-    draft, said = _Draft(), set()
+    knowledge: Knowledge, parts: Sequence[_Part]
+) -> tuple[list[layout.Paragraph], list[Hit], list[Request]]:
+    """The paragraphs of all parts, the sources that they cite, and each request's citations."""
+    paragraphs: list[layout.Paragraph] = []
+    sources: dict[str, Hit] = {}
+    requests, said = [], set[str]()
     for part in parts:
-        lead, passages, citations = part.evidence.lead, part.excerpt.passages, {}
-        for row in (line.row for passage in passages for line in passage.lines):
-            is_stored = isinstance(lead, Candidate) and row >= 0
-            citations[row] = draft.cite(
-                knowledge.hit(row, lead.hit.score)
-                if isinstance(lead, Candidate) and is_stored
-                else passages[0].hit
-            )
-        if part.is_answered and not passages and isinstance(lead, Candidate):
-            citations[lead.row] = draft.cite(lead.hit)
-            draft.paragraphs.append(
-                (Sentence(lead.hit.title, (citations[lead.row],), kind="heading"),)
-            )
-        new = [passage for passage in passages if (passage.hit.doc_id, passage.text) not in said]
-        said |= {(passage.hit.doc_id, passage.text) for passage in new}
-        draft.paragraphs += quoted_paragraphs(new, citations)
+        citations, passages = {}, part.excerpt.passages
+        if source := part.source:
+            for row in [line.row for p in passages for line in p.lines] or [NOT_STORED]:
+                hit = source if row == NOT_STORED else knowledge.hit(row, source.score)
+                sources.setdefault(hit.chunk_id, hit)
+                citations[row] = list(sources).index(hit.chunk_id) + 1
+            link = (Sentence(source.title, tuple(citations.values()), kind="heading"),)
+            new = [passage for passage in passages if passage.text not in said]
+            paragraphs += layout.quoted_paragraphs(new, citations) if passages else [link]
+            said |= {passage.text for passage in new}
         numbers = tuple(dict.fromkeys(citations.values()))
-        draft.requests.append(Request(part.evidence.asked.query.written, part.is_answered, numbers))
-    for evidence in (part.evidence for part in parts if part.is_answered):
-        if not (isinstance(evidence.lead, Candidate) and evidence.articles):
-            continue
-        chances = shares(evidence.articles).tolist()
-        is_settled = question.doc_id is not None or evidence.lesson is not None
-        for candidate, chance in zip(evidence.articles, chances, strict=True):
-            if is_settled or any(hit.doc_id == candidate.hit.doc_id for hit in draft.sources):
-                continue
-            if chance >= _WORTH_LISTING and len(draft.sources) < settings.answer.passages:
-                draft.cite(candidate.hit)
-    for memory in question.memories:
-        draft.cite(memory)
-    return draft
+        requests.append(Request(part.evidence.asked.query.written, bool(source), numbers))
+    return paragraphs, list(sources.values()), requests

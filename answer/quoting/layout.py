@@ -7,7 +7,7 @@ from itertools import groupby, zip_longest
 
 from caselore.answer.phrases import Phrases
 from caselore.answer.quoting import wording
-from caselore.answer.quoting.passages import MARKER, STEP, Line, Passage
+from caselore.answer.quoting.passages import MARKER, STEP, Passage
 from caselore.core.records import Hit, Link, Sentence
 from caselore.core.text import first_words
 
@@ -23,28 +23,16 @@ def quoted_paragraphs(passages: Sequence[Passage], citations: Mapping[int, int])
     paragraphs: list[Paragraph] = []
     for _, group in groupby(passages, key=lambda passage: passage.section):
         section = list(group)
-        lines = [line for passage in section for line in passage.lines]
-        if heading := _heading_needed(section[0], lines):
+        first, lines = section[0], [line for passage in section for line in passage.lines]
+        # A heading is kept if it says which task the steps are for, or to whom the text applies.
+        is_bare = lines[0].kind != "text" and first.hit.kind == "article"
+        if is_bare or wording.SITUATION.match(first.heading):
+            heading = first.heading or first.hit.title
             paragraphs.append((Sentence(heading, (citations[lines[0].row],), kind="heading"),))
         for _, run in groupby(lines, key=lambda x: x.kind if x.kind == "item" else id(x.block)):
             own = tuple(Sentence(x.text, (citations[x.row],), kind=x.kind) for x in run)
             paragraphs.append(_one_table(own) if own[0].kind == "table" else own)
     return paragraphs
-
-
-def _heading_needed(passage: Passage, lines: list[Line]) -> str:
-    """What says which task the steps are for, or to whom the text applies."""
-    if wording.is_situation(passage.heading):
-        return passage.heading
-    first = lines[0]
-    opens_with_steps = first.is_step and not first.text.startswith("To ")
-    if passage.hit.kind != "article" or (first.kind == "text" and not opens_with_steps):
-        return ""
-    return (
-        ""
-        if first.kind == "text" and first.text.endswith(":")
-        else passage.heading or passage.hit.title
-    )
 
 
 def _one_table(rows: Paragraph) -> Paragraph:
@@ -151,7 +139,8 @@ def _without_loose_ends(paragraphs: list[Paragraph]) -> Iterator[Paragraph]:
             text = re.sub(r"(?m)^( +)(.*):$(?=\n\1(?:[-*•]|\d+\.) )", r"\1\2.", sentence.text)
             if sentence.kind != "code" and text.endswith(":") and not _announces(sentence, after):
                 text = wording.without_colon(text)
-            if text and (after or sentence.kind != "text" or not text.endswith("?")):
+            is_followed_up = after and wording.LEANS_BACK.match(after.text)
+            if text and (is_followed_up or sentence.kind != "text" or not text.endswith("?")):
                 kept.append(replace(sentence, text=text))
         if kept:
             yield tuple(kept)
@@ -170,7 +159,7 @@ def _numbered(paragraph: Paragraph) -> Paragraph:
     first = STEP.match(paragraph[0].text)
     if len(texts) == 1 and not first and "\n" not in texts[0]:
         return (replace(paragraph[0], text=texts[0], kind="text"),)
-    if not (texts and (first or all(map(wording.is_next_step, texts)))):
+    if not (texts and (first or all(map(wording.NEXT_STEP.match, texts)))):
         return paragraph
     numbered = enumerate(zip(paragraph, texts, strict=True), int(first[1]) if first else 1)
     return tuple(replace(s, text=f"{n}. {text}") for n, (s, text) in numbered)

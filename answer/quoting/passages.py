@@ -13,6 +13,7 @@ from caselore.answer.ranking.suitability import Customer, platforms_in
 from caselore.core.documents import Block
 from caselore.core.records import Hit
 from caselore.core.text import last_heading, split_sentences
+from caselore.core.text.markup import stray_syntax
 from caselore.retrieval.knowledge import Knowledge
 
 STEP = re.compile(r"(?i)\s*(?:step )?(\d{1,3})[.):]\s")
@@ -41,8 +42,8 @@ class Line:
     @cached_property
     def is_step(self) -> bool:
         if self.kind == "item":
-            return bool(STEP.match(self.text)) or wording.is_instruction(self.text[2:].lstrip())
-        return self.kind == "text" and wording.is_instruction(self.text)
+            return bool(STEP.match(self.text) or wording.INSTRUCTION.match(self.text[2:].lstrip()))
+        return self.kind == "text" and bool(wording.INSTRUCTION.match(self.text))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,10 @@ class Passage:
         """Whether it is a list of steps, which is quoted whole or not at all."""
         items = [line for line in self.lines if line.kind == "item"]
         return self.steps > 1 and 2 * sum(item.is_step for item in items) >= max(len(items), 1)
+
+    @property
+    def has_stray_syntax(self) -> bool:
+        return any(line.kind != "code" and stray_syntax(line.text) for line in self.lines)
 
 
 def passages_of(knowledge: Knowledge, rows: Iterable[int], customer: Customer) -> list[Passage]:
@@ -116,7 +121,7 @@ def _sections(placed: list[_Placed], customer: Customer) -> Iterator[tuple[str, 
     """Each heading with its blocks. Writers also head a section with a short line in bold."""
     for path, group in groupby(placed, key=lambda found: found[0].section):
         heading, under = last_heading(path), list[_Placed]()
-        if wording.is_further_reading(heading):
+        if wording.FURTHER_READING.match(heading):
             continue
         blocks = _for_platform([found for found in group if found[2].text != heading], customer)
         for found, following in zip(blocks, [*blocks[1:], None], strict=False):
@@ -216,11 +221,11 @@ def _runs_on(before: list[Line], lines: list[Line]) -> bool:
         return True  # a list or table that was too long for one chunk
     if first.kind == "text" and all(line.kind != "item" for line in before):
         has_steps = all(any(line.is_step for line in own) for own in (before, lines))
-        if has_steps and wording.is_next_step(first.text):
+        if has_steps and wording.NEXT_STEP.match(first.text):
             return True  # a procedure that is told in paragraphs
     if last.kind != "text":
         return False
-    announces = last.text[-1] not in '.!?。)”"' or wording.points_ahead(last.text)
+    announces = last.text[-1] not in '.!?。)”"' or bool(wording.POINTS_AHEAD.search(last.text))
     return last.text.endswith(":") or (announces and first.kind != "text")
 
 

@@ -10,12 +10,16 @@ from collections.abc import Sequence
 
 from caselore.answer.question import Asked, overlap, term_weights
 from caselore.answer.ranking.rank import Candidate, rank_documents, reranked, shares
+from caselore.answer.ranking.suitability import editions_of
 from caselore.answer.ranking.weights import chance, weights
 from caselore.answer.verify.literals import error_codes_asked
 from caselore.core.settings import Settings
+from caselore.core.text.english import new_words
+from caselore.core.text.language import language_of
 from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.retrieval.query import Query
 from caselore.retrieval.rerank import headed_text
+from caselore.retrieval.spelling import vocabulary_of
 
 ON_TOPIC = 0.5
 _PASSAGES = 3
@@ -40,6 +44,8 @@ def confidence_in(knowledge: Knowledge, asked: Asked, candidates: Sequence[Candi
     features = confidence_features(knowledge, asked, candidates)
     if (covered := _coverage(knowledge, asked, features)) < 1:
         return ON_TOPIC * covered
+    if _shares_only_a_language(knowledge, asked, candidates[0]):
+        return ON_TOPIC / 2
     return from_chance(chance("right", features))
 
 
@@ -55,7 +61,8 @@ def is_sure(confidence: float, settings: Settings) -> bool:
 def _coverage(knowledge: Knowledge, asked: Asked, features: dict[str, float]) -> float:
     """At least 1 if the knowledge has the request's subject, and near 0 if it plainly has not."""
     covered = chance("topic", features) / weights()["thresholds"]["topic"]
-    if _asks_about_unknown_code(knowledge, asked.query) or _changes_topic(knowledge, asked):
+    changes_topic = asked.whole is not asked.query and is_mostly_unknown(knowledge, asked.query)
+    if changes_topic or _asks_about_unknown_code(knowledge, asked.query):
         return min(covered, 1) / 4
     return covered
 
@@ -75,7 +82,8 @@ def confidence_features(
     lead = min(max(float(shares(candidates)[0]), 0.02), 0.99)
     return {
         "bias": 1.0,
-        "lead": math.log(lead / (1 - lead)),
+        # Where the best match is unsuited, the next is no better for having lost a rival.
+        "lead": math.log(lead / (1 - lead)) - candidates[0].features.get("shortfall", 0) / 2,
         "cosine": min(max(candidate.features["cosine"] for candidate in best), _CLOSE_ENOUGH),
         "rare_words": math.log1p(held * sum(rarity.values()) / bm25.idf("")),
         "known_words": 1 - unknown * min(1, bm25.size / _TELLING_CHUNKS),
@@ -83,14 +91,20 @@ def confidence_features(
     }
 
 
-def _changes_topic(knowledge: Knowledge, asked: Asked) -> bool:
-    """Whether a follow-up is mostly words that the knowledge lacks, whatever came before it."""
-    if asked.whole is asked.query:
+def _shares_only_a_language(knowledge: Knowledge, asked: Asked, first: Candidate) -> bool:
+    """A ticket in a language that few articles have is near all of them, whatever it asks."""
+    if first.features["code"] or first.features["word_pairs"]:
         return False
-    bm25 = knowledge.snapshot.bm25
-    terms = term_weights(asked.query, bm25)
-    unseen = sum(not bm25.frequency(term) for term in terms)
-    return bool(terms) and 2 * unseen >= len(terms)
+    own = editions_of(knowledge.snapshot)(first.number).language
+    is_rare = own not in (None, vocabulary_of(knowledge.snapshot).language)
+    return is_rare and own == language_of([asked.query.written])
+
+
+def is_mostly_unknown(knowledge: Knowledge, query: Query) -> bool:
+    """Whether the knowledge lacks half of its words, so that the rest match only by chance."""
+    terms = term_weights(query, knowledge.snapshot.bm25)
+    unseen = sum(not knowledge.snapshot.bm25.frequency(term) for term in terms)
+    return bool(terms and new_words(query.text)) and 2 * unseen >= len(terms)
 
 
 def _asks_about_unknown_code(knowledge: Knowledge, query: Query) -> bool:

@@ -1,6 +1,7 @@
 """Steps that delete, cancel or refund, and whether a customer asked for them. English only."""
 
 import re
+from collections.abc import Sequence
 
 _WHOLE = (
     r"(?:account|data|workspace|organi[sz]ation|team|site|project|profile|history|everything"
@@ -8,51 +9,41 @@ _WHOLE = (
 )
 _OWNER = r"(?:(?:all|of|your|my|our|an?|the|this) )*(?:[\w-]+ )?"
 _DELETE = r"(?:(?:delet|eras|wip|clos|deactivat|remov)(?:e|ing)|purge)"
+_WANTS_GONE = r"\b(?:want|like|need|have|get) [^.?!]{0,40}(?:deleted|erased|removed|closed|gone)\b"
 # How an article names each act, and how a customer asks for it.
-_ACTS = [
-    (re.compile(f"(?i){named}"), re.compile(f"(?i){asked}"))
-    for named, asked in (
-        (
-            rf"\b(?!clos\w+ the|remov){_DELETE} {_OWNER}{_WHOLE}(?! (?:member|logo|picture|photo))",
-            rf"\b(?:{_DELETE}|get rid of|shut(?:ting)? down|forget)\b(?:[^.?!]{{0,40}}{_WHOLE}"
-            rf"| (?:it|them|me|him|her)\b)|\b(?:erasure|deletion|forgotten under|be forgotten)\b"
-            rf"|\b(?:want|like|need|have|get) [^.?!]{{0,40}}(?:deleted|erased|removed|closed"
-            r"|gone)\b"
-            r"|\b(?:left|leaving|quit)\b",
-        ),
-        (
-            rf"\b(?:cancel(?:l?ing)?|end|terminate) {_OWNER}(?:subscription|plan|membership"
-            r"|contract"
-            r"|order|account|booking)s?\b|^cancel$",
-            r"\b(?:cancel(?:l?ing|lation)?|terminate|unsubscribe|leave|leaving|quit|close (?:my"
-            r"|our)"
-            r"|end (?:my|our|the)|stop (?:my|our|the|paying|being|billing|charging|renew\w*)"
-            r"|not? (?:to )?(?:longer|renew))\b",
-        ),
-        (
-            rf"\b(?:request|get|claim|issue|ask for)(?:t?ing)? {_OWNER}refund|^refunds?$",
-            r"\b(?:refund\w*|money back|reimburs\w+|pay (?:me|us) back)\b",
-        ),
-    )
-]
+_ACTS = {
+    rf"\b(?!clos\w+ the|remov){_DELETE} {_OWNER}{_WHOLE}(?! (?:member|logo|picture|photo))": (
+        rf"\b(?:{_DELETE}|get rid of|shut(?:ting)? down|forget)\b(?:[^.?!]{{0,40}}{_WHOLE}"
+        rf"| (?:it|them|me|him|her)\b)|{_WANTS_GONE}"
+        r"|\b(?:erasure|deletion|be forgotten|left|leaving|quit)\b"
+    ),
+    rf"\b(?:cancel(?:l?ing)?|end|terminate) {_OWNER}(?:subscription|plan|membership|contract|order"
+    r"|account|booking)s?\b": (
+        r"\b(?:cancel(?:l?ing|lation)?|terminate|unsubscribe|leave|leaving|quit|close (?:my|our)"
+        r"|end (?:my|our|the)|stop (?:my|our|the|paying|being|billing|charging|renew\w*)"
+        r"|not? (?:to )?(?:longer|renew))\b"
+    ),
+    rf"\b(?:request|get|claim|issue|ask for)(?:t?ing)? {_OWNER}refund|^refunds?$": (
+        r"\b(?:refund\w*|money back|reimburs\w+|pay (?:me|us) back)\b"
+    ),
+}
 # A heading about deleting anything at all needs some wish to be rid of something.
-_DELETES = re.compile(
-    r"(?i)(?:how (?:to|do i|can i) )?(?:delet|eras|wip|deactivat)(?:e|ing)\b(?! or)"
+_DELETES = r"^(?:how (?:to|do i|can i) )?(?:delet|eras|wip|deactivat)(?:e|ing)\b(?! or)"
+_WANTS_RID = (
+    rf"\b(?:{_DELETE}\b|deletion|clear|rid\b|bin\b|left|leav|stop|undo|(?:take|throw|lock|kick)\w* "
+    rf"(?:\w+ ){{0,3}}(?:out|away|off|down|back))|{_WANTS_GONE}"
 )
-_WANTS_RID = re.compile(
-    r"(?i)\b(?:delet(?:e|ing|ion)|eras|wip|remov|deactivat(?:e|ing)|clos(?:e|ing)|clear|purg|rid\b"
-    r"|bin\b"
-    r"|gone|left|leav|stop|undo|(?:take|throw|lock|kick)\w* (?:\w+ ){0,3}(?:out|away|off|down|back)"
-    r"|(?:want|like|need|have|get) [^.?!]{0,40}(?:deleted|deactivated|closed))"
-)
-_LOSES_DATA = re.compile(
-    r"(?i)\b(?:eras|delet|wip|remov)(?:es?|ing) (?:all|everything)\b[^.]{0,50}\b(?:data|passwords"
+_LOSES_DATA = (
+    r"\b(?:eras|delet|wip|remov)(?:es?|ing) (?:all|everything)\b[^.]{0,50}\b(?:data|passwords"
     r"|messages|files|history|records)\b|\b(?:data|passwords) (?:\w+ ){0,4}be (?:erased|wiped|lost)"
 )
-_ACCEPTS_LOSS = re.compile(r"(?i)\b(?:reset\w*|forgot\w*|lost|remember|start (?:over|again))\b")
+_ACCEPTS_LOSS = "|".join(
+    [r"\b(?:reset|forgot|lost|remember|start (?:over|again))", *_ACTS.values()]
+)
+_WANTS_IT_STOPPED = r"(?i)\b(?:do not|don['’]?t|no longer) want (?!to )(?:\w+ ){1,3}to "
+_STOPS = r"(?i)\b(?:stop|off|never|not?\b|un|disabl|exempt|exclu|remov|hid|block|mut|restr|clear)"
 _REFUSAL = re.compile(
-    r"(?i)\b(?:(?:please )?(?:do not|don['’]?t|never)(?: (?:want|wish|mean|need"
-    r"|intend)(?: \w+)? to)?"
+    r"(?i)\b(?:(?:please )?(?:do not|don['’]?t|never)(?: (?:want|wish|mean|need)(?: \w+)? to)?"
     r"|not (?:asking|trying|looking|going)(?: \w+)? to|rather not|without|instead of|rather than) "
     r"(?:delet|eras|wip|clos|cancel|terminat|refund)\w*(?:(?! but | and i )[^.,;!?\n]){0,60}[.,;!]?"
     r"|\b(?:do not|don['’]?t) (?:want|need) (?:an? (?:refund|cancellation)"
@@ -65,17 +56,16 @@ def without_refusals(request: str) -> str:
     return _REFUSAL.sub(" ", request)
 
 
-def is_unasked(text: str, request: str, *, is_heading: bool = False) -> bool:
-    """Whether a text tells of deleting, cancelling or refunding that the request does not want."""
-    acts = [asked for named, asked in _ACTS if named.search(text)]
-    if is_heading and not acts and _DELETES.match(text):
-        acts = [_WANTS_RID]
-    return bool(acts) and not any(asked.search(without_refusals(request)) for asked in acts)
+def is_unasked(request: str, heading: str, steps: Sequence[str] = (), section: str = "") -> bool:
+    """Whether a heading, its steps or its section's warnings tell of a loss that is not wanted."""
+    signs = [(named, text, asked) for named, asked in _ACTS.items() for text in (heading, *steps)]
+    signs += [(_DELETES, heading, _WANTS_RID), (_LOSES_DATA, section, _ACCEPTS_LOSS)]
+    return any(
+        re.search(named, text, re.I) and not re.search(asked, without_refusals(request), re.I)
+        for named, text, asked in signs
+    )
 
 
-def loses_data_unasked(text: str, request: str) -> bool:
-    """Whether a text warns that data will be lost, and the request gives no reason to accept it."""
-    if not _LOSES_DATA.search(text):
-        return False
-    wanted = without_refusals(request)
-    return not (_ACCEPTS_LOSS.search(wanted) or any(asked.search(wanted) for _, asked in _ACTS))
+def is_opposite(request: str, text: str) -> bool:
+    """Whether the customer wants something stopped, and the text only tells how to do it."""
+    return bool(re.search(_WANTS_IT_STOPPED, request)) and not re.search(_STOPS, text)

@@ -8,7 +8,13 @@ import numpy as np
 
 from caselore.answer.question import Asked, Question
 from caselore.answer.ranking.advice import Adviser
-from caselore.answer.ranking.confidence import ON_TOPIC, confidence_in, from_chance, is_on_topic
+from caselore.answer.ranking.confidence import (
+    ON_TOPIC,
+    confidence_in,
+    from_chance,
+    is_mostly_unknown,
+    is_on_topic,
+)
 from caselore.answer.ranking.destructive import without_refusals
 from caselore.answer.ranking.rank import Candidate, rank_documents, reranked, shares
 from caselore.core.errors import NotFoundError
@@ -28,8 +34,8 @@ _USEFUL_MEMORY = 0.35
 # Chances that an article is right.
 _CONTENDER = 0.2
 _STANDS_IN = 0.6
+_ON_ITS_MERITS = 0.5
 _STORY_WORDS = 60  # in a longer ticket, a further question is about the same trouble
-_UNDECIDED = 3  # articles; a question that shares one of these with the one before is the same
 
 
 @dataclass(frozen=True)
@@ -63,20 +69,18 @@ def gather(
         elif question.memories:
             evidence = _with_memories(knowledge, evidence, question, settings)
         found.append(evidence)
-    least = least_confidence(question, settings)
-    # Beside a real answer, a guess at another request only spoils the reply.
+    least = settings.answer.min_confidence
+    if question.scope.public_only:  # an outsider has no rep to check a guess
+        least = max(least, settings.answer.public_min_confidence)
     surest = 1 if chosen else max(evidence.confidence for evidence in found)
-    least = max(least, min(settings.answer.draft_confidence, surest))
-    found = [e if e.confidence >= least else replace(e, lead=None, lesson=None) for e in found]
+    for n, e in enumerate(found):
+        # Beside a real answer, a guess at another request only spoils the reply.
+        is_guess = e.confidence < from_chance(_ON_ITS_MERITS) or (
+            not e.lesson and is_mostly_unknown(knowledge, e.asked.query)
+        )
+        if e.confidence < least or (e.confidence < surest and is_guess):
+            found[n] = replace(e, lead=None, lesson=None)
     return [chosen if chosen and chosen.asked is e.asked else e for e in found]
-
-
-def least_confidence(question: Question, settings: Settings) -> float:
-    """Below this a request is declined. An outsider has no rep to check a guess."""
-    answer = settings.answer
-    if question.scope.public_only:
-        return max(answer.min_confidence, answer.public_min_confidence)
-    return answer.min_confidence
 
 
 def requests_of(
@@ -87,21 +91,20 @@ def requests_of(
     if len(parts) < 2 or len(parts) != len(written):
         return [Asked(query)]
     requests: list[Asked] = []
-    likeliest: list[int] = []
+    likeliest: set[int] = set()
     is_long = len(query.text.split()) > _STORY_WORDS
     for part, original in zip(parts, written, strict=True):
         asked = Asked(query.narrowed(part.text, original.text))
-        found = [c.number for c in rank_documents(knowledge, asked, settings, articles_in(scope))]
-        is_same = {*found[:1]} & {*likeliest[:_UNDECIDED]} or {*likeliest[:1]} & {
-            *found[:_UNDECIDED]
-        }
-        if requests and (is_same or is_long) and not part.announced:
+        found = rank_documents(knowledge, asked, settings, articles_in(scope))
+        ranked = zip(found, shares(found) if found else (), strict=True)
+        own = {c.number for c, share in ranked if c is found[0] or share >= _CONTENDER / 2}
+        if requests and (own & likeliest or is_long) and not part.announced:
             before = requests.pop().query
             asked = Asked(
                 query.narrowed(f"{before.text} {part.text}", f"{before.written} {original.text}")
             )
         else:
-            likeliest = found
+            likeliest = own
         requests.append(asked)
     return requests if len(requests) > 1 else [Asked(query)]
 

@@ -64,7 +64,9 @@ def rank_documents(
     elif asked.whole is not asked.query and is_fragment(asked.query.text):  # "And on Android?"
         totals += np.ptp(totals) * (features["overlap"] / 2 + features["point_cosine"])
     if all(hit.kind == "article" for hit in hits):
+        best = totals.max()
         totals = suited(knowledge.snapshot, Customer(asked.whole.text), numbers, totals)
+        features["shortfall"] = np.full_like(totals, best - totals.max())
     candidates = [
         Candidate(
             number, row, hit, cosines[n], total, {name: float(f[n]) for name, f in features.items()}

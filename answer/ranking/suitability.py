@@ -3,10 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import PurePosixPath
-
-import numpy as np
 
 from caselore.answer.ranking import destructive
 from caselore.answer.verify.literals import codes_in
@@ -32,13 +30,12 @@ _NAMED_VERSION = re.compile(r"(?<=\w )[A-Z][a-z]+ (\d{1,3})\b")  # "on Fernwick 
 _RANGE = re.compile(r"(?i)\b(?:later|newer|above|earlier|older|below|before|since|from|after)\b")
 _OUT_OF_DATE = re.compile(
     r"(?i)\bthis (?:article|page|guide|document)\b[^.]{0,40}\b(?:out[ -]of[ -]date|outdated"
-    r"|obsolete"
-    r"|deprecated|archived|superseded|no longer (?:maintained|updated|applies|accurate))"
+    r"|obsolete|deprecated|archived|superseded|no longer (?:maintained|updated|applies|accurate))"
     r"|[(\[](?:outdated|obsolete|deprecated|archived|legacy)[)\]]"
 )
-_TITLE_OPENING = 400  # characters
-# What is taken off an article's log odds. Few labelled tickets have these cases, so none is fitted.
-UNSUITED, _NOT_ASKED_FOR, _OTHER_EDITION = 4.0, 1.0, 8.0
+_OPENING = 400  # characters
+# What is taken off the log odds. Few labelled tickets have these cases, so none is fitted.
+UNSUITED, _NOT_ASKED_FOR, _RULED_OUT = 4.0, 1.0, 10.0
 _YEARS_APART = 2
 
 
@@ -46,23 +43,12 @@ def platforms_in(text: str) -> set[str]:
     return {str(found.lastgroup) for found in _PLATFORMS.finditer(text)}
 
 
-@dataclass(frozen=True)
 class Customer:
     """What a request tells about its writer."""
 
-    text: str
-
-    @cached_property
-    def platforms(self) -> set[str]:
-        return platforms_in(_LEFT_BEHIND.sub(" ", self.text))
-
-    @cached_property
-    def versions(self) -> set[int]:
-        return {int(number) for number in _VERSION.findall(self.text)}
-
-    @cached_property
-    def language(self) -> str | None:
-        return language_of([self.text])
+    def __init__(self, text: str) -> None:
+        self.text, self.platforms = text, platforms_in(_LEFT_BEHIND.sub(" ", text))
+        self.versions = set(map(int, _VERSION.findall(text)))
 
     def names(self, label: str) -> bool:
         """Whether a tab's label, such as "Android:" or "Safari:", is the customer's own."""
@@ -75,8 +61,7 @@ class Customer:
         versions = set() if _RANGE.search(path) else set(map(int, _VERSION.findall(path)))
         pairs = ((platforms_in(path), self.platforms), (versions, self.versions))
         found = [UNSUITED if own else _NOT_ASKED_FOR for x, own in pairs if x and not x & own]
-        destroys = destructive.is_unasked(heading, self.text, is_heading=True)
-        return sum(found) + (UNSUITED if destroys else 0)
+        return sum(found) + (UNSUITED if destructive.is_unasked(self.text, heading) else 0)
 
 
 @dataclass(frozen=True)
@@ -84,41 +69,27 @@ class Edition:
     """What sets an article apart from its translations, and from its other versions."""
 
     title: str
-    name: str  # of its file
-    opening: str
-    locale: str
-    version: int | None
+    subject: frozenset[str]
+    names: set[str]  # of its file, its error codes, and the file that it says has replaced it
+    language: str | None
+    version: float  # infinite, if it names none
     year: int | None
-
-    @cached_property
-    def language(self) -> str | None:
-        return self.locale[:2].lower() or language_of([self.opening])
-
-    @cached_property
-    def subject(self) -> frozenset[str]:
-        return frozenset(analyse(_VERSION.sub("", self.title)))
-
-    @cached_property
-    def codes(self) -> set[str]:
-        return codes_in(self.title)
-
-    @cached_property
-    def is_out_of_date(self) -> bool:
-        return bool(_OUT_OF_DATE.search(f"{self.title}\n{self.opening[:_TITLE_OPENING]}"))
+    is_out_of_date: bool
 
     def is_same_article(self, other: "Edition") -> bool:
-        is_alike = self.name == other.name or bool(self.codes & other.codes)
-        if is_alike and self.language != other.language:
-            return None not in (self.language, other.language)
-        return self.version != other.version and self.subject == other.subject
+        if self.language != other.language and self.language and other.language:
+            return bool(self.names & other.names)
+        is_alike = self.subject == other.subject or bool(self.names & other.names)
+        return is_alike and (self.version, self.is_out_of_date) != (
+            other.version,
+            other.is_out_of_date,
+        )
 
     def is_replaced_by(self, other: "Edition") -> bool:
         """Whether a much newer article has nearly the same title."""
         is_newer = bool(self.year and other.year and other.year - self.year >= _YEARS_APART)
-        return (
-            is_newer
-            and len(self.subject & other.subject) >= 0.75 * len(self.subject | other.subject) > 0
-        )
+        shared, either = self.subject & other.subject, self.subject | other.subject
+        return is_newer and len(shared) >= 0.75 * len(either) > 0
 
 
 @lru_cache(maxsize=2)
@@ -127,16 +98,19 @@ def editions_of(snapshot: Snapshot) -> Callable[[int], Edition]:
 
     @lru_cache(maxsize=4096)
     def edition(number: int) -> Edition:
-        first, *rest = (snapshot.hit(row) for row in snapshot.rows_of(number)[:2])
-        stated = re.search(r"\d+", str(first.metadata.get("version", "")))
-        version = stated[0] if stated else next(iter(_VERSION.findall(first.title)), None)
+        first, *_ = hits = [snapshot.hit(row) for row in snapshot.rows_of(number)[:2]]
+        opening = " ".join([first.title, *(hit.text for hit in hits)])
+        is_out_of_date = bool(_OUT_OF_DATE.search(opening[:_OPENING]))
+        files = [first.doc_id, *(link.url for link in first.links[:1] if is_out_of_date)]
+        stated = re.findall(r"\d+", str(first.metadata.get("version", "")))
         return Edition(
             title=first.title,
-            name=PurePosixPath(first.doc_id).stem,
-            opening=" ".join(hit.text for hit in (first, *rest)),
-            locale=str(first.metadata.get("locale") or ""),
-            version=int(version) if version else None,
+            subject=frozenset(analyse(_VERSION.sub("", first.title))),
+            names={PurePosixPath(f).stem for f in files} - {"index"} | codes_in(first.title),
+            language=str(first.metadata.get("locale") or "")[:2].lower() or language_of([opening]),
+            version=float([*stated, *_VERSION.findall(first.title), "inf"][0]),
             year=int(first.updated_at[:4]) if first.updated_at else None,
+            is_out_of_date=is_out_of_date,
         )
 
     return edition
@@ -144,23 +118,20 @@ def editions_of(snapshot: Snapshot) -> Callable[[int], Edition]:
 
 def suited(snapshot: Snapshot, customer: Customer, numbers: Sequence[int], odds: Floats) -> Floats:
     """The articles' log odds, lowered for those that are not meant for this customer."""
-    editions = list(map(editions_of(snapshot), numbers))
-    penalties = [
-        customer.penalty(edition.title, edition.title)
-        + (UNSUITED if edition.is_out_of_date or any(map(edition.is_replaced_by, editions)) else 0)
-        for edition in editions
-    ]
+    editions, result = list(map(editions_of(snapshot), numbers)), odds.copy()
     versions = customer.versions or set(map(int, _NAMED_VERSION.findall(customer.text)))
 
     def preference(n: int) -> tuple[object, ...]:
-        edition, language = editions[n], customer.language or vocabulary_of(snapshot).language
-        newest = np.inf if edition.version is None else edition.version
-        return edition.language == language, edition.version in versions, newest, odds[n]
+        own, wanted = editions[n], language_of([customer.text]) or vocabulary_of(snapshot).language
+        is_theirs = own.language == wanted
+        return not own.is_out_of_date, is_theirs, own.version in versions, own.version, odds[n]
 
-    result = odds - np.array(penalties, np.float32)
     for n, edition in enumerate(editions):
+        # Whichever edition matched, the customer's takes its place.
         same = [m for m, other in enumerate(editions) if m == n or edition.is_same_article(other)]
-        if len(same) > 1:  # whichever edition matched, the customer's takes its place
-            is_theirs = n == max(same, key=preference)
-            result[n] = odds[same].max() - penalties[n] - (0 if is_theirs else _OTHER_EDITION)
+        result[n] = odds[same].max() - customer.penalty(edition.title, edition.title)
+        if edition.is_out_of_date or (same[1:] and n != max(same, key=preference)):
+            result[n] -= _RULED_OUT
+        elif any(map(edition.is_replaced_by, editions)):
+            result[n] -= UNSUITED
     return result

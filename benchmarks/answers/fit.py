@@ -83,7 +83,7 @@ class Home:
         for candidate in (c for c in candidates if c.hit.doc_id in case.right):
             reading = Reading(self.knowledge, asked, candidate.number)
             if case.is_held_by("\n".join(passage.text for passage in reading.passages)):
-                row = Row(reading.features(), _wanted(case, reading.passages))
+                row = Row(reading.features, _wanted(case, reading.passages))
                 return Quoted(row, case, reading)
         return None
 
@@ -164,8 +164,10 @@ def excerpts(quoted: Sequence[Quoted], fitted: Weights) -> tuple[np.ndarray, ...
     """For each excerpt: whether it holds the point, its length, and the chance that it claims."""
     found = []
     for q in quoted:
-        odds = logits_of(q.row.features, fitted) - q.reading.penalties()
-        excerpt = select(q.reading, softmax(odds))
+        odds = logits_of(q.row.features, fitted)
+        excerpt = select(
+            q.reading, softmax(odds if "logit" in fitted else odds - q.reading.penalties)
+        )
         text = "\n".join(passage.text for passage in excerpt.passages)
         holds = q.case.is_held_by(text) and not says(text, q.case.must_not)
         found.append((holds, len(text.split()), excerpt.chance))
@@ -277,7 +279,12 @@ class Fitter:
             if own := [q for q in found if q]:
                 quoted[key] = own
         rows = {s: [q.row for q in own] for s, own in quoted.items()}
-        held_out = self.model("passage", rows, lambda s, w: excerpts(quoted[s], w)[0].mean())
+        first = self.model("passage", rows, lambda s, w: excerpts(quoted[s], w)[0].mean())
+        for s, own in quoted.items():
+            for q in own:
+                odds = logits_of(q.row.features, first[s]) - q.reading.penalties
+                q.row.features = q.reading.reread(odds.astype(np.float32))
+        held_out = self.model("reread", rows, lambda s, w: excerpts(quoted[s], w)[0].mean())
         for s, own in quoted.items():
             held, words, chance = excerpts(own, held_out[s])
             clear = held[chance >= weights()["thresholds"]["sure_part"]]

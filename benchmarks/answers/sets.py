@@ -17,7 +17,6 @@ FITTED = (
     "plausible-help",
     "doc2dial",
     "techqa-notes",
-    "aws-docs",
     "cnil-faq-fr",
     "demo",
 )

@@ -117,10 +117,6 @@ _FAILED = re.compile(
 _CHASES = re.compile(
     r"(?i)\b(?:following up|chasing|no (?:response|reply)|heard (?:back|nothing))\b"
 )
-_FACT = re.compile(
-    r"(?i)\W*(?:what(?! (?:do|should|can) \w+ do\b| happens)|which|when|who|are|does|do you|did"
-    r"|will|is(?! (?:there a way|it possible))|how (?:much|many|long|often|far|big|large))\b"
-)
 _SECOND_QUESTION = re.compile(
     r"(?i)(?<=\w),? (?=and (?:also,? )?(?:(?:how|where) (?:do|can|to)|(?:can|could) (?:i|we|you)"
     r"|is there|do you)\b)"
@@ -258,11 +254,6 @@ def opens_a_matter(text: str) -> bool:
 def turns_in(sentence: str) -> list[str]:
     """The sentence, cut where it turns to something new: "That worked, but now ..."."""
     return _TURN.split(sentence, maxsplit=1)
-
-
-def asks_for_a_fact(question: str) -> bool:
-    """Whether it asks what, when or whether, and not how to do something."""
-    return bool(_FACT.match(question))
 
 
 def is_instruction(sentence: str) -> bool:
