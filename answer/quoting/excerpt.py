@@ -71,7 +71,6 @@ class Reading:
         """What speaks for quoting each passage."""
         passages, scale = self.passages, similarity_scale(self.snapshot.encoder)
         sections, rows = [p.section for p in passages], [p.lines[-1].row for p in passages]
-        procedures = np.array([p.is_procedure and not self.wants_a_fact for p in passages])
 
         def held(terms: dict[str, float], texts: Iterable[str]) -> Floats:
             found = np.array([overlap(terms, text) for text in texts], np.float32)
@@ -85,8 +84,7 @@ class Reading:
             "remedy": [bool(_REMEDY.search(p.heading)) for p in passages],
             "section_size": np.log([sections.count(section) for section in sections]),
             "place": np.log1p([n - sections.index(section) for n, section in enumerate(sections)]),
-            "procedure": procedures,
-            "first_procedure": procedures & (procedures.cumsum() == 1),
+            "procedure": [p.is_procedure and not self.wants_a_fact for p in passages],
         }
         return {name: np.asarray(values, np.float32) for name, values in columns.items()}
 
