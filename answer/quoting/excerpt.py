@@ -32,6 +32,7 @@ _REREAD, _REREAD_WORDS, _CLEAR_LEAD = 4, 45, 0.85
 _SHORT = 30  # words; a longer question describes a problem, and needs the whole remedy
 _PASSAGE_WORDS, _EXCERPT_WORDS, _TASK_WORDS = 60, 150, 300  # a procedure is never cut to fit
 _WORTH_ADDING, _WORTH_ADDING_NEARBY = 0.6, 0.25  # of the likeliest passage's chance
+_SECTIONS = 2
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Reading:
             "remedy": [bool(_REMEDY.search(p.heading)) for p in passages],
             "section_size": np.log([sections.count(section) for section in sections]),
             "place": np.log1p([n - sections.index(section) for n, section in enumerate(sections)]),
-            "procedure": [p.is_procedure and not self.wants_a_fact for p in passages],
+            "procedure": [(-1 if self.wants_a_fact else 1) * p.is_procedure for p in passages],
         }
         return {name: np.asarray(values, np.float32) for name, values in columns.items()}
 
@@ -158,18 +159,24 @@ def select(reading: Reading, likelihoods: Floats) -> Excerpt:
     if any(passage.has_stray_syntax for passage in chosen):
         return Excerpt()
     for passage in others:
-        least = _WORTH_ADDING_NEARBY if passage.section == best.section else _WORTH_ADDING
-        if chances[passage] >= least * chances[best]:
-            more = [p for p in _completed(reading, passage) if p not in chosen]
-            has_steps = reading.wants_a_fact or any(p.is_procedure for p in chosen)
-            competes = has_steps and any(p.is_procedure for p in more)
-            lines = [line for p in (*chosen, *more) for line in reading.answering(p)]
-            fits = len(_text(lines).split()) <= _EXCERPT_WORDS
-            if fits and not (competes or any(_is_destructive(reading, p) for p in more)):
-                chosen += more
+        is_near = passage.section == best.section
+        least = chances[best] * (_WORTH_ADDING_NEARBY if is_near else _WORTH_ADDING)
+        if chances[passage] < least:
+            continue
+        wider = list(dict.fromkeys([*chosen, *_completed(reading, passage)]))
+        has_steps = reading.wants_a_fact or any(p.is_procedure for p in chosen)
+        if (
+            len(_text(x for p in wider for x in reading.answering(p)).split()) <= _EXCERPT_WORDS
+            and len({p.section for p in wider}) <= _SECTIONS
+            and not any(has_steps and p.is_procedure for p in wider[len(chosen) :])
+            and not any(_is_destructive(reading, p) for p in wider)
+        ):
+            chosen = wider
     quoted = [_with_own_verdict(reading, p) for p in _with_caveats(reading, chosen)]
     quoted = [passage for passage in quoted if passage.lines and not passage.has_stray_syntax]
-    return Excerpt(quoted, sum(chances[passage] for passage in chosen), _objection(reading, chosen))
+    # Whether an "If you..." section applies to this customer is for the rep to say.
+    chance = sum(chances[p] for p in chosen if not p.heading.startswith("If "))
+    return Excerpt(quoted, chance, _objection(reading, chosen))
 
 
 def _completed(reading: Reading, passage: Passage) -> list[Passage]:
@@ -188,6 +195,8 @@ def _completed(reading: Reading, passage: Passage) -> list[Passage]:
         steps = [p for p in passages[place:] if p.section == passage.section and p.is_procedure][:1]
         if passage.steps and not steps:  # its subsections carry the task on
             steps = [p for p in passages[place:] if p.hit.section.startswith(f"{path} > ")]
+        elif not (passage.heading or steps):  # an introduction
+            steps = [p for p in passages[place:] if p.steps][:1]
     fits = len(steps) == 1 or sum(p.words for p in steps) <= _TASK_WORDS
     return list(dict.fromkeys([*own, *steps])) if fits else own
 
@@ -217,7 +226,7 @@ def _with_caveats(reading: Reading, chosen: list[Passage]) -> list[Passage]:
         leads = reading.wants_a_fact and not wording.LEANS_BACK.match(kept[best][0].text)
         order.sort(key=lambda p: (p not in chosen, p.section != best.section, leads and p != best))
     elif best.is_procedure and not _STAGE.match(best.heading):
-        order.sort(key=lambda p: p in chosen and p.section != best.section)
+        order.sort(key=lambda p: p in chosen and p.heading not in ("", best.heading))
     if wording.ASKS_WHO_MAY.search(reading.point):
         order.sort(key=lambda p: not reading.is_kind_asked_for(_text(kept[p])))
     return [replace(passage, lines=kept[passage]) for passage in order]

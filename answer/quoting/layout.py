@@ -8,6 +8,7 @@ from itertools import groupby, zip_longest
 from caselore.answer.phrases import Phrases
 from caselore.answer.quoting import wording
 from caselore.answer.quoting.passages import MARKER, STEP, Passage
+from caselore.answer.ranking.suitability import platforms_in
 from caselore.core.records import Hit, Link, Sentence
 from caselore.core.text import first_words
 
@@ -84,7 +85,7 @@ def text_for_customer(
 def _for_mail(paragraph: Paragraph, links: Sequence[Link]) -> Paragraph:
     first = paragraph[0]
     if first.kind == "heading":
-        opening = wording.lead_in(first.text)
+        opening = wording.lead_in(first.text) or (platforms_in(first.text) and f"{first.text}:")
         return (replace(first, text=opening, kind="text"),) if opening else ()
     if first.kind == "code":
         return tuple(

@@ -181,8 +181,9 @@ def _paragraphs(row: int, block: Block) -> Iterator[list[Line]]:
     elif block.kind == "list":
         items = re.split(r"\n(?=\S)", block.text)
         label, _, nested = items[0].partition("\n")
-        if len(items) == 1 and BULLET.match(label) and STEP.match(nested):  # a bullet heads steps
-            yield [Line(f"{label[2:].rstrip(':.')}:", "text", row, replace(block))]
+        if len(items) == 1 and BULLET.match(label) and MARKER.match(nested):  # it heads a list
+            if " " in label[2:]:
+                yield [Line(f"{label[2:].rstrip(':.')}:", "text", row, replace(block))]
             items = re.split(r"\n(?=\S)", textwrap.dedent(nested))
         yield [Line(item, "item", row, block) for item in items]
     else:

@@ -34,7 +34,7 @@ _USEFUL_MEMORY = 0.35
 # Chances that an article is right.
 _CONTENDER = 0.2
 _STANDS_IN = 0.6
-_ON_ITS_MERITS = 0.5
+_ON_ITS_MERITS = 0.45
 _STORY_WORDS = 60  # in a longer ticket, a further question is about the same trouble
 
 

@@ -15,7 +15,8 @@ from caselore.retrieval.snapshot import Snapshot
 from caselore.retrieval.spelling import vocabulary_of
 
 _PLATFORMS = re.compile(
-    r"(?i)\b(?:(?P<windows>(?-i:Windows)|win(?:dows)? ?(?:7|8|1[01]|xp)|on windows|^windows(?=:))"
+    r"(?i)\b(?:(?P<windows>(?-i:Windows|PC)|win(?:dows)? ?(?:7|8|1[01]|xp)|on windows"
+    r"|^windows(?=:))"
     r"|(?P<mac>mac(?! address)|mac ?os|macbook|imac|os ?x)"
     r"|(?P<linux>linux|k?ubuntu|debian|fedora)"
     r"|(?P<android>android|samsung|(?-i:Galaxy)|(?:an?|my|google) (?-i:Pixel))"

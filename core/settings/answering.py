@@ -15,7 +15,7 @@ class AnswerSettings(Section):
         description="A question with less confidence than this is declined.",
     )
     draft_confidence: float = Field(
-        default=0.63,
+        default=0.68,
         ge=0,
         le=1,
         description="With less confidence than this, no draft is quoted, and the rep chooses "
