@@ -1,5 +1,6 @@
 """A question with all that is known around it, and one thing that it asks."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -67,6 +68,12 @@ class Asked:
         """The error codes of a request so short that they are its subject."""
         naming = self.query if codes_in(self.query.text) else self.whole
         return codes_in(naming.text) if len(naming.terms) <= _CODE_TERMS else set()
+
+    @cached_property
+    def names_something_unknown(self) -> bool:
+        """Whether it has a name that the knowledge lacks, as a near miss often has: "Slack"."""
+        names = " ".join(re.findall(r"(?<=[a-z] )[A-Z][a-z]+", self.query.text))
+        return not all(map(self.query.is_known, analyse(names)))
 
 
 def term_weights(query: Query, bm25: Bm25) -> dict[str, float]:

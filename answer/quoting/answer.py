@@ -12,10 +12,9 @@ from caselore.answer.question import Question
 from caselore.answer.quoting import layout
 from caselore.answer.quoting.excerpt import Excerpt, Reading, excerpt
 from caselore.answer.quoting.passages import NOT_STORED, passages_in
-from caselore.answer.ranking.confidence import is_sure
+from caselore.answer.ranking.confidence import from_chance, is_sure
 from caselore.answer.ranking.evidence import Evidence
 from caselore.answer.ranking.rank import Candidate, shares
-from caselore.answer.ranking.weights import weights
 from caselore.core.records import Answer, Disposition, Hit, Notice, Request, Sentence
 from caselore.core.settings import Settings
 from caselore.core.text.email import without_courtesies
@@ -27,6 +26,7 @@ from caselore.retrieval.spelling import vocabulary_of
 
 _ALTERNATIVES, _NEAREST = 4, 3
 _WORTH_LISTING = 0.1  # an article's chance of being the right one
+_SURE_DRAFT = 0.65  # the chance of the article and its part both being right; set by blind grades
 _NO_REQUEST: dict[str, tuple[Disposition, str]] = {
     "thanks": ("no_reply", "This only says thanks, and needs no answer."),
     "automatic": ("no_reply", "This is an automatic message, and needs no reply."),
@@ -135,13 +135,15 @@ def _part(knowledge: Knowledge, question: Question, found: Evidence, settings: S
         return _Part(found, withheld=_TRIED)
     if quoted.objection and is_sent and not is_chosen:
         return _Part(found, withheld=quoted.objection)
-    if not (quoted.passages or (question.reply and hit.url)):
-        if is_sent:
-            return _Part(found, withheld=_UNSURE)
+    if not (quoted.passages or is_sent):
         quoted = Excerpt(passages_in(hit, hit.text))
+    if not (quoted.passages or (question.reply and hit.url)):
+        return _Part(found, withheld=_UNSURE)
     # A draft is sure only if its part is clear too, and the answer beside a draft says the same.
-    least = weights()["thresholds"]["sure_part"] if is_sent or question.with_draft else 0
-    is_clear = quoted.chance >= least and not (quoted.objection or tried)
+    least = _SURE_DRAFT if is_sent or question.with_draft else 0
+    is_near_miss = least and found.asked.names_something_unknown
+    is_clear = found.confidence >= from_chance(least / max(quoted.chance, 0.01))
+    is_clear = is_clear and not (quoted.objection or tried or is_near_miss)
     return _Part(found, hit, quoted, is_clear and is_sure(found.confidence, settings))
 
 

@@ -15,7 +15,7 @@ from caselore.answer.quoting import wording
 from caselore.answer.quoting.passages import Line, Passage, passages_of
 from caselore.answer.ranking import destructive
 from caselore.answer.ranking.rank import chunks_to_read
-from caselore.answer.ranking.suitability import UNSUITED, Customer, editions_of
+from caselore.answer.ranking.suitability import UNSUITED, Customer, editions_of, platforms_in
 from caselore.answer.ranking.weights import logits, softmax
 from caselore.answer.verify.literals import codes_in
 from caselore.core.text import first_words
@@ -30,7 +30,7 @@ _STAGE = re.compile(r"(?i)step \w{1,5}\b|\d{1,2}[.)] ")
 _NUMBER = re.compile(r"(?m)(?<=[^\n\d])\d")  # and not the number of a step
 _REREAD, _REREAD_WORDS, _CLEAR_LEAD = 4, 45, 0.85
 _SHORT = 30  # words; a longer question describes a problem, and needs the whole remedy
-_PASSAGE_WORDS, _EXCERPT_WORDS, _TASK_WORDS = 60, 150, 300  # a procedure is never cut to fit
+_PASSAGE_WORDS, _EXCERPT_WORDS, _TASK_WORDS = 75, 150, 300  # a procedure is never cut to fit
 _WORTH_ADDING, _WORTH_ADDING_NEARBY = 0.6, 0.25  # of the likeliest passage's chance
 _SECTIONS = 2
 
@@ -56,14 +56,15 @@ class Reading:
         self.passages = [passage for passage in found if passage.section not in spent]
         # A term that is all over this article says nothing of which part to quote.
         spread = Counter(term for p in self.passages for term in set(analyse(p.text)))
+        whole, point = (
+            term_weights(query, self.snapshot.bm25)
+            for query in (asked.whole, asked.point.narrowed(self.point))
+        )
         self.whole_terms, self.point_terms = (
-            {t: idf / math.sqrt(1 + spread[t]) for t, idf in term_weights(q, bm25).items()}
-            for bm25 in [self.snapshot.bm25]
-            for q in (asked.whole, asked.point.narrowed(self.point))
+            {t: idf / math.sqrt(1 + spread[t]) for t, idf in own.items()} for own in (whole, point)
         )
-        asks = wording.ASKS_FOR_A_FACT.search(self.point) and not wording.ASKS_HOW.search(
-            self.point
-        )
+        asks = wording.ASKS_FOR_A_FACT.search(self.point)
+        asks = None if wording.ASKS_HOW.search(self.point) else asks
         self.wants_a_fact = bool(asks and len(self.point.split()) <= _SHORT and not asked.codes)
         self.vector = (asked.whole.vector + asked.point.vector) / 2
 
@@ -137,7 +138,9 @@ class Reading:
             start -= 1
         for line in lines[end + 1 :]:
             is_announced = lines[end].text.endswith(":") or line.kind != "text"
-            if not is_announced and len(_text(lines[start : end + 2]).split()) > _PASSAGE_WORDS:
+            fits = len(_text(lines[start : end + 2]).split()) <= _PASSAGE_WORDS
+            goes_on = held[end + 1] or wording.LEANS_BACK.match(line.text) or not self.wants_a_fact
+            if not (is_announced or (fits and goes_on)):
                 break
             end += 1
         return lines[start : end + 1]
@@ -156,7 +159,7 @@ def select(reading: Reading, likelihoods: Floats) -> Excerpt:
     chances = dict(zip(reading.passages, likelihoods.tolist(), strict=True))
     best, *others = sorted(chances, key=lambda passage: -chances[passage])
     chosen = _completed(reading, best)
-    if any(passage.has_stray_syntax for passage in chosen):
+    if any(passage.is_unfit for passage in chosen):
         return Excerpt()
     for passage in others:
         is_near = passage.section == best.section
@@ -173,7 +176,7 @@ def select(reading: Reading, likelihoods: Floats) -> Excerpt:
         ):
             chosen = wider
     quoted = [_with_own_verdict(reading, p) for p in _with_caveats(reading, chosen)]
-    quoted = [passage for passage in quoted if passage.lines and not passage.has_stray_syntax]
+    quoted = [passage for passage in quoted if passage.lines and not passage.is_unfit]
     # Whether an "If you..." section applies to this customer is for the rep to say.
     chance = sum(chances[p] for p in chosen if not p.heading.startswith("If "))
     return Excerpt(quoted, chance, _objection(reading, chosen))
@@ -205,19 +208,21 @@ def _with_caveats(reading: Reading, chosen: list[Passage]) -> list[Passage]:
     """The passages cut to what answers, with the warnings and conditions that apply to them."""
     kept = {passage: reading.answering(passage) for passage in chosen}
     has_steps = any(passage.steps for passage in chosen)
+    may_lack_it = has_steps or len(reading.customer.text.split()) <= _SHORT
     for passage in reading.passages:
         if passage.heading and not any(
             p.section == passage.section or p.hit.section.startswith(f"{passage.hit.section} > ")
             for p in chosen
         ):
             continue
-        if has_steps and wording.WARNING.search(passage.lines[0].text) and not passage.is_procedure:
+        warned = passage.text if passage.words <= _PASSAGE_WORDS else passage.lines[0].text
+        if has_steps and wording.WARNING.search(warned) and not passage.is_procedure:
             kept[passage] = passage.lines
         elif lines := [
             line
             for line in passage.lines
             if line in kept.get(passage, ())
-            or (line.kind == "text" and wording.CONDITION.search(line.text))
+            or (line.kind == "text" and may_lack_it and wording.CONDITION.search(line.text))
             or (line.kind == "text" and has_steps and wording.WARNING.search(line.text))
         ]:
             kept[passage] = lines
@@ -250,6 +255,9 @@ def _objection(reading: Reading, chosen: list[Passage]) -> str:
         return "The nearest steps delete, cancel or refund, and the customer did not ask for that."
     if destructive.is_opposite(reading.customer.text, " ".join(p.text for p in chosen)):
         return "The nearest article tells how to do what the customer does not want."
+    named = platforms_in(" ".join(f"{p.hit.title} {p.hit.section} {p.text}" for p in chosen))
+    if named and reading.customer.platforms and named.isdisjoint(reading.customer.platforms):
+        return "The nearest steps are for another platform than the customer's."
     is_old = editions_of(reading.snapshot)(reading.number).is_out_of_date
     return "The nearest article is marked as out of date." if is_old else ""
 

@@ -10,6 +10,7 @@ from typing import Literal
 
 from caselore.answer.quoting import wording
 from caselore.answer.ranking.suitability import Customer, platforms_in
+from caselore.answer.steering import is_steering
 from caselore.core.documents import Block
 from caselore.core.records import Hit
 from caselore.core.text import last_heading, split_sentences
@@ -72,8 +73,10 @@ class Passage:
         return self.steps > 1 and 2 * sum(item.is_step for item in items) >= max(len(items), 1)
 
     @property
-    def has_stray_syntax(self) -> bool:
-        return any(line.kind != "code" and stray_syntax(line.text) for line in self.lines)
+    def is_unfit(self) -> bool:
+        """Whether it holds a site generator's syntax, or orders to a language model."""
+        prose = (line.text for line in self.lines if line.kind != "code")
+        return is_steering(self.text) or any(map(stray_syntax, prose))
 
 
 def passages_of(knowledge: Knowledge, rows: Iterable[int], customer: Customer) -> list[Passage]:
@@ -103,7 +106,8 @@ def passages_in(hit: Hit, text: str) -> list[Passage]:
     paragraphs = (
         p for b in blocks for part in _with_lists(b) for p in _paragraphs(NOT_STORED, part)
     )
-    return [Passage(hit, 0, "", [line for paragraph in paragraphs for line in paragraph])]
+    passage = Passage(hit, 0, "", [line for paragraph in paragraphs for line in paragraph])
+    return [] if passage.is_unfit else [passage]
 
 
 def _with_lists(block: Block) -> list[Block]:

@@ -132,7 +132,7 @@ def lead_in(heading: str) -> str:
         r"(?i)^(?:how (?:to|(?:do|can) (?:i|you|we))|steps to) ", "", heading
     )
     heading = re.sub(r"\bmy\b", "your", heading.rstrip(":.?" if is_task else ":."))
-    if heading.endswith("?") or " " not in heading:
+    if " " not in heading or re.search(r"\?$|^(?!If ).*\b(?:it|this)\b", heading):
         return ""
     if re.match(r"(?i)(?:if|on|in|for|from|with|without|to|by|via|using|when you)\b", heading):
         return f"{capitalised(heading)}:"

@@ -34,7 +34,7 @@ _USEFUL_MEMORY = 0.35
 # Chances that an article is right.
 _CONTENDER = 0.2
 _STANDS_IN = 0.6
-_ON_ITS_MERITS = 0.45
+_ON_ITS_MERITS, _DESPITE_A_NAME = 0.45, 0.8
 _STORY_WORDS = 60  # in a longer ticket, a further question is about the same trouble
 
 
@@ -75,9 +75,9 @@ def gather(
     surest = 1 if chosen else max(evidence.confidence for evidence in found)
     for n, e in enumerate(found):
         # Beside a real answer, a guess at another request only spoils the reply.
-        is_guess = e.confidence < from_chance(_ON_ITS_MERITS) or (
-            not e.lesson and is_mostly_unknown(knowledge, e.asked.query)
-        )
+        needed = _DESPITE_A_NAME if e.asked.names_something_unknown else _ON_ITS_MERITS
+        is_unknown = not e.lesson and is_mostly_unknown(knowledge, e.asked.query)
+        is_guess = is_unknown or e.confidence < from_chance(needed)
         if e.confidence < least or (e.confidence < surest and is_guess):
             found[n] = replace(e, lead=None, lesson=None)
     return [chosen if chosen and chosen.asked is e.asked else e for e in found]

@@ -161,7 +161,7 @@ def auc(rows: Sequence[Row], fitted: Weights) -> float:
 
 
 def excerpts(quoted: Sequence[Quoted], fitted: Weights) -> tuple[np.ndarray, ...]:
-    """For each excerpt: whether it holds the point, its length, and the chance that it claims."""
+    """For each excerpt: whether it holds the point, and its length."""
     found = []
     for q in quoted:
         odds = logits_of(q.row.features, fitted)
@@ -170,7 +170,7 @@ def excerpts(quoted: Sequence[Quoted], fitted: Weights) -> tuple[np.ndarray, ...
         )
         text = "\n".join(passage.text for passage in excerpt.passages)
         holds = q.case.is_held_by(text) and not says(text, q.case.must_not)
-        found.append((holds, len(text.split()), excerpt.chance))
+        found.append((holds, len(text.split())))
     return tuple(np.array(found).T)
 
 
@@ -286,12 +286,9 @@ class Fitter:
                 q.row.features = q.reading.reread(odds.astype(np.float32))
         held_out = self.model("reread", rows, lambda s, w: excerpts(quoted[s], w)[0].mean())
         for s, own in quoted.items():
-            held, words, chance = excerpts(own, held_out[s])
-            clear = held[chance >= weights()["thresholds"]["sure_part"]]
-            print(
-                f"  {s}: {held.mean():.0%} of {len(own)} hold the point, in {np.median(words):.0f} "
-                f"words; {clear.mean():.0%} of the {len(clear)} that are clear"
-            )
+            held, words = excerpts(own, held_out[s])
+            share, median = held.mean(), np.median(words)
+            print(f"  {s}: {share:.0%} of {len(own)} hold the point, in {median:.0f} words")
 
 
 def main() -> None:

@@ -201,7 +201,7 @@ def test_a_draft_does_not_change_the_subject_when_the_answer_is_internal(bikes, 
 def test_a_draft_has_the_whole_remedy_as_a_plain_mail(bikes):
     assert bikes.ask("How do I unlock a bike?", reply=True).answer == (
         "Hello,\n\n"
-        "Note: This feature needs the Member plan.\n\n"
+        "This feature needs the Member plan.\n\n"
         "Do the following:\n\n"
         "1. Open the rider app on your phone\n"
         "2. Tap Unlock.\n"
