@@ -29,7 +29,7 @@ GapKind = Literal["no_article", "not_found", "unhelpful"]
 LIKELY = from_chance(0.5)  # the confidence from which the first article is probably right
 DOUBTFUL = from_chance(0.25)  # an answer with less counts as a guess, even without a vote
 
-_NEARLY_ON_TOPIC = 0.33
+_NEARLY_ON_TOPIC = 0.4
 _STANDS_OUT = 0.55  # the first article's share of the ranking
 _LINK = re.compile(r"https?://\S+")
 # An article on a nearby subject resembles the question, but does not say what the rep said.

@@ -94,9 +94,8 @@ class Reading:
         """The encoder reads the likeliest few passages, and the rest count as their worst."""
         few, encoder, cosines = top_rows(odds, _REREAD), self.snapshot.encoder, np.zeros_like(odds)
         if softmax(odds).max() < _CLEAR_LEAD:
-            texts = (
-                f"{p.heading}\n{_text(self.answering(p))}" for p in np.take(self.passages, few)
-            )
+            passages = (self.passages[n] for n in few)
+            texts = (f"{p.heading}\n{_text(self.answering(p))}" for p in passages)
             own = encoder.embed_documents([first_words(text, _REREAD_WORDS) for text in texts])
             cosines[few] = similarity_scale(encoder)(own @ self.vector)
             cosines[few] -= cosines[few].min()

@@ -26,7 +26,7 @@ class AnswerSettings(Section):
         ge=0,
         le=1,
         description="An answer with this much confidence is marked `sure`. "
-        "Left out, the fitted value is used, which is about 0.8.",
+        "Left out, the fitted value is used, which is about 0.85.",
     )
     public_min_confidence: float = Field(
         default=0.7,
