@@ -12,6 +12,7 @@ from caselore.answer.quoting.answer import quoted_answer
 from caselore.answer.ranking.advice import Adviser
 from caselore.answer.render import Renderer
 from caselore.answer.retrieve import Retrieval
+from caselore.answer.saved import opened_with
 from caselore.answer.sources import read_sources
 from caselore.answer.verify.verdict import Verdict, verify
 from caselore.answer.write import write
@@ -26,13 +27,14 @@ from caselore.retrieval.knowledge import Knowledge
 from caselore.retrieval.query import Redact
 
 _INSTEAD = "This answer is quoted instead."
+_UNCOVERED = Notice("not_covered", "The team has found that no article answers this.")
 
 
 def answer_events(retrieval: Retrieval, model: ChatModel | None) -> Generator[Event, None, None]:
     """The sources, unchecked text as it is written, any draft beside it, and last the Answer."""
     question, seen = retrieval.question, set[type]()
     try:
-        if model:
+        if model and not _is_uncovered(retrieval):
             answers = yield from _passed_on(_written(retrieval, model), question, seen)
         else:
             answers = _quoted(retrieval)
@@ -40,7 +42,8 @@ def answer_events(retrieval: Retrieval, model: ChatModel | None) -> Generator[Ev
         if question.draft:  # a quotation would be no rewriting of it
             raise ModelError(f"The draft was not rewritten. {error}") from error
         answers = _quoted(retrieval, error)
-    answer, *drafts = (replace(each, llm=model.usage if model else None) for each in answers)
+    usage = model.usage if model else None
+    answer, *drafts = (_with_offers(replace(each, llm=usage), retrieval) for each in answers)
     if Sources not in seen:
         yield Sources(answer.sources)
     if Text not in seen and answer.answered:
@@ -75,6 +78,21 @@ def _written(retrieval: Retrieval, model: ChatModel) -> Generator[Event, None, l
     return answers
 
 
+def _is_uncovered(retrieval: Retrieval) -> bool:
+    """Whether the team has said that nothing answers the ticket, and has saved no reply for it."""
+    is_said = all(evidence.taught.is_uncovered for evidence in retrieval.found)
+    return is_said and not (retrieval.opening_reply or retrieval.question.instruction)
+
+
+def _with_offers(answer: Answer, retrieval: Retrieval) -> Answer:
+    """A rep is shown the saved replies that may fit, and that the answer does not use."""
+    if retrieval.question.scope.public_only or answer.disposition == "no_reply":
+        return answer
+    used = answer.approved_reply and answer.approved_reply.id
+    others = tuple(reply.hit for reply in retrieval.replies if reply.credit.id != used)
+    return replace(answer, saved_replies=others)
+
+
 class UnsupportedError(GenerationError):
     """A reply that failed its checks. The model's choice of article may still be right."""
 
@@ -92,9 +110,16 @@ def _quoted(retrieval: Retrieval, error: GenerationError | None = None) -> list[
     answers = []
     for is_draft in question.readers:
         own = replace(question, reply=is_draft, doc_id=chosen if is_redirected else question.doc_id)
-        answer = quoted_answer(
-            retrieval.knowledge, own, retrieval.evidence(own), retrieval.settings
+        found = (
+            retrieval.found if own == replace(question, reply=False) else retrieval.evidence(own)
         )
+        answer = quoted_answer(retrieval.knowledge, own, found, retrieval.settings)
+        reply = retrieval.opening_reply
+        if reply and (is_draft or retrieval.chosen_reply or not answer.answered):
+            answer = opened_with(reply, answer, own, retrieval.settings.answer)
+        elif all(evidence.taught.is_uncovered for evidence in found) and not answer.answered:
+            answer = replace(answer, answer=_UNCOVERED.message, notice=_UNCOVERED)
+        answer = retrieval.with_cautions(answer, found)
         if error and answer.answered:
             answer = replace(answer, notice=Notice(error.code, f"{error} {_INSTEAD}"))
         elif error and answer.notice:

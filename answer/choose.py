@@ -9,7 +9,7 @@ from caselore.answer import prompts
 from caselore.answer.briefing import Briefing
 from caselore.answer.ranking.evidence import Evidence
 from caselore.answer.ranking.rank import Candidate
-from caselore.answer.retrieve import ApprovedReply, Entry, Retrieval
+from caselore.answer.retrieve import Entry, Retrieval
 from caselore.answer.steering import without_steering
 from caselore.core.text import first_words
 from caselore.models.chat import ChatModel, UnfinishedError, Waiting, without_text
@@ -56,7 +56,8 @@ class Choice:
     def only_article(self) -> str | None:
         """The id of the model's first choice, if the ticket has one request and that is public."""
         is_plain = self.is_by_model and len(self.requests) == 1 and not self.is_internal()
-        return self.entries()[0].hit.doc_id if is_plain and self.entries() else None
+        articles = [entry.hit.doc_id for entry in self.entries() if not entry.reply]
+        return articles[0] if is_plain and articles else None
 
 
 def choose(
@@ -64,31 +65,33 @@ def choose(
 ) -> Generator[Waiting, None, tuple[list[Entry], Choice]]:
     """The shortlist, and the model's choice from it; failing that, the ranking's."""
     entries, chosen = retrieval.shortlist(), retrieval.question.doc_id
+    if retrieval.chosen_reply:
+        own = tuple(entry for entry in entries if entry.reply is retrieval.chosen_reply)
+        return entries, _completed(Choice(((retrieval.query.written, own),)), entries, taught=False)
     if chosen or not entries:  # for a rep's choice, the ranking says which request it is for
         return entries, _by_ranking(retrieval.found, entries, alone=chosen or "")
-    choice = yield from _by_model(model, briefing, entries, retrieval.replies)
+    choice = yield from _by_model(model, briefing, entries)
     if choice is None:
-        return entries, _by_ranking(retrieval.found, entries)
+        return entries, _completed(_by_ranking(retrieval.found, entries), entries)
     if choice.search and not all(own for _, own in choice.requests):
         # The customer may write in another language, or know none of the product's words.
         kept = {e.hit.doc_id: e for e in (*choice.entries(), *retrieval.shortlist(choice.search))}
         if kept.keys() - {entry.hit.doc_id for entry in entries}:
-            again = yield from _by_model(model, briefing, [*kept.values()], retrieval.replies)
+            again = yield from _by_model(model, briefing, [*kept.values()])
             if again and again.entries():
                 entries, choice = [*kept.values()], again
-    return entries, _with_taught(choice, entries)
+    return entries, _completed(choice, entries)
 
 
 def _by_model(
-    model: ChatModel, briefing: Briefing, entries: Sequence[Entry], replies: Sequence[ApprovedReply]
+    model: ChatModel, briefing: Briefing, entries: Sequence[Entry]
 ) -> Generator[Waiting, None, Choice | None]:
     """The model's choice, or None if it did not keep to the format."""
-    approved = {doc_id for reply in replies for doc_id in reply.doc_ids}
 
     def request(room: int) -> Generator[Waiting, None, Choice | None]:
         ticket = prompts.ticket_sections(briefing, room, for_customer=False)
         room -= prompts.tokens_in(prompts.CHOOSE, ticket)
-        shown, listing = _listing(entries, approved, room)
+        shown, listing = _listing(entries, room)
         messages = prompts.messages_of(
             prompts.CHOOSE, ticket, prompts.section("source-list", listing)
         )
@@ -113,19 +116,26 @@ def _by_ranking(found: Sequence[Evidence], entries: Sequence[Entry], alone: str 
     return Choice(tuple(requests), is_by_model=False)
 
 
-def _with_taught(choice: Choice, entries: Sequence[Entry]) -> Choice:
-    """An article that the team has taught for the question is read, whatever the model thinks."""
+def _completed(choice: Choice, entries: Sequence[Entry], *, taught: bool = True) -> Choice:
+    """What the team has taught for the question is read, whatever the model thinks.
+
+    So are the articles of a saved reply, which say for whom it is true.
+    """
     chosen = {entry.hit.doc_id for entry in choice.entries()}
-    taught = tuple(e for e in entries if e.is_taught and e.hit.doc_id not in chosen)
-    if not (taught and choice.requests):
-        return choice
-    (asks, own), *others = choice.requests
-    return Choice(((asks, taught + own), *others), is_by_model=choice.is_by_model)
+    missed = tuple(e for e in entries if taught and e.is_taught and e.hit.doc_id not in chosen)
+    requests: list[tuple[str, tuple[Entry, ...]]] = []
+    for asks, own in choice.requests:
+        own = own if requests else missed + own
+        behind = {n for entry in own if entry.reply for n, _ in entry.reply.articles}
+        requests.append(
+            (asks, (*(e for e in entries if e.number in behind and e not in own), *own))
+        )
+    return Choice(tuple(requests), is_by_model=choice.is_by_model)
 
 
-def _listing(entries: Sequence[Entry], approved: set[str], room: int) -> tuple[list[Entry], str]:
+def _listing(entries: Sequence[Entry], room: int) -> tuple[list[Entry], str]:
     """As many entries as fit. In a small window, the later ones are shown by their titles alone."""
-    titles = [_title(entry, entry.hit.doc_id in approved) for entry in entries]
+    titles = list(map(_title, entries))
     shown: list[int] = []
     for n in sorted(range(len(entries)), key=lambda n: not entries[n].is_taught):
         if (room := room - prompts.tokens_in(titles[n])) >= 0:
@@ -138,13 +148,14 @@ def _listing(entries: Sequence[Entry], approved: set[str], room: int) -> tuple[l
     return [entries[n] for n in sorted(shown)], "\n\n".join(lines)
 
 
-def _title(entry: Entry, has_reply: bool) -> str:
+def _title(entry: Entry) -> str:
     hit = entry.hit
     notes = {
         "internal": not entry.is_public,
         "marked out of date": hit.metadata.get("outdated") is True,
         "a solved ticket": hit.kind == "ticket",
-        "the team answers such questions from this": entry.is_taught or has_reply,
+        "the team answers such questions from this": entry.is_taught,
+        "a saved reply: name it only if it is for this very request and these facts": entry.reply,
         **{f"{key} {hit.metadata.get(key)}": key in hit.metadata for key in ("version", "locale")},
     }
     title = "A note about the customer" if hit.kind == "memory" else hit.title or hit.doc_id
@@ -154,6 +165,9 @@ def _title(entry: Entry, has_reply: bool) -> str:
 
 def _details(entry: Entry) -> str:
     hit = entry.hit
+    if entry.reply and entry.reply.question:
+        asked = first_words(without_steering(entry.reply.question), _RESOLUTION_WORDS)
+        return f'For "{asked}"\n{first_words(without_steering(hit.text), _RESOLUTION_WORDS)}'
     if hit.kind != "article":
         told = (hit.ticket and hit.ticket.resolution) or hit.text
         return first_words(without_steering(told), _RESOLUTION_WORDS)

@@ -1,9 +1,11 @@
 """What a draft says in its own words, in each language. None of it states a fact."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from caselore.core.records import Disposition
+from caselore.answer.verify.literals import addresses_in, is_among
+from caselore.core.records import Disposition, Hit
 from caselore.core.settings.answering import AnswerSettings
 from caselore.core.text.language import ENGLISH, language_of
 
@@ -127,6 +129,18 @@ def phrases_for(text: str, settings: AnswerSettings, name: str = "") -> Phrases:
     if name:
         return replace(phrases, greeting=phrases.greeting.replace("{name}", name))
     return replace(phrases, greeting=re.sub(r",? ?\{name\}", "", phrases.greeting))
+
+
+def as_mail(body: str, cited: Sequence[Hit], phrases: Phrases) -> str:
+    """The body under the greeting, and above the articles' links and the sign-off."""
+    given = addresses_in(body)
+    links = {
+        hit.url: f"{hit.title}: {hit.url}" if hit.title else hit.url
+        for hit in cited
+        if hit.url and not all(is_among(own, given) for own in addresses_in(hit.url))
+    }
+    more = "\n".join(filter(None, (phrases.read_more, *links.values()))) if links else ""
+    return "\n\n".join(filter(None, (phrases.greeting, body, more, phrases.sign_off)))
 
 
 def holding_reply(

@@ -48,6 +48,7 @@ class Asked:
     """One request, prepared for choosing an article and its passages."""
 
     query: Query  # as it is searched, with any earlier turns
+    section: str = ""  # the heading of the part that the team has taught for it
 
     @cached_property
     def whole(self) -> Query:

@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 
 from caselore.answer.briefing import Briefing
 from caselore.answer.choose import Choice
-from caselore.answer.phrases import holding_reply, phrases_for
+from caselore.answer.phrases import as_mail, holding_reply, phrases_for
 from caselore.answer.ranking.confidence import ON_TOPIC
 from caselore.answer.retrieve import Entry, Retrieval
 from caselore.answer.sources import Source, title_of
-from caselore.answer.verify.literals import addresses_in, is_among
 from caselore.answer.verify.parse import Statement, citations_for
 from caselore.answer.verify.polarity import content_terms
 from caselore.answer.verify.verdict import Verdict
@@ -52,6 +51,7 @@ class Renderer:
         """`verdict` is None where nothing had to be written."""
         if verdict and verdict.writing.disposition == "answer":
             answer = self._answer(verdict, for_customer)
+            answer = self.retrieval.with_cautions(answer, self.retrieval.found)
             # An outsider has no rep to check a guess.
             is_withheld = self.retrieval.question.scope.public_only and answer.certainty != "sure"
             return self._declined("choose", for_customer) if is_withheld else answer
@@ -121,7 +121,9 @@ class Renderer:
             confidence=max(outline.confidence, _SURE_CONFIDENCE if is_sure else ON_TOPIC),
             requests=requests,
             lesson=next(taught, None),
-            approved_reply=next((s.reply.credit for s in sources if s.reply), None),
+            approved_reply=next(
+                (r.credit for r in self.retrieval.replies if r.hit.doc_id in cited), None
+            ),
         )
 
     def _outline(self, cited: set[str], for_customer: bool) -> Answer:
@@ -145,20 +147,13 @@ class Renderer:
         )
 
     def _as_mail(self, body: str, cited: Sequence[Hit]) -> str:
-        """The body under a greeting, and above the articles' links and the team's sign-off."""
         told = f"{body}\n{self.briefing.message}" if len(body.split()) < 12 else body
         phrases = phrases_for(told, self.settings, self.briefing.first_name)
-        given = addresses_in(body)
-        has_versions = len({str(hit.metadata.get("version")) for hit in cited}) > 1
-        links = {
-            hit.url: f"{title_of(hit) if has_versions else hit.title}: {hit.url}".removeprefix(": ")
-            for hit in cited
-            if hit.url and not all(is_among(own, given) for own in addresses_in(hit.url))
-        }
-        more = "\n".join(filter(None, (phrases.read_more, *links.values()))) if links else ""
+        if len({str(hit.metadata.get("version")) for hit in cited}) > 1:
+            cited = [replace(hit, title=title_of(hit)) for hit in cited]
         # Our own sign-off suits a remedy, and not every reply is one.
         sign_off = phrases.sign_off if "sign_off" in self.settings.model_fields_set else ""
-        return "\n\n".join(filter(None, (phrases.greeting, body, more, sign_off)))
+        return as_mail(body, cited, replace(phrases, sign_off=sign_off))
 
 
 def _passages_for(

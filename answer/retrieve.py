@@ -9,9 +9,11 @@ from caselore.answer.question import Asked, Question
 from caselore.answer.ranking.advice import Adviser
 from caselore.answer.ranking.evidence import Evidence, articles_in, gather
 from caselore.answer.ranking.rank import Candidate, chunks_to_read
-from caselore.core.records import Hit, ReplyCredit, Turn
+from caselore.answer.saved import SavedReply, with_caution
+from caselore.core.records import Answer, Hit, Notice, Turn
 from caselore.core.settings import Settings
 from caselore.core.text import last_heading
+from caselore.core.text.ticket import parts_of
 from caselore.retrieval.knowledge import Knowledge
 from caselore.retrieval.query import Query, Redact
 from caselore.retrieval.search import rank
@@ -21,30 +23,25 @@ _RANKERS_BEST = 3
 _TICKETS = 3
 
 
-@dataclass(frozen=True)
-class ApprovedReply:
-    """The team's own words for a ticket like this one."""
+_DOUBTED = Notice("voted_down", "A colleague found this answer unhelpful for such a ticket.")
 
-    text: str
-    doc_ids: tuple[str, ...]  # the public articles that it rests on
-    credit: ReplyCredit
-
-
-FindReplies = Callable[[Query], Sequence[ApprovedReply]]  # the nearest first
+FindReplies = Callable[[Question, Sequence[Query]], Sequence[SavedReply]]  # the best first
 
 
 @dataclass(frozen=True)
 class Entry:
-    """An article, a solved ticket or a memory that the model may choose."""
+    """An article, a saved reply, a solved ticket or a memory that the model may choose."""
 
     hit: Hit  # its best passage
     number: int | None = None  # of its document in the snapshot; a memory has none
     headings: tuple[str, ...] = ()
     is_taught: bool = False  # a lesson ties it to this question, or to one like it
+    section: str = ""  # the part of it that a lesson names
+    reply: SavedReply | None = None
 
     @property
     def is_public(self) -> bool:
-        return self.hit.kind == "article" and self.hit.audience == "public"
+        return self.hit.kind in ("article", "reply") and self.hit.audience == "public"
 
 
 @dataclass(frozen=True)
@@ -68,14 +65,55 @@ class Retrieval:
         return self.evidence(replace(self.question, reply=False))
 
     @cached_property
-    def replies(self) -> Sequence[ApprovedReply]:
-        return self.find_replies(self.query) if self.find_replies else ()
+    def replies(self) -> Sequence[SavedReply]:
+        if not self.find_replies:
+            return ()
+        parts = [part.text for part in parts_of(self.query.text)]
+        queries = [self.query, *map(self.query.narrowed, parts if parts[1:] else ())]
+        return self.find_replies(self.question, queries)
+
+    @cached_property
+    def chosen_reply(self) -> SavedReply | None:
+        doc_id = self.question.doc_id
+        return next((r for r in self.replies if r.hit.doc_id == doc_id), None) if doc_id else None
+
+    @cached_property
+    def opening_reply(self) -> SavedReply | None:
+        """The reply that the rep chose, or the one for this very request.
+
+        That gives way to another article that the rep has chosen, or the lead has taught since.
+        """
+        reply = self.replies[0] if self.replies and self.replies[0].is_repeat else None
+        if self.chosen_reply or not reply:
+            return self.chosen_reply
+        own = {hit.doc_id for _, hit in reply.articles}
+        if self.question.doc_id:
+            return reply if self.question.doc_id in own else None
+        for evidence in self.found:
+            said, is_own = evidence.taught, any(c.hit.doc_id in own for c in evidence.articles[:1])
+            is_later = said.ruled_at > reply.credit.approved_at
+            if is_later and (said.is_uncovered or not is_own) and (own or not said.is_uncovered):
+                return None
+        return reply
 
     def evidence(self, question: Question) -> list[Evidence]:
+        if self.chosen_reply:
+            question = replace(question, doc_id=None)
         return gather(self.knowledge, question, self.query, self.settings, self.lessons)
 
+    def with_cautions(self, answer: Answer, found: Sequence[Evidence]) -> Answer:
+        """The answer, marked `check` for a complaint against it or a doubt about a saved reply."""
+        if not answer.answered:
+            return answer
+        read = {hit.doc_id for hit in answer.sources}
+        cited = {answer.sources[n - 1].doc_id for s in answer.sentences for n in s.citations}
+        notices = [r.caution(self.question) for r in self.replies if r.hit.doc_id in read]
+        if not (answer.approved_reply and answer.method == "quoted"):
+            notices += [_DOUBTED for evidence in found if evidence.taught.doubted & cited]
+        return with_caution(answer, next(filter(None, notices), None))
+
     def shortlist(self, search: str = "") -> list[Entry]:
-        """Articles for the ticket and for each of its requests, then solved tickets and memories.
+        """Articles for the ticket and each of its requests, saved replies, tickets and memories.
 
         With `search`, the articles are those that these other words find.
         """
@@ -84,11 +122,21 @@ class Retrieval:
         for evidence in self.found:
             for candidate in evidence.articles[:_RANKERS_BEST]:
                 hits.setdefault(candidate.number, candidate.hit)
-        taught = {e.lead.number for e in self.found if e.lesson and isinstance(e.lead, Candidate)}
-        articles = [Entry(h, n, self._headings(n), n in taught) for n, h in hits.items()]
+        replies = [
+            Entry(r.hit, is_taught=r is self.opening_reply, reply=r)
+            for r in self.replies
+            if r is self.opening_reply or not (r.is_repeat or self.question.scope.public_only)
+        ]
+        hits |= {n: hit for r in self.replies for n, hit in r.articles if n not in hits}
+        leads = ((e.lead, e.taught.section) for e in self.found if e.lesson)
+        taught = {lead.number: part for lead, part in leads if isinstance(lead, Candidate)}
+        articles = [
+            Entry(hit, n, self._headings(n), n in taught, taught.get(n, ""))
+            for n, hit in hits.items()
+        ]
         solved = {c.number: Entry(c.hit, c.number) for e in self.found for c in e.tickets}
         tickets = [entry for number, entry in solved.items() if number not in hits][:_TICKETS]
-        return [*articles, *tickets, *map(Entry, self.question.memories)]
+        return [*articles, *replies, *tickets, *map(Entry, self.question.memories)]
 
     def _query(self, text: str, history: Sequence[Turn] = ()) -> Query:
         return Query.prepare(text, self.knowledge.snapshot, self.redact, history)

@@ -8,14 +8,19 @@ import numpy as np
 
 from caselore.answer.question import Asked
 from caselore.answer.ranking.rank import chunks_to_read
-from caselore.answer.retrieve import ApprovedReply, Entry, Retrieval
+from caselore.answer.retrieve import Entry, Retrieval
 from caselore.answer.steering import without_steering
 from caselore.core.records import Hit
+from caselore.core.text.blanks import filled
 from caselore.models.endpoint_encoder import estimate_tokens
 from caselore.retrieval.knowledge import Knowledge
 
 GAP = "[…]"
 
+_SAVED_REPLY = (
+    "# The team's saved reply to a similar ticket\n\nKeep its tone, and its words where they are "
+    "true for this customer. Where it differs from an article, the article holds."
+)
 _FIRST_SHARE = 2  # the model's first choice gets twice the room of each other
 
 
@@ -24,7 +29,6 @@ class Source:
     hit: Hit  # its best passage
     passages: tuple[Hit, ...]  # those that the text holds
     text: str
-    reply: ApprovedReply | None = None  # which the text ends with
 
 
 def title_of(hit: Hit) -> str:
@@ -36,9 +40,6 @@ def title_of(hit: Hit) -> str:
 def read_sources(retrieval: Retrieval, entries: Sequence[Entry], tokens: int) -> list[Source]:
     """The entries' texts, in this many tokens. What a short one leaves goes to the others."""
     knowledge, asked = retrieval.knowledge, Asked(retrieval.query)
-    chosen = {entry.hit.doc_id for entry in entries}
-    reply = next((r for r in retrieval.replies if chosen.issuperset(r.doc_ids)), None)
-    tokens -= estimate_tokens(reply.text) if reply else 0
     ranked = [_passages(knowledge, entry, asked) for entry in entries]
     sizes = [[estimate_tokens(_text_of(hit)) + 10 for _, hit in own] for own in ranked]
     weights = [_FIRST_SHARE, *[1] * len(entries)][: len(entries)]
@@ -48,9 +49,8 @@ def read_sources(retrieval: Retrieval, entries: Sequence[Entry], tokens: int) ->
         kept = max(kept, 1) if n == 0 else kept
         tokens, left = tokens - sum(sizes[n][:kept]), left - weights[n]
         if kept:
-            is_its = reply is not None and entries[n].hit.doc_id == reply.doc_ids[0]
             shown = sorted(ranked[n][:kept], key=lambda passage: passage[0])
-            sources[n] = _source(knowledge, entries[n], shown, reply if is_its else None)
+            sources[n] = _source(knowledge, entries[n], shown)
     return [sources[n] for n in sorted(sources)]
 
 
@@ -72,12 +72,7 @@ def _passages(knowledge: Knowledge, entry: Entry, asked: Asked) -> list[tuple[in
     return [(row, knowledge.hit(row, entry.hit.score)) for row in order]
 
 
-def _source(
-    knowledge: Knowledge,
-    entry: Entry,
-    shown: Sequence[tuple[int, Hit]],
-    reply: ApprovedReply | None,
-) -> Source:
+def _source(knowledge: Knowledge, entry: Entry, shown: Sequence[tuple[int, Hit]]) -> Source:
     is_article = entry.number is not None and entry.hit.kind == "article"
     span = knowledge.snapshot.rows_of(entry.number or 0) if is_article else range(1)
     title = title_of(entry.hit)
@@ -91,16 +86,21 @@ def _source(
         section, expected = hit.section, row + 1
     if expected != span.stop:
         parts.append(GAP)
-    if reply:
-        parts.append(f"## The team's approved reply to a similar ticket\n\n{reply.text}")
+    if entry.section:
+        parts.append(f"(The team answers such tickets from “{entry.section}”.)")
+    if entry.reply:
+        when = entry.reply.applies
+        parts[0] = _SAVED_REPLY + (f"\n\nIt is true only for this: {when}" if when else "")
     text = without_steering("\n\n".join(parts))
-    return Source(entry.hit, tuple(hit for _, hit in shown), text, reply)
+    return Source(entry.hit, tuple(hit for _, hit in shown), text)
 
 
 def _text_of(hit: Hit) -> str:
     """A passage with its links' addresses. Of a ticket, only how it was solved."""
     if hit.ticket and hit.ticket.resolution:
         return f"Resolution: {hit.ticket.resolution}"
+    if hit.kind == "reply":
+        return filled(hit.text, "", {})
     text, given = hit.text, {hit.url}
     for link in hit.links:
         page = link.url.partition("#")[0]

@@ -11,11 +11,10 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, Literal
 
-from caselore.core.database import Where
 from caselore.core.errors import CaseloreError, NoSnapshotError, NotFoundError, UsageError
 from caselore.core.home import Home
 from caselore.core.settings import load_settings
-from caselore.learning.store import LESSONS, Lesson, Status
+from caselore.learning.store import Status
 from caselore.models.llm import is_configured
 from caselore.pipelines.context import Context
 from caselore.retrieval import schema
@@ -218,17 +217,16 @@ class Oversight:
         named = {row[name] for row in rows for name in ("doc_id", "right_doc_id")}
         titles = titles_of(self._context, named - {None})
 
-        taught = Where(helpful=True).among("answer_id", [row["answer_id"] for row in rows])
-        with closing(LESSONS.rows(self._context.home, Lesson)) as stored:
-            lessons = stored.find(taught)
-
         def article(doc_id: str | None) -> dict[str, str] | None:
             return {"doc_id": doc_id, "title": titles[doc_id]} if doc_id in titles else None
 
         for row in rows:
+            said = self._context.lessons.of_answer(row["answer_id"])
             row.update(
                 answered=bool(row["answered"]),
-                lessons=[x.id for x in lessons if x.answer_id == row["answer_id"]],
+                lessons=[x.id for x in said if not x.is_complaint or x.wrong == "article"],
+                wrong=next((x.wrong for x in said), None),
+                section=next((x.section for x in said), None),
                 public_key=bool(row.pop("outsider")),
                 offered=article(row.pop("doc_id")),
                 chosen=article(row.pop("right_doc_id")),
@@ -236,9 +234,11 @@ class Oversight:
         return {"rejected": rows, "total": total}
 
     def review(self, answer_id: str) -> None:
-        """Take an answer off that queue. Its vote still counts."""
+        """Take an answer off that queue, and drop a complaint that the lead has not confirmed."""
         if not self._context.usage.review(answer_id):
             raise NotFoundError("No rejected answer has that id; its vote may have been changed.")
+        said = self._context.lessons.of_answer(answer_id)
+        self._context.lessons.delete([x.id for x in said if x.is_complaint and not x.confirmed_at])
 
     def replies(self, status: Status | None = None) -> list[dict[str, Any]]:
         """The replies, each with the ids and titles of its `articles`."""

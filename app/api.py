@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from caselore.answer.events import Event, Sources, Text
 from caselore.core.home import Home
 from caselore.core.progress import Progress, no_progress
-from caselore.core.records import Answer, Audience, Filter, Hit, Mode
+from caselore.core.records import Answer, Audience, Filter, Hit, Mode, Wrong
 from caselore.core.settings import Overrides
 from caselore.learning.lessons import Teaching
 from caselore.learning.replies import Replies
@@ -203,10 +203,22 @@ class Caselore:
         return questions.ask(self._context, request)
 
     def feedback(
-        self, answer_id: str, *, helpful: bool, doc_id: str | None = None, user: str | None = None
+        self,
+        answer_id: str,
+        *,
+        helpful: bool,
+        doc_id: str | None = None,
+        user: str | None = None,
+        wrong: Wrong | None = None,
+        section: str | None = None,
     ) -> None:
-        """Say whether one of the user's answers helped, and which article was the right one."""
-        self._context.feedback.give(answer_id, helpful=helpful, doc_id=doc_id, user=user)
+        """Say whether one of the user's answers helped, and what was `wrong` with it.
+
+        Name the right article by its id, address or title, and the right `section` by its heading.
+        """
+        self._context.feedback.give(
+            answer_id, helpful=helpful, doc_id=doc_id, user=user, wrong=wrong, section=section
+        )
 
     def withdraw_feedback(self, answer_id: str, *, user: str | None = None) -> None:
         """Take back a vote, and all that it taught."""
@@ -214,12 +226,12 @@ class Caselore:
 
     @property
     def lessons(self) -> Teaching:
-        """What votes and solved tickets have taught: list, count, add, delete."""
+        """What votes and solved tickets have taught: list, count, add, confirm, delete."""
         return self._context.lessons
 
     @property
     def replies(self) -> Replies:
-        """Replies in the team's own words: offer, list, approve, hold, delete."""
+        """Replies in the team's own words: offer, add, list, preview, approve, hold, delete."""
         return self._context.replies
 
     def usage(self, *, days: int | None = None) -> "Usage":

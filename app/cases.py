@@ -13,7 +13,7 @@ from caselore.answer.events import Drafted, Sources, Stage, Text
 from caselore.core.clock import days_ago, timestamp
 from caselore.core.database import Where
 from caselore.core.errors import NotFoundError, UsageError
-from caselore.core.records import Answer, Filter, Turn
+from caselore.core.records import Answer, Filter, Turn, Wrong
 from caselore.core.text.limits import check_length
 from caselore.core.text.ticket import question_in
 from caselore.memory.records import TEAM, Memory
@@ -234,24 +234,38 @@ class Cases:
         self._edit(self._draft(draft_id, user), text)
 
     def send(self, draft_id: str, text: str, *, user: str | None) -> Fields:
-        """Count a draft as copied. The first copy from an article that the rep chose teaches it."""
+        """Count a draft as copied. The article that was last sent from is the one taught."""
         draft = self._draft(draft_id, user)
         turn = self._turn(draft.turn, user)
         self._edit(draft, text)
+        if left := [blank for blank in draft.answer.get("blanks", ()) if blank in text]:
+            raise UsageError(f"Fill in {', '.join(left)} first.")
         is_same = text.split() == (text_of(draft) or "").split()
         outcome: DraftOutcome = "copied" if is_same else "edited"
         self._saved.change(draft, sent=outcome)
         if not draft.answer["answered"]:  # a holding reply says nothing of any article
             return self._show(turn.id, user)
         self._context.usage.count_draft(turn.id, draft.id, outcome)
-        if draft.chosen and not draft.sent and self._can_teach(turn):
-            self._judge(turn, helpful=None if turn.helpful else turn.helpful, taught=draft.chosen)
+        # Sending Caselore's own choice, or a saved reply, takes back what another copy taught.
+        chosen = None if self._context.replies.named(draft.chosen) else draft.chosen or None
+        stands = turn.taught == chosen or (not chosen and turn.taught in cited_by(draft))
+        if not stands and self._can_teach(turn):
+            self._judge(turn, helpful=None if turn.helpful else turn.helpful, taught=chosen)
         return self._show(turn.id, user)
 
-    def vote(self, turn_id: str, helpful: bool | None, *, user: str | None) -> Fields:
+    def vote(
+        self,
+        turn_id: str,
+        helpful: bool | None,
+        *,
+        user: str | None,
+        wrong: Wrong | None = None,
+        section: str | None = None,
+    ) -> Fields:
         """Vote on a turn's first answer, or with None undo that. A marked article stays."""
         turn = self._turn(turn_id, user)
-        self._judge(turn, helpful=helpful, taught=turn.taught)
+        taught = None if wrong else turn.taught
+        self._judge(turn, helpful=helpful, taught=taught, wrong=wrong, section=section)
         return self._show(turn_id, user)
 
     def teach(self, turn_id: str, doc_id: str | None, *, user: str | None) -> Fields:
@@ -284,7 +298,9 @@ class Cases:
             self._saved.erase_case(user, id)
 
     def _is_for_customers(self, doc_id: str | None) -> bool:
-        return not doc_id or self._context.knowledge.document(doc_id)[0].audience == "public"
+        if not doc_id or self._context.replies.named(doc_id):
+            return True
+        return self._context.knowledge.document(doc_id)[0].audience == "public"
 
     def _answers(
         self, request: AskRequest
@@ -351,7 +367,9 @@ class Cases:
         if case := self._case(draft.conversation, draft.user):
             self._saved.change(case, saved_at=timestamp())
 
-    def _judge(self, turn: SavedTurn, *, helpful: bool | None, taught: str | None) -> None:
+    def _judge(
+        self, turn: SavedTurn, *, helpful: bool | None, taught: str | None, **fault: Any
+    ) -> None:
         """Make the one vote that the log holds for a turn agree with the rep's two choices."""
         if taught is None and (turn.taught or helpful is None):
             self._context.feedback.withdraw(turn.id, user=turn.user)
@@ -361,7 +379,7 @@ class Cases:
             verdict = implied if helpful is None else helpful
             still_there = taught if taught != turn.taught or self._title(taught) else None
             self._context.feedback.give(
-                turn.id, helpful=verdict, doc_id=still_there, user=turn.user
+                turn.id, helpful=verdict, doc_id=still_there, user=turn.user, **fault
             )
         self._saved.change(turn, helpful=helpful, taught=taught)
 
@@ -392,7 +410,11 @@ class Cases:
         present, shown = Present(self._context, saved), []
         for turn in turns:
             fields = {name: getattr(turn, name) for name in ("id", "question", "filter", "helpful")}
-            title = self._title(turn.taught)
+            # The lead may have deleted what the rep taught.
+            said = [x for x in self._context.lessons.of_answer(turn.id) if x.user == turn.user]
+            fields["wrong"] = next((x.wrong for x in said), None)
+            fields["section"] = next((x.section for x in said), None)
+            title = self._title(turn.taught) if said or not self._can_teach(turn) else None
             fields["taught"] = {"doc_id": turn.taught, "title": title} if title else None
             answers = [_version(each, present) for each in saved if each.turn == turn.id]
             fields["answer"] = next((a["answer"] for a in answers if a["id"] == turn.id), None)

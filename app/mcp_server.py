@@ -16,7 +16,7 @@ from pydantic import Field
 
 from caselore.api import Caselore
 from caselore.core.errors import CaseloreError, UsageError
-from caselore.core.records import Mode, Turn
+from caselore.core.records import Mode, Turn, Wrong
 
 Result = dict[str, Any]
 Count = Annotated[int, Field(ge=1, le=100)]
@@ -139,9 +139,17 @@ def _add_knowledge_tools(
 
 def _add_learning_tools(tool: Register, lore: Caselore, user: str | None) -> None:
     @tool(_ADDS)
-    def feedback(answer_id: str, helpful: bool, doc_id: str | None = None) -> Result:
+    def feedback(
+        answer_id: str,
+        helpful: bool,
+        doc_id: str | None = None,
+        wrong: Wrong | None = None,
+        section: str | None = None,
+    ) -> Result:
         """Pass on the rep's verdict on an answer, and the right article. It teaches at once."""
-        lore.feedback(answer_id, helpful=helpful, doc_id=doc_id, user=user)
+        lore.feedback(
+            answer_id, helpful=helpful, doc_id=doc_id, user=user, wrong=wrong, section=section
+        )
         return {"ok": True}
 
     @tool(_READS)

@@ -28,6 +28,7 @@ def to_store(answer: Answer, redact: Callable[[str], str], sign_off: str) -> Fie
     fields = answer.to_dict()
     for name in _SUGGESTED if answer.answered else (*_SUGGESTED, "sources"):
         fields[name] = [{key: hit[key] for key in ("doc_id", "chunk_id")} for hit in fields[name]]
+    fields["saved_replies"] = [hit.doc_id for hit in answer.saved_replies]
     fields["lesson"] = answer.lesson and {"id": answer.lesson.id}
     if answer.holding_reply:
         fields["holding_reply"] = masked_but_for(answer.holding_reply, sign_off, redact)
@@ -80,8 +81,9 @@ class Present:
                 found = lessons.find(Where().among("id", ids))
             self._lessons = {lesson.id: asdict(lesson.credit) for lesson in found}
         self._approved: dict[str, Reply] = {}
-        if any(saved.answer["approved_reply"] for saved in answers):
+        if any(map(_has_replies, answers)):
             self._approved = {reply.id: reply for reply in context.replies.list(status="approved")}
+        self._replies = {reply.doc_id: reply.hit for reply in self._approved.values()}
 
     def show(self, saved: SavedAnswer) -> Fields | None:
         """The answer as `ask --json` gave it, with today's audiences; None if it is withdrawn.
@@ -89,23 +91,33 @@ class Present:
         `outdated` is added, and is true when a quoted passage has been rewritten since.
         """
         disposition = "answer" if saved.answer["answered"] else "not_covered"
-        added = {"disposition": disposition, "holding_reply": None, "llm": None}  # since 0.2
+        added: Fields = {
+            "disposition": disposition,
+            "holding_reply": None,
+            "llm": None,
+            "blanks": [],
+        }
         fields = {**added, **saved.answer, "requests": saved.requests, "outdated": False}
         # Release 0.2 stored an excerpt as a written answer's source, which no passage equals.
         has_passages = fields["method"] == "quoted" or fields["llm"] is not None
         for name in _SUGGESTED if fields["answered"] else (*_SUGGESTED, "sources"):
             fields[name] = list(self._found_again(fields[name]))
+        offered = map(self._replies.get, fields.get("saved_replies", ()))
+        fields["saved_replies"] = [hit.to_dict() for hit in offered if hit]
         if not fields["answered"]:
             return fields
         fields["lesson"] = fields["lesson"] and self._lessons.get(fields["lesson"]["id"])
         if credit := fields["approved_reply"]:
             reply = self._approved.get(credit["id"])
-            if not reply or reply.approved_at != credit["approved_at"]:
+            if not reply or reply.credit.approved_at != credit["approved_at"]:
                 return None
             fields["approved_reply"] = {**credit, "approved_by": reply.approved_by}
         sources = []
         for hit in fields["sources"]:
-            if hit["kind"] != "memory":
+            if hit["kind"] == "reply":
+                if not (now := self._replies.get(hit["doc_id"])) or now.text != hit["text"]:
+                    return None
+            elif hit["kind"] != "memory":
                 passages = self._passages.get(hit["doc_id"])
                 if not passages or (saved.is_draft and passages[0].audience != "public"):
                     return None
@@ -120,6 +132,11 @@ class Present:
             if passages := self._passages.get(hit["doc_id"]):
                 same = (passage for passage in passages if passage.chunk_id == hit["chunk_id"])
                 yield next(same, passages[0]).to_dict()
+
+
+def _has_replies(saved: SavedAnswer) -> bool:
+    is_read = any(hit.get("kind") == "reply" for hit in saved.answer["sources"])
+    return bool(is_read or saved.answer["approved_reply"] or saved.answer.get("saved_replies"))
 
 
 def _hits(saved: SavedAnswer) -> Iterator[Fields]:

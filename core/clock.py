@@ -11,5 +11,10 @@ def timestamp(moment: datetime | None = None) -> str:
     return moment.replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
 
 
+def instant() -> str:
+    """Now, to the microsecond, where it matters which of two decisions came last."""
+    return datetime.now(UTC).replace(tzinfo=None).isoformat(timespec="microseconds") + "Z"
+
+
 def days_ago(days: float) -> str:
     return timestamp(datetime.now(UTC) - timedelta(days=min(days, 36_500)))

@@ -28,7 +28,7 @@ class Block:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Document:
-    """An article, or customers' words: a ticket or, with `ticket` unset, an e-mail.
+    """An article, a saved reply, or customers' words: a ticket or, with `ticket` unset, an e-mail.
 
     A ticket's first block is the customer's opening message (empty if there is none). Its
     resolution, if any, is the next block and starts with RESOLUTION_LABEL.
@@ -38,7 +38,7 @@ class Document:
     source: str
     title: str
     blocks: tuple[Block, ...]
-    kind: Literal["article", "ticket"] = "article"
+    kind: Literal["article", "ticket", "reply"] = "article"
     audience: Audience | None = None  # what the document says of itself
     url: str | None = None
     updated_at: str | None = None  # ISO 8601, in UTC

@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
 Audience = Literal["public", "internal"]
-Kind = Literal["article", "ticket", "memory"]
+Kind = Literal["article", "ticket", "memory", "reply"]
 Mode = Literal["bm25", "vector", "hybrid"]
 Certainty = Literal["sure", "check"]
 Disposition = Literal["answer", "clarify", "escalate", "choose", "not_covered", "no_reply"]
 LessonOrigin = Literal["correction", "vote", "ticket"]
+Wrong = Literal["article", "part", "wording", "not_covered"]  # what a vote says was wrong
 MODES: tuple[Mode, ...] = ("bm25", "vector", "hybrid")
 
 # A key must match one of its values; every key must match.
@@ -107,21 +108,22 @@ class LessonCredit:
     user: str | None  # the rep who taught it
     ticket: str | None  # the doc_id of the solved ticket
     taught_at: str
+    confirmed_at: str | None = None  # when the lead taught or confirmed it
 
     def describe(self) -> str:
         """Where it came from, such as "a correction by dana on 2026-03-02"."""
-        if self.origin == "ticket":
-            return f"the solved ticket {self.ticket}"
-        return f"a {self.origin}{f' by {self.user}' if self.user else ''} on {self.taught_at[:10]}"
+        by = f"a {self.origin}{f' by {self.user}' if self.user else ''} on {self.taught_at[:10]}"
+        origin = f"the solved ticket {self.ticket}" if self.origin == "ticket" else by
+        return f"{origin}, on the lead's word" if self.confirmed_at else origin
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ReplyCredit:
-    """The approved reply whose words an answer uses."""
+    """The saved reply whose words an answer uses."""
 
     id: str
     approved_by: str | None
-    approved_at: str
+    approved_at: str  # empty for a macro that no lead has approved
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,6 +164,8 @@ class Answer:
     disposition: Disposition = "answer"  # `answered` is true only for "answer"
     holding_reply: str | None = None  # a draft that states no fact, where there is no answer
     llm: LlmUsage | None = None
+    saved_replies: tuple[Hit, ...] = ()  # that may fit; ask again with one's doc_id to use it
+    blanks: tuple[str, ...] = ()  # that the rep must fill in
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -170,5 +174,7 @@ class Answer:
             "sources": [hit.to_dict() for hit in self.sources],
             "similar_tickets": [hit.to_dict() for hit in self.similar_tickets],
             "alternatives": [hit.to_dict() for hit in self.alternatives],
+            "saved_replies": [hit.to_dict() for hit in self.saved_replies],
+            "blanks": list(self.blanks),
             "requests": [{**asdict(r), "citations": list(r.citations)} for r in self.requests],
         }

@@ -6,6 +6,7 @@ from contextlib import suppress
 from caselore.core.errors import BusyError
 from caselore.erasure.memories import CONVERSATIONS, MEMORIES, QUERY_LOG
 from caselore.erasure.reports import LABELS, REPORTS
+from caselore.learning.rulings import DISMISSALS
 from caselore.learning.store import LESSONS, REPLIES
 from caselore.memory.storage import MemoryStorage
 from caselore.retrieval.pointer import Pointer
@@ -113,6 +114,7 @@ STORES: tuple[Store[MemoryStorage], ...] = (
     CONVERSATIONS,
     MEMORIES,
     LESSONS,
+    DISMISSALS,
     REPLIES,
     # The server
     KEYS,

@@ -23,6 +23,7 @@ from caselore.eval.needs import DOUBTFUL, Checker, GapKind, Need, Origin, change
 from caselore.eval.results import Record
 from caselore.eval.wording import excerpt
 from caselore.learning.matching import Lessons
+from caselore.learning.rulings import Rulings
 from caselore.learning.tickets import PastTicket, past_tickets
 from caselore.models.similarity import similarity_scale
 from caselore.retrieval.analyser import analyse
@@ -131,9 +132,11 @@ def find_gaps(
     limit: int,
     progress: Progress,
 ) -> Gaps:
-    catalogue, entries = catalogue_of(knowledge), logged_questions(home, settings)
+    catalogue, ruled = catalogue_of(knowledge), Rulings(home)
+    entries = ruled.entries(logged_questions(home, settings))
+    tickets = ruled.tickets(past_tickets(knowledge, catalogue))
     checker = Checker(knowledge, catalogue, settings, redact, lessons)
-    needs, notes = _check(checker, past_tickets(knowledge, catalogue), entries, settings, progress)
+    needs, notes = _check(checker, tickets, entries, settings, progress)
     missing, others = _sort_out(needs, knowledge.snapshot)
     disliked = voted_down([entry for entry in entries if not entry.outsider], catalogue)
     describe = partial(_topic, snapshot=knowledge.snapshot, catalogue=catalogue)

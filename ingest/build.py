@@ -252,7 +252,7 @@ class SnapshotBuilder:
 def _record(document: Document, modified_at: str) -> tuple[Any, ...]:
     stored, text = document.to_json(), document.text
     if len(text) < _SHORTEST_TELLING_TEXT:
-        text = f"{document.title}\n{text}" if document.kind == "article" else document.doc_id
+        text = f"{document.title}\n{text}" if document.kind != "ticket" else document.doc_id
     return (
         document.doc_id,
         document.kind,

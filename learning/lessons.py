@@ -13,17 +13,21 @@ import numpy as np
 from caselore.answer.question import Asked
 from caselore.answer.ranking.evidence import articles_in, request_for, requests_of
 from caselore.answer.ranking.rank import rank_documents
-from caselore.core.clock import timestamp
+from caselore.core.clock import instant
 from caselore.core.database import Where
 from caselore.core.errors import NoSnapshotError, NotFoundError, UsageError
-from caselore.core.records import Turn
+from caselore.core.home import Home
+from caselore.core.records import Turn, Wrong
+from caselore.core.settings import Settings
 from caselore.core.text import first_words
 from caselore.core.text.ticket import question_in
 from caselore.learning.matching import HELD_OUT, NO_LESSONS, Lessons, packed_ranking
-from caselore.learning.store import LESSONS, Lesson, LessonStore, Reply
+from caselore.learning.rulings import Dismissal, dismiss, reopen
+from caselore.learning.store import LESSONS, Lesson, LessonStore
 from caselore.learning.tickets import past_tickets
 from caselore.models.similarity import similarity_scale
-from caselore.retrieval.articles import Article, articles_of
+from caselore.retrieval.analyser import fold
+from caselore.retrieval.articles import Article, articles_of, heading_in, headings_of, named_article
 from caselore.retrieval.catalogue import catalogue_of
 from caselore.retrieval.follow_ups import is_fragment, leans_on_history
 from caselore.retrieval.knowledge import Knowledge, LiveKnowledge, Scope
@@ -44,7 +48,7 @@ _ARTICLES = articles_in(Scope())
 
 
 class Teaching:
-    """`Caselore.lessons`. Its public methods are `list`, `count`, `add` and `delete`."""
+    """`Caselore.lessons`. Its public methods are `list`, `count`, `add`, `confirm`, `delete`."""
 
     def __init__(self, storage: Storage, live: LiveKnowledge) -> None:
         self._storage, self._live, self._settings = storage, live, storage.settings
@@ -55,15 +59,14 @@ class Teaching:
             with suppress(NoSnapshotError):
                 self._learn_old_votes(live.current())
 
-    def list(self, *, limit: int = 50, offset: int = 0) -> builtins.list[Lesson]:
-        """One page of lessons, newest first."""
+    def list(self, *, limit: int = 50, offset: int = 0, query: str = "") -> builtins.list[Lesson]:
+        """One page of the lessons that hold every word of the query, newest first."""
         check_counts(0, limit=limit, offset=offset)
         knowledge = self._live.current()
-        page = self._store.all()[::-1][offset : offset + limit]
-        return [_followed(lesson, knowledge) for lesson in page]
+        return [_followed(x, knowledge) for x in self._matching(query)[offset : offset + limit]]
 
-    def count(self) -> int:
-        return len(self._store.all())
+    def count(self, *, query: str = "") -> int:
+        return len(self._matching(query))
 
     def add(
         self,
@@ -73,38 +76,61 @@ class Teaching:
         user: str | None = None,
         ticket: str | None = None,
         answer_id: str | None = None,
+        section: str | None = None,
+        as_lead: bool = True,
     ) -> Lesson:
-        """Teach that an article answers a question.
+        """Teach that an article answers a question. The lead's word outranks every vote.
 
-        Name the `ticket` or the logged answer that the words come from, so that erasing it
-        erases the lesson.
+        The article is named by its id, address or title, and a `section` by its heading. Name the
+        `ticket` or the logged answer that the words come from, so that erasing it erases this.
         """
         check_query(question)
         check_names(user=user)
         if not self._settings.learning.enabled:
             raise UsageError("Learning is turned off. Set learning.enabled = true to teach.")
         knowledge = self._live.current()
-        knowledge.document(doc_id)
-        if not (article := articles_of(knowledge.snapshot).find(doc_id)):
-            raise UsageError("A lesson names an article, and this is a ticket. Choose an article.")
+        if not (article := articles_of(knowledge.snapshot).find(named_article(knowledge, doc_id))):
+            raise UsageError("A lesson names an article, and this is none. Choose an article.")
         logged = self._storage.log.find(Where().add("id = ?", answer_id)) if answer_id else []
         facts: dict[str, Any] = (_provenance(logged[0]) if logged else {}) | {
             "user": user,
             "ticket": ticket,
+            "section": section and heading_in(knowledge, article, section),
+            "taught_at": (now := instant()),
+            "confirmed_at": now if as_lead else None,
         }
         requests = self._requests(knowledge, self._storage.redact(question))
         lesson = self._lesson(knowledge, requests, article, origin="correction", **facts)
         self._put([lesson])
         return _followed(lesson, knowledge)
 
+    def confirm(self, id: str) -> Lesson:
+        """Make a rep's or a ticket's lesson the lead's own word."""
+        (lesson,) = self._own({id}, None)
+        if lesson.is_complaint and lesson.wrong != "article":
+            raise UsageError("This complaint names no remedy. Teach an article, or delete it.")
+        self._store.confirm(id, instant())
+        return _followed(self._own({id}, None)[0], self._live.current())
+
     def delete(self, ids: Sequence[str], *, user: str | None = None) -> int:
-        """Erase lessons for good, and return how many. With `user`, only that rep's own."""
-        wanted = {ids} if isinstance(ids, str) else set(ids)
-        own = {x.id for x in self._store.all() if x.id in wanted and user in (None, x.user)}
-        if missing := wanted - own:
-            whose = "of yours " if user else ""
-            raise NotFoundError(f"No lesson {whose}has the id {min(missing)!r}; list them again.")
-        return LESSONS.delete(self._storage.home, own)
+        """Erase lessons for good, and return how many. With `user`, only that rep's own.
+
+        The votes and tickets that they came from leave the gaps and the labels too.
+        """
+        lessons = self._own({ids} if isinstance(ids, str) else set(ids), user)
+        origins = (x for x in lessons if x.answer_id or x.ticket)
+        home = self._storage.home
+        dismiss(home, [Dismissal(answer_id=x.answer_id, ticket=x.ticket) for x in origins])
+        return LESSONS.delete(home, [lesson.id for lesson in lessons])
+
+    def sections(self, doc_id: str) -> builtins.list[str]:
+        """The headings of an article that a lesson can name."""
+        knowledge = self._live.current()
+        article = articles_of(knowledge.snapshot).find(named_article(knowledge, doc_id))
+        return headings_of(knowledge, article) if article else []
+
+    def of_answer(self, answer_id: str) -> builtins.list[Lesson]:
+        return [lesson for lesson in self._store.all() if lesson.answer_id == answer_id]
 
     def current(self, knowledge: Knowledge) -> Lessons:
         """The lessons to answer with. Another process's vote is among them at once."""
@@ -116,39 +142,19 @@ class Teaching:
                 self._ready = (knowledge.snapshot, stored, self._prepare(knowledge, stored))
             return self._ready[2]
 
-    def learn(self, entry: LogEntry) -> None:
-        """Make a logged answer's lessons agree with its vote, or with the lack of one."""
+    def learn(self, entry: LogEntry, wrong: Wrong | None = None, section: str = "") -> None:
+        """Make a logged answer's lessons agree with its vote. What the lead has said stays."""
         knowledge = self._live.current()
-        earlier = [x.id for x in self._store.all() if x.answer_id == entry.id]
+        own = (x for x in self.of_answer(entry.id) if x.user == entry.user)
+        earlier = [lesson.id for lesson in own if not lesson.confirmed_at]
         if entry.helpful is None:
             LESSONS.delete(self._storage.home, earlier)
         elif self._settings.learning.enabled:
-            self._put(builtins.list(self._from_vote(knowledge, entry)), replacing=earlier)
-
-    def vouch(self, reply: Reply) -> None:
-        """Teach the articles of an approved reply, unless its answer has taught them already."""
-        knowledge = self._live.current()
-        taught = {
-            x.doc_id for x in self._store.all() if x.answer_id == reply.answer_id and x.helpful
-        }
-        articles = map(articles_of(knowledge.snapshot).find, set(reply.doc_ids) - taught)
-        facts: dict[str, Any] = {
-            "origin": "vote",
-            "user": reply.offered_by,
-            "answer_id": reply.answer_id,
-        }
-        facts |= {"conversation": reply.conversation}
-        requests = self._requests(knowledge, reply.question)
-        self._put(
-            [
-                self._lesson(knowledge, requests, a, namespaces=reply.namespaces, **facts)
-                for a in articles
-                if a
-            ]
-        )
+            self._put([*self._from_vote(knowledge, entry, wrong, section)], replacing=earlier)
+            reopen(self._storage.home, entry.id)
 
     def refresh(self) -> None:
-        """After an ingest: follow renamed articles, learn from solved tickets, and embed again."""
+        """Follow renamed articles, learn from solved tickets, and embed again."""
         knowledge = self._live.current()
         if not self._settings.learning.enabled:
             return
@@ -159,6 +165,24 @@ class Teaching:
         if moved := [now for before, now in followed if now != before]:
             self._store.update(moved)
         self._embedded(knowledge, self._store.all())
+
+    def _matching(self, query: str) -> Sequence[Lesson]:
+        newest, words = self._store.all()[::-1], fold(query).split()
+        if not words:
+            return newest
+        knowledge = self._live.current()
+        found = (_followed(lesson, knowledge) for lesson in newest)
+        texts = ((x, fold(f"{x.question} {x.doc_id} {x.title} {x.user or ''}")) for x in found)
+        return [lesson for lesson, text in texts if all(word in text for word in words)]
+
+    def _own(self, ids: set[str], user: str | None) -> builtins.list[Lesson]:
+        found = [x for x in self._store.all() if x.id in ids and user in (None, x.user)]
+        if missing := ids - {lesson.id for lesson in found}:
+            whose = "of yours " if user else ""
+            raise NotFoundError(f"No lesson {whose}has the id {min(missing)!r}; list them again.")
+        if user and any(x.confirmed_at not in (None, x.taught_at) for x in found):
+            raise UsageError("The lead has confirmed this lesson, so ask them to delete it.")
+        return found
 
     def _learn_old_votes(self, knowledge: Knowledge) -> None:
         """Migrate the votes of release 0.1, which had no lessons."""
@@ -171,21 +195,35 @@ class Teaching:
         self._put([lesson for lesson in taught if lesson.id not in deleted])
 
     def _from_vote(
-        self, knowledge: Knowledge, entry: LogEntry, *, later: bool = False
+        self,
+        knowledge: Knowledge,
+        entry: LogEntry,
+        wrong: Wrong | None = None,
+        section: str = "",
+        *,
+        later: bool = False,
     ) -> Iterator[Lesson]:
         history = self._question_before(entry)
         if entry.outsider or (is_fragment(question_in(entry.question)) and not history):
             return
         named = [entry.right_doc_id] if entry.right_doc_id else entry.cited
+        if wrong == "not_covered":
+            named = [*entry.cited, *entry.retrieved]
         articles = [a for a in map(articles_of(knowledge.snapshot).find, named) if a]
         requests = self._requests(knowledge, entry.question, history) if articles else []
-        helpful = bool(entry.helpful or entry.right_doc_id)
-        if not helpful and len(requests) > 1:
-            return  # it does not say which of the answers failed
+        if entry.right_doc_id and entry.right_doc_id not in entry.cited:
+            wrong = None  # the right article is the remedy
+        elif entry.right_doc_id and not entry.helpful:
+            wrong = wrong or "part"
+        elif len(requests) > 1:
+            wrong = None  # it does not say which of the answers failed
+        facts: dict[str, Any] = _provenance(entry) | {"user": entry.user, "wrong": wrong}
+        facts["helpful"] = bool(entry.helpful or entry.right_doc_id or wrong in ("part", "wording"))
         for article in articles[: len(requests)]:
-            origin = "vote" if article.doc_id in entry.cited else "correction"
-            facts: dict[str, Any] = _provenance(entry) | {"user": entry.user, "helpful": helpful}
-            yield self._lesson(knowledge, requests, article, later=later, origin=origin, **facts)
+            is_correction = facts["helpful"] and article.doc_id not in entry.cited
+            facts["origin"] = "correction" if is_correction else "vote"
+            facts["section"] = heading_in(knowledge, article, section) if section else None
+            yield self._lesson(knowledge, requests, article, later=later, **facts)
 
     def _question_before(self, entry: LogEntry) -> tuple[Turn, ...]:
         """The question that a follow-up leans on. Without it, the lesson would mean nothing."""
@@ -212,6 +250,7 @@ class Teaching:
         mined = [x for x in self._store.all() if x.origin == "ticket"]
         # An old link still meant the article that has since moved, so that lesson stays.
         moved = {x.id for x in mined if x.ticket not in live and _still_holds(x, knowledge)}
+        moved |= {x.id for x in mined if x.confirmed_at}
         known = {x.id for x in mined} | LESSONS.deleted(self._storage.home, wanted)
         new = [(id, *found) for id, found in wanted.items() if id not in known]
         taught = [
@@ -247,7 +286,7 @@ class Teaching:
     ) -> Lesson:
         """A lesson for the request that the article serves best. `later` leaves it unembedded."""
         asked = request_for(knowledge, requests, article.number, self._settings, _ARTICLES)
-        facts = {"id": uuid.uuid4().hex, "helpful": True, "taught_at": timestamp(), **facts}
+        facts = {"id": uuid.uuid4().hex, "helpful": True, "taught_at": instant(), **facts}
         question = first_words(asked.whole.redacted, _QUESTION_WORDS)
         lesson = Lesson(
             **facts, question=question, doc_id=article.doc_id, article=article.fingerprint
@@ -289,6 +328,7 @@ class Teaching:
         stored = [*stored[:-HELD_OUT], *self._embedded(knowledge, stored[-HELD_OUT:])]
         usable = (x for x in stored if x.encoder == space)
         live = [(x, a) for x in usable if (a := articles.find(x.doc_id, x.article))]
+        live = [(as_of, a) for x, a in live if (as_of := _as_of_now(x, a))]
         kept = [lesson for lesson, _ in live]
         vectors = np.frombuffer(b"".join(x.vector or b"" for x in kept), np.float32)
         lessons = Lessons(
@@ -312,7 +352,16 @@ def _followed(lesson: Lesson, knowledge: Knowledge) -> Lesson:
     """The lesson with its article's present id and title."""
     if not (article := articles_of(knowledge.snapshot).find(lesson.doc_id, lesson.article)):
         return lesson
-    return replace(lesson, doc_id=article.doc_id, article=article.fingerprint, title=article.title)
+    # A fault was found with the text as it was then, so that is the fingerprint to keep.
+    fingerprint = lesson.article if lesson.wrong or not lesson.helpful else article.fingerprint
+    return replace(lesson, doc_id=article.doc_id, article=fingerprint, title=article.title)
+
+
+def _as_of_now(lesson: Lesson, article: Article) -> Lesson | None:
+    """What is left of a lesson. The fault that it found lapses when the article is mended."""
+    if lesson.article.startswith(article.text_digest) or (lesson.helpful and not lesson.wrong):
+        return lesson if lesson.doc_id == article.doc_id else replace(lesson, doc_id=article.doc_id)
+    return replace(lesson, doc_id=article.doc_id, wrong=None) if lesson.helpful else None
 
 
 def _still_holds(lesson: Lesson, knowledge: Knowledge) -> bool:
@@ -320,3 +369,10 @@ def _still_holds(lesson: Lesson, knowledge: Knowledge) -> bool:
     ticket = Scope.of({"doc_id": lesson.ticket or "", "solved": "true"})
     is_there = articles_of(knowledge.snapshot).find(lesson.doc_id, lesson.article) is not None
     return is_there and bool(knowledge.allowed_documents(ticket).any())
+
+
+def learn_from_snapshot(home: Home, settings: Settings) -> None:
+    """Bring the lessons in line with a snapshot that was published, or rolled back to."""
+    live = LiveKnowledge(home)
+    if home.state_file.exists() or live.current().snapshot.traits["solved"].any():
+        Teaching(Storage(home, settings), live).refresh()

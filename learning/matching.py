@@ -1,24 +1,25 @@
 """How lessons steer the choice of an article.
 
-When a question nearly repeats taught ones, their lessons vote, and the winning article comes first.
+The lessons for a question and its near repeats are counted as a ballot, whose winner comes first.
 For any other question, similar lessons only boost the scores of their articles.
 """
 
 import zlib
-from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from caselore.answer.question import Asked
+from caselore.answer.ranking.advice import Taught
 from caselore.answer.ranking.confidence import ON_TOPIC, from_chance
 from caselore.answer.ranking.rank import Candidate, best_first, shares
 from caselore.answer.ranking.weights import weights
-from caselore.core.records import LessonCredit
 from caselore.core.vectors import Floats, Mask, Rows, top_rows
+from caselore.learning.ballot import Outcome, Word, count
 from caselore.learning.store import Lesson
+from caselore.learning.wording import conflict, wording_of
 from caselore.retrieval.analyser import analyse
 
 # Similarity runs from 0, for unrelated questions, to 1 for the same one.
@@ -28,9 +29,7 @@ _NEIGHBOURS = 30
 _NEAREST = 3  # lessons whose articles are considered even if search missed them
 HELD_OUT = 300
 
-# A rep's vote on the very same question counts 1, so two colleagues on a near repeat outweigh one.
-_NEAR_REPEAT_VOTE, _TICKET_VOTE, _TIE = 0.6, 0.5, 0.01
-_AGREED, _CONTESTED = 0.95, 0.5  # the chance that a settled article is right
+_CONFIRMED, _UNCONFIRMED = 0.95, 0.5  # the chance that a taught article is right
 
 _RANKING = np.dtype([("article", "<u4"), ("share", "<f4"), ("cosine", "<f4")])
 _UNRANKED = 1e-3  # the least share of an article, so that a lesson can lift any
@@ -46,49 +45,62 @@ class LessonAdvice:
     lessons: "Lessons"
     near: Rows  # the nearest lessons that name a right article, nearest first
     similarity: Floats  # of each of those
-    votes: dict[int, float] = field(default_factory=dict)  # of near repeats: for, less against
-    deciding: dict[int, Lesson] = field(default_factory=dict)  # the newest on the winning side
+    words: Sequence[Word] = ()  # of the question's near repeats
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        """The ballot between articles. Whether nothing answers depends on which comes first."""
+        return count([word for word in self.words if word.lesson.wrong != "not_covered"])
+
+    @property
+    def settled(self) -> int | None:
+        return self.outcome.winner.article if self.outcome.winner else None
 
     @property
     def documents(self) -> list[int]:
         """The articles that have to be among the candidates."""
         nearest = self.lessons.numbers[self.near[:_NEAREST]].tolist()
-        return [number for number in (*self.votes, *nearest) if self.votes.get(number, 1) > 0]
+        return [*([] if self.settled is None else [self.settled]), *nearest]
 
-    @cached_property
-    def settled(self) -> int | None:
-        """The article with the most votes, if any has more for it than against it."""
-        backed = [number for number, vote in self.votes.items() if vote > 0]
-        return max(backed, key=self.votes.__getitem__, default=None)
-
-    def apply(self, ranked: list[Candidate]) -> tuple[list[Candidate], LessonCredit | None]:
-        """The candidates in their new order, and the lesson that chose the first, if one did."""
-        if not (len(self.near) or self.votes):
-            return ranked, None
-        owners = self.lessons.numbers[self.near]
+    def apply(self, ranked: list[Candidate]) -> tuple[list[Candidate], Taught]:
+        """The candidates in their new order, and what was said of them."""
+        if not (len(self.near) or self.words):
+            return ranked, Taught()
+        outcome, owners = self.outcome, self.lessons.numbers[self.near]
         belongs = np.array([owners == candidate.number for candidate in ranked])
         boosts = self.lessons.boosts(belongs, self.similarity, max(c.cosine for c in ranked))
         odds = (
             np.log(np.maximum(shares(ranked), _UNRANKED)) + self.lessons.weight * boosts
         ).tolist()
-        placed = {number: min(odds) - 1 for number, vote in self.votes.items() if vote < 0}
+        placed = dict.fromkeys(outcome.rejected, min(odds) - 1)
         placed |= {} if self.settled is None else {self.settled: max(odds) + 1}
         scored = zip(ranked, odds, strict=True)
         taught = best_first([replace(c, logit=placed.get(c.number, own)) for c, own in scored])
         first, before = taught[0].number, ranked[0].number
-        if first == self.settled or (first != before and self.votes.get(before, 0) < 0):
-            return taught, self.deciding[first if first == self.settled else before].credit
-        drew = self.near[owners == first].tolist() if first != before else []
-        return taught, self.lessons.lessons[drew[0]].credit if drew else None
+        # "Nothing answers this" was said of one article, and a newer one may come before it.
+        heard = [w for w in self.words if w.choice is not None or w.article in (first, before)]
+        if (winner := count(heard).winner) and winner.choice is None:
+            return taught, Taught(ruled_at=winner.lesson.confirmed_at or "", is_uncovered=True)
+        doubted = frozenset(w.lesson.doc_id for w in self.words if w.article in outcome.doubted)
+        if lesson := outcome.winner and outcome.winner.lesson:
+            ruled_at = lesson.confirmed_at or ""
+            return taught, Taught(lesson.credit, outcome.section, doubted, ruled_at)
+        is_drawn = first != before and before not in outcome.rejected
+        drew = self.near[owners == first].tolist() if is_drawn else []
+        return taught, Taught(self.lessons.lessons[drew[0]].credit if drew else None, "", doubted)
 
     def confidence(self, first: Candidate, unaided: float, *, was_first: bool) -> float:
-        """The confidence in the first article. Only a near repeat can make it surer."""
+        """The confidence in the first article. Only a confirmed lesson can make it sure."""
+        outcome, middling = self.outcome, from_chance(_UNCONFIRMED)
+        is_contested = any(word.choice not in (first.number, None) for word in self.words)
         if first.number == self.settled:
-            rival = max((vote for n, vote in self.votes.items() if n != self.settled), default=0)
-            is_agreed = self.votes[first.number] >= max(1.5 * rival, _TICKET_VOTE)
-            return from_chance(_AGREED if is_agreed else _CONTESTED)
-        if not was_first:
-            unaided = min(unaided, from_chance(_CONTESTED))
+            if first.number in outcome.doubted:
+                return middling
+            if outcome.is_confirmed:
+                return from_chance(_CONFIRMED)
+            return max(unaided, middling) if was_first and not is_contested else middling
+        if first.number in outcome.doubted or not was_first:
+            unaided = min(unaided, middling)
         # A lesson for the same request shows that the subject is covered, in whatever words.
         own = self.similarity[self.lessons.numbers[self.near] == first.number]
         is_known = (
@@ -119,6 +131,10 @@ class Lessons:
     def helpful(self) -> Mask:
         return np.array([lesson.helpful for lesson in self.lessons], bool)
 
+    @cached_property
+    def confirmed(self) -> Mask:
+        return np.array([bool(lesson.confirmed_at) for lesson in self.lessons], bool)
+
     def similarity(self, vector: Floats) -> Floats:
         return similarity_of(self.vectors, vector, self.unrelated)
 
@@ -137,7 +153,8 @@ class Lessons:
         # What is new in a follow-up, or an error code, hardly moves the question's vector.
         if not self.weight or asked.whole is not asked.query or asked.codes:
             near = near[:0]
-        return LessonAdvice(self, near, similarity[near], *self._settle(asked, similarity))
+        near = near[[not self._is_overruled(n, near) for n in near.tolist()]] if len(near) else near
+        return LessonAdvice(self, near, similarity[near], self._words(asked, similarity))
 
     def among(self, kept: Mask) -> "Lessons":
         """Some of the lessons, whose weight is chosen again from them alone."""
@@ -155,37 +172,35 @@ class Lessons:
         kept = self.among(foreign & (self.similarity(vector) < NEAR_REPEAT))
         return replace(kept, known_weight=self.weight)
 
-    def _settle(
-        self, asked: Asked, similarity: Floats
-    ) -> tuple[dict[int, float], dict[int, Lesson]]:
-        """Each article's votes from the near repeats, and its newest lesson on the winning side."""
-        close = top_rows(
-            np.where(similarity >= _MASKED_REPEAT, similarity, -np.inf), 2 * _NEIGHBOURS
+    def _is_overruled(self, n: int, near: Rows) -> bool:
+        """Whether the lead has since named another article for a lesson's question."""
+        since = self.lessons[n].confirmed_at or ""
+        return any(
+            (self.lessons[other].confirmed_at or "") > since
+            and self.numbers[other] != self.numbers[n]
+            and similarity_of(self.vectors[[other]], self.vectors[n], self.unrelated) >= NEAR_REPEAT
+            for other in near.tolist()
         )
-        terms = set(analyse(asked.whole.redacted)) if len(close) else set()
-        ballots: dict[str, dict[int, tuple[float, int]]] = defaultdict(dict)
-        for n in np.sort(close).tolist():
+
+    def _words(self, asked: Asked, similarity: Floats) -> list[Word]:
+        """The lessons of the question's near repeats."""
+        close = np.where(similarity >= _MASKED_REPEAT, similarity, -np.inf)
+        # However often reps have voted on a question, the lead's word is heard.
+        rows = {*top_rows(close, 2 * _NEIGHBOURS).tolist()}
+        rows |= {*top_rows(np.where(self.confirmed, close, -np.inf), _NEIGHBOURS).tolist()}
+        if not rows:
+            return []
+        text, is_known = asked.whole.redacted, asked.whole.is_known
+        wording, terms, words = wording_of(text, is_known), set(analyse(text)), []
+        for n in sorted(rows):
             lesson = self.lessons[n]
-            differing = terms ^ set(analyse(lesson.question))
+            is_exact = wording_of(lesson.question, is_known) == wording
             # Error 4012 is not error 4013, but an order's number is nothing to the knowledge.
-            differing = {t for t in differing if t.isalpha() or asked.whole.is_known(t)}
-            if differing and (similarity[n] < NEAR_REPEAT or not all(map(str.isalpha, differing))):
-                continue
-            vote = (_NEAR_REPEAT_VOTE if differing else 1) * (_TICKET_VOTE if lesson.ticket else 1)
-            # A rep counts once, however often they vote, and the last one stands.
-            own = ballots[lesson.user or lesson.id]
-            for other in [o for o, (its, _) in own.items() if lesson.helpful and 0 < its <= vote]:
-                del own[other]
-            own[int(self.numbers[n])] = (vote if lesson.helpful else -vote, n)
-        votes: dict[int, float] = defaultdict(float)
-        newest: dict[tuple[int, bool], int] = {}
-        for number, (vote, n) in (cast for own in ballots.values() for cast in own.items()):
-            votes[number] += vote
-            newest[number, vote > 0] = max(n, newest.get((number, vote > 0), n))
-        for number in votes:  # between equals, the newest lesson decides
-            pro, con = (newest.get((number, side), -1) + 1 for side in (True, False))
-            votes[number] += _TIE * (pro if pro > con else -con) / len(self)
-        return dict(votes), {n: self.lessons[newest[n, vote > 0]] for n, vote in votes.items()}
+            numbers = (t for t in terms ^ set(analyse(lesson.question)) if not t.isalpha())
+            is_near = similarity[n] >= NEAR_REPEAT and not any(map(is_known, numbers))
+            if is_exact or (is_near and not conflict(text, lesson.question)):
+                words.append(Word(lesson, int(self.numbers[n]), is_exact))
+        return words
 
 
 NO_LESSONS = Lessons((), np.zeros(0, np.intp), np.zeros((0, 0), np.float32))

@@ -1,49 +1,51 @@
-"""Approved replies: offering one, judging it, and opening the next such ticket with it."""
+"""Saved replies: offering, writing and judging them, and finding those that fit a ticket."""
 
 import builtins
-import re
 import uuid
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import get_args
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any, get_args
 
 import numpy as np
 
-from caselore.answer.briefing import first_name
-from caselore.answer.phrases import phrases_for
-from caselore.answer.question import Asked, Question
+from caselore.answer.question import Question
 from caselore.answer.ranking.weights import weights
-from caselore.answer.retrieve import ApprovedReply
-from caselore.core.clock import timestamp
+from caselore.answer.saved import SavedReply, draft_of
+from caselore.core.clock import instant, timestamp
 from caselore.core.database import Where
 from caselore.core.errors import NotFoundError, UsageError
-from caselore.core.home import Home
-from caselore.core.records import Answer, ReplyCredit, Sentence
-from caselore.core.settings import Settings
-from caselore.core.text import split_sentences, valid_text
-from caselore.core.text.email import without_courtesies
+from caselore.core.records import Hit
+from caselore.core.text import valid_text
+from caselore.core.text.blanks import blanks_in, filled
 from caselore.core.text.ticket import question_in
-from caselore.learning.lessons import Teaching
+from caselore.learning.macros import Macro, macros_of
 from caselore.learning.matching import similarity_of
+from caselore.learning.reply_text import ReplyText, as_read
 from caselore.learning.store import REPLIES, Reply, Status
+from caselore.learning.wording import conflict, wording_of
 from caselore.models.similarity import similarity_scale
-from caselore.retrieval.articles import articles_of
+from caselore.retrieval.articles import articles_of, named_article
 from caselore.retrieval.knowledge import Knowledge, LiveKnowledge, Scope
-from caselore.retrieval.query import Query
-from caselore.state.checks import MAX_TEXT, check_choice, check_names
+from caselore.retrieval.query import Query, check_query
+from caselore.state.checks import check_choice, check_names
 from caselore.state.storage import Storage
+from caselore.state.usage import UsageCounts
 
 _NEWEST_FIRST = "offered_at DESC, rowid DESC"
-_TOKEN = re.compile(r"[\w@+][\w@.+/:-]*\w")
-_BARE_NAME = re.compile(r"\n\s*[A-ZÀ-Þ][^\W\d_]+(?: [A-ZÀ-Þ][^\W\d_]+)?\s*\Z")  # signs a reply
-_DETAIL = re.compile(r"\d{3}|@|\w\.\w{2}")  # an order number, an address or the customer's site
+_LONGEST_CONDITION = 300
+_MOST_OFFERED = 3
+_MACRO_FITS = 0.6  # on the scale where 1 is a plain question and its answer
 
 
 class Replies:
-    """`Caselore.replies`: the team's own words. Only an approved reply ever reaches a draft."""
+    """`Caselore.replies`: the team's own words. Only an approved reply ever reaches a draft.
 
-    def __init__(self, storage: Storage, live: LiveKnowledge, teaching: Teaching) -> None:
-        self._storage, self._live, self._teaching = storage, live, teaching
+    A macro stays in the snapshot, and counts as approved. Its row holds only the lead's decision.
+    """
+
+    def __init__(self, storage: Storage, live: LiveKnowledge, usage: UsageCounts) -> None:
+        self._storage, self._live, self._usage = storage, live, usage
         self._store = REPLIES.rows(storage.home, Reply)
 
     def offer(self, answer_id: str, text: str, *, user: str | None = None) -> Reply:
@@ -52,17 +54,20 @@ class Replies:
 
         entry, knowledge = self._storage.log.get(answer_id, user), self._live.current()
         corrected = entry.right_doc_id and entry.right_doc_id not in entry.cited
-        doc_ids = (entry.right_doc_id or "",) if corrected else tuple(entry.cited)
-        if entry.outsider or not doc_ids or _obstacle(knowledge, doc_ids):
+        cited = [entry.right_doc_id or ""] if corrected else entry.cited
+        doc_ids = tuple(doc_id for doc_id in cited if not self.named(doc_id))
+        if entry.outsider or _obstacle(knowledge, doc_ids):
             raise UsageError(
-                "A reply has to rest on public articles. Draft it from one, then offer it."
+                "A reply cannot rest on anything internal. Offer a draft for the customer."
             )
         names = [*find_names(entry.question), *entry.namespaces, *filter(None, [user])]
-        public = _text_of(knowledge, doc_ids)
+        words = ReplyText(knowledge, self._storage.settings)
+        body, addresses = words.for_storage(words.offered(text, names, entry.question))
         reply = Reply(
             id=uuid.uuid4().hex,
-            question=self._anonymous(question_in(entry.question), names, public),
-            text=self._body(text, names, public, asked=entry.question),
+            question=words.anonymous(question_in(entry.question), names),
+            text=body,
+            addresses=addresses,
             doc_ids=doc_ids,
             articles=_fingerprints(knowledge, doc_ids),
             offered_by=user,
@@ -75,148 +80,243 @@ class Replies:
         with self._store.transaction():  # it replaces one that still waits for the same answer
             self._store.remove(Where(answer_id=entry.id, status="offered"))
             self._store.add(reply)
-        return reply
+        return self._get(reply.id)
+
+    def add(
+        self,
+        question: str,
+        text: str,
+        *,
+        applies: str = "",
+        doc_ids: Sequence[str] = (),
+        user: str | None = None,
+        keep: Collection[str] = (),
+    ) -> Reply:
+        """Write and approve a reply to a question. It needs no article."""
+        check_query(question)
+        knowledge = self._live.current()
+        reply = Reply(
+            id=uuid.uuid4().hex,
+            question=ReplyText(knowledge, self._storage.settings).anonymous(question_in(question)),
+            text="",
+            doc_ids=tuple(named_article(knowledge, name) for name in doc_ids),
+            origin="written",
+            offered_by=user,
+            offered_at=timestamp(),
+        )
+        self._store.add(replace(reply, **self._approval(reply, text, applies, user, keep)))
+        return self._get(reply.id)
 
     def list(self, *, status: Status | None = None) -> builtins.list[Reply]:
-        """The replies, newest first. One whose article has changed is held by now."""
+        """The team's replies, newest first, then the macros. One whose article changed is held."""
         check_choice("status", status, get_args(Status))
-        stored = self._store.find(Where(), order=_NEWEST_FIRST)
-        checked = (self._checked(reply, self._live.current()) for reply in stored)
-        return [reply for reply in checked if status in (None, reply.status)]
+        found = self._as_of(self._live.current(), self._store.find(Where(), order=_NEWEST_FIRST))
+        return [reply for reply in found if status in (None, reply.status)]
 
-    def approve(self, id: str, *, user: str | None = None, text: str | None = None) -> Reply:
-        """Let a reply open later drafts, in other words if `text` is given.
-
-        It is judged against its articles as they are now, so this also ends a hold.
-        """
-        check_names(user=user)
+    def preview(self, id: str | None = None, *, text: str | None = None) -> dict[str, Any]:
+        """The `draft` that the next customer would get, and the `concerns` that stop approval."""
+        reply = self._get(id) if id else Reply(id="", question="", text="")
         knowledge = self._live.current()
-        reply = self._checked(self._get(id), knowledge)
-        if obstacle := _obstacle(knowledge, reply.doc_ids):
-            raise UsageError(f"{obstacle} The reply cannot be approved; delete it instead.")
-        public = _text_of(knowledge, reply.doc_ids)
-        self._store.change(
-            Where(id=id),
-            text=reply.text if text is None else self._body(text, reply.namespaces, public),
-            articles=_fingerprints(knowledge, reply.doc_ids),
-            status="approved",
-            reason=None,
-            approved_by=user,
-            approved_at=timestamp(),
-        )
-        if reply.approved_at is None and self._storage.settings.learning.enabled:
-            self._teaching.vouch(reply)
+        words = ReplyText(knowledge, self._storage.settings)
+        text = words.as_written(reply.text if text is None else text)
+        articles = [] if _obstacle(knowledge, reply.doc_ids) else _articles(knowledge, reply)
+        answer = self._storage.settings.answer
+        return {
+            "draft": draft_of(filled(text, "", {}), [hit for _, hit in articles], answer),
+            "concerns": [asdict(concern) for concern in words.concerns(filled(text, "", {}))],
+        }
+
+    def approve(
+        self,
+        id: str,
+        *,
+        user: str | None = None,
+        text: str | None = None,
+        applies: str | None = None,
+        keep: Collection[str] = (),
+    ) -> Reply:
+        """Let a reply open later drafts, in other words if `text` is given. This ends a hold.
+
+        `applies` says when it is true. It stops at a placeholder, and at a likely name that is
+        not in `keep`.
+        """
+        reply = self._get(id)
+        if reply.macro and text not in (None, reply.text):
+            raise UsageError("A macro's words are changed where it comes from, and then synced.")
+        applies = reply.applies if applies is None else applies
+        text = reply.text if text is None else text
+        self._decide(reply, **self._approval(reply, text, applies, user, keep))
         return self._get(id)
 
     def hold(self, id: str) -> Reply:
         """Stop offering a reply until it is approved again."""
-        self._store.change(Where(id=self._get(id).id), status="held", reason="An admin held it.")
+        self._decide(self._get(id), status="held", reason="An admin held it.")
         return self._get(id)
 
     def delete(self, id: str) -> None:
-        REPLIES.delete(self._storage.home, [self._get(id).id])
+        if (reply := self._get(id)).macro:
+            raise UsageError("The next sync would bring a macro back. Hold it instead.")
+        REPLIES.delete(self._storage.home, [reply.id])
 
-    def similar(self, knowledge: Knowledge, query: Query) -> builtins.list[ApprovedReply]:
-        """The approved replies to questions like this one, the nearest first."""
+    def named(self, doc_id: str) -> Reply | None:
+        """The reply that an answer's source of this id stands for, whatever its status."""
+        is_reply = doc_id.startswith("reply:") or ":reply:" in doc_id
+        return next((r for r in self.list() if r.doc_id == doc_id), None) if is_reply else None
+
+    def similar(
+        self, knowledge: Knowledge, question: Question, queries: Sequence[Query]
+    ) -> builtins.list[SavedReply]:
+        """The approved replies that may fit a ticket or one of its requests, the best first."""
         if not self._storage.settings.learning.enabled:
             return []
-        approved = self._store.find(Where(status="approved"), order=_NEWEST_FIRST)
-        if not approved:
+        decided = Where().add("(status = ? OR macro IS NOT NULL)", "approved")
+        stored = self._store.find(decided, order="approved_at DESC")
+        replies = [r for r in self._as_of(knowledge, stored) if r.status == "approved"]
+        if not replies:
             return []
-        vectors = np.array([self._vector(reply, knowledge) for reply in approved])
-        unrelated = similarity_scale(knowledge.snapshot.encoder).best_wrong
-        similarity = similarity_of(vectors, Asked(query).whole.vector, unrelated)
-        near = np.flatnonzero(similarity >= weights()["lessons"]["same_request"])
-        checked = (
-            self._checked(approved[n], knowledge)
-            for n in sorted(near, key=lambda n: -similarity[n])
-        )
-        return [
-            ApprovedReply(
-                reply.text,
-                reply.doc_ids,
-                ReplyCredit(
-                    id=reply.id, approved_by=reply.approved_by, approved_at=reply.approved_at or ""
-                ),
-            )
-            for reply in checked
-            if reply.status == "approved"
-        ]
+        ticket, macros = queries[0], {m.id: m for m in macros_of(knowledge.snapshot)[0]}
+        wording = partial(wording_of, is_known=ticket.is_known)
+        asked = wording(ticket.redacted) if ticket.in_context is ticket else ()
+        nearness = self._nearness(knowledge, replies, queries)
+        allowed = knowledge.allowed_documents(Scope(question.scope.filter))
+        found: builtins.list[tuple[tuple[bool, bool, bool, float], Reply]] = []
+        for reply in replies:
+            macro = macros.get(reply.id)
+            meant = macro.requests if macro else [reply.question]
+            is_repeat = bool(asked) and any(wording(own) == asked for own in meant)
+            is_near = nearness[reply.id] >= 0 and not conflict(ticket.redacted, reply.question)
+            is_chosen = reply.doc_id == question.doc_id
+            if is_chosen or is_repeat or is_near:
+                numbers = [macro.number] if macro else [n for n, _ in _articles(knowledge, reply)]
+                if not question.scope.filter or (numbers and allowed[numbers].all()):
+                    # Among repeats, the one that was approved last stands.
+                    near = 0 if is_repeat else nearness[reply.id]
+                    found.append(((is_chosen, is_repeat, is_repeat and not macro, near), reply))
+        found.sort(key=lambda pair: pair[0], reverse=True)
+        saved = [self._saved(knowledge, r, is_repeat=rank[1]) for rank, r in found[:_MOST_OFFERED]]
+        if question.scope.public_only:  # an outsider has no rep to check one
+            whole = (r for r in saved[:1] if not blanks_in(filled(r.hit.text, "", {})))
+            return [reply for reply in whole if not reply.caution(question)]
+        return saved
 
-    def in_own_words(
-        self, draft: Answer, similar: Sequence[ApprovedReply], question: Question
-    ) -> Answer:
-        """A quoted draft in the words of a similar reply that rests on the same articles."""
-        cited = {draft.sources[n - 1].doc_id: n for s in draft.sentences[::-1] for n in s.citations}
-        reply = next((reply for reply in similar if set(reply.doc_ids) == cited.keys()), None)
-        if not (reply and all(request.answered for request in draft.requests)):
-            return draft
-        name = first_name(question.customer_name)
-        greeting = phrases_for(reply.text, self._storage.settings.answer, name).greeting
-        citations = tuple(sorted(cited.values()))
-        lines = (s for line in reply.text.splitlines() for s in split_sentences(line))
-        return replace(
-            draft,
-            answer="\n\n".join(filter(None, (greeting, reply.text))),
-            sentences=tuple(Sentence(line.strip(), citations) for line in lines if line.strip()),
-            approved_reply=reply.credit,
+    def _saved(self, knowledge: Knowledge, reply: Reply, *, is_repeat: bool) -> SavedReply:
+        return SavedReply(
+            hit=reply.hit,
+            credit=reply.credit,
+            articles=tuple(_articles(knowledge, reply)),
+            question="" if reply.macro else reply.question,
+            applies=reply.applies,
+            is_repeat=is_repeat,
+            is_voted_down=self._usage.is_voted_down(reply.doc_id, reply.approved_at or ""),
         )
+
+    def _nearness(
+        self, knowledge: Knowledge, replies: Sequence[Reply], queries: Sequence[Query]
+    ) -> dict[str, float]:
+        """How far each reply is above the similarity from which it is worth a look."""
+        scale, (macros, passages) = (
+            similarity_scale(knowledge.snapshot.encoder),
+            macros_of(knowledge.snapshot),
+        )
+        asked = [query.in_context.vector for query in queries]
+        fits = (scale(passages @ np.array(asked).T).max(axis=1) - _MACRO_FITS) if macros else ()
+        nearness = {macro.id: float(fit) for macro, fit in zip(macros, fits, strict=True)}
+        for reply in (reply for reply in replies if reply.applies or not reply.macro):
+            own = self._vectors(reply, knowledge)
+            like = max(similarity_of(own, vector, scale.best_wrong).max() for vector in asked)
+            above = float(like) - weights()["lessons"]["same_request"]
+            nearness[reply.id] = max(above, nearness.get(reply.id, -1))
+        return nearness
+
+    def _vectors(self, reply: Reply, knowledge: Knowledge) -> np.ndarray:
+        """Of its question, and of the words that say when it applies."""
+        manifest, stored = knowledge.snapshot.manifest, reply.vector
+        if reply.encoder != manifest.recipe.vector_space or not stored:
+            texts = filter(None, (reply.question, reply.applies))
+            queries = (Query.prepare(t, knowledge.snapshot, self._storage.redact) for t in texts)
+            stored = b"".join(query.vector.tobytes() for query in queries)
+            unchanged = Where(id=reply.id, applies=reply.applies)
+            self._store.change(unchanged, encoder=manifest.recipe.vector_space, vector=stored)
+        return np.frombuffer(stored, np.float32).reshape(-1, manifest.dimensions)
+
+    def _approval(
+        self, reply: Reply, text: str, applies: str, user: str | None, keep: Collection[str]
+    ) -> dict[str, Any]:
+        """The columns of a reply that is approved, against its articles as they are now."""
+        check_names(user=user)
+        knowledge = self._live.current()
+        if obstacle := _obstacle(knowledge, reply.doc_ids):
+            raise UsageError(f"{obstacle} The reply cannot be approved; delete it instead.")
+        if len(applies) > _LONGEST_CONDITION:
+            raise UsageError(f"Say when it applies in up to {_LONGEST_CONDITION} characters.")
+        words = ReplyText(knowledge, self._storage.settings)
+        text, keep = words.as_written(text), [keep] if isinstance(keep, str) else keep
+        if concerns := words.concerns(filled(text, "", {}), keep):
+            listed = " ".join(f"“{concern.text}” {concern.reason}." for concern in concerns)
+            can_stay = any(concern.can_be_kept for concern in concerns)
+            advice = ", or name what is meant to stay with `keep`" if can_stay else ""
+            raise UsageError(f"Other customers would get this. {listed} Reword it{advice}.")
+        stored, addresses = words.for_storage(text)
+        own = {"text": stored, "addresses": addresses}
+        own["articles"] = _fingerprints(knowledge, reply.doc_ids)
+        self._storage.note_rules()
+        return {
+            "doc_ids": reply.doc_ids,
+            "applies": self._storage.redact(" ".join(valid_text(applies).split())),
+            "status": "approved",
+            "reason": None,
+            "approved_by": user,
+            "approved_at": instant(),
+            "vector": None,
+            **({"articles": reply.articles} if reply.macro else own),
+        }
+
+    def _decide(self, reply: Reply, **columns: Any) -> None:
+        with self._store.transaction():
+            if reply.macro and not self._store.first(Where(id=reply.id)):
+                self._store.add(replace(reply, question="", text=""))
+            self._store.change(Where(id=reply.id), **columns)
 
     def _get(self, id: str) -> Reply:
-        if found := self._store.first(Where(id=valid_text(id))):
-            return found
+        stored = self._store.find(Where(id=valid_text(id)))
+        if found := [r for r in self._as_of(self._live.current(), stored) if r.id == id]:
+            return found[0]
         raise NotFoundError(f"No reply has the id {id!r}; list them again.")
 
-    def _checked(self, reply: Reply, knowledge: Knowledge) -> Reply:
-        """The reply, held if an article has changed under it. It follows a plain rename."""
-        articles = articles_of(knowledge.snapshot)
-        found = list(map(articles.find, reply.doc_ids, reply.articles))
-        doc_ids = tuple(a.doc_id if a else old for a, old in zip(found, reply.doc_ids, strict=True))
-        reason = _obstacle(knowledge, doc_ids)
-        if doc_ids != reply.doc_ids and not reason:
-            reason = "Its article has moved, so its link may be out of date."
-        if not reason and _fingerprints(knowledge, doc_ids) != reply.articles:
-            reason = "Its article has changed."
-        if doc_ids == reply.doc_ids and (
-            not reason or (reply.status, reply.reason) == ("held", reason)
-        ):
-            return reply
-        self._store.change(Where(id=reply.id), doc_ids=doc_ids, status="held", reason=reason)
-        return replace(reply, doc_ids=doc_ids, status="held", reason=reason)
+    def _as_of(self, knowledge: Knowledge, stored: Sequence[Reply]) -> builtins.list[Reply]:
+        """The stored replies and the macros, as they stand with this knowledge."""
+        decisions, present = {r.id: r for r in stored}, knowledge.allowed_documents(Scope())
+        macros = (macro for macro in macros_of(knowledge.snapshot)[0] if present[macro.number])
+        return [
+            *(_checked(reply, knowledge) for reply in stored if not reply.macro),
+            *(_as_reply(macro, decisions.get(macro.id)) for macro in macros),
+        ]
 
-    def _vector(self, reply: Reply, knowledge: Knowledge) -> np.ndarray:
-        space = knowledge.snapshot.manifest.recipe.vector_space
-        if reply.encoder == space and reply.vector:
-            return np.frombuffer(reply.vector, np.float32)
-        vector = Query.prepare(reply.question, knowledge.snapshot, self._storage.redact).vector
-        self._store.change(Where(id=reply.id), encoder=space, vector=vector.tobytes())
-        return vector
 
-    def _body(self, text: str, names: Sequence[str], public: str, asked: str = "") -> str:
-        """A reply's own words: without greeting, signature, names, or details from the ticket."""
-        from caselore.core.redaction.names import find_names
+def _as_reply(macro: Macro, decision: Reply | None) -> Reply:
+    """A hold outlasts any change to the macro. An approval is of its words, and does not."""
+    document = macro.document
+    reply = decision or Reply(
+        id=macro.id, question="", text="", status="approved", origin="macro", macro=document.doc_id
+    )
+    if reply.articles != (macro.text_digest,):
+        reply = replace(reply, approved_by=None, approved_at=None, articles=(macro.text_digest,))
+    when = document.updated_at or ""
+    return replace(reply, question=document.title, text=document.text, offered_at=when)
 
-        if not text.strip() or len(text) > MAX_TEXT:
-            raise UsageError(f"Give the reply's text, in up to {MAX_TEXT:,} characters.")
-        text = valid_text(text).replace("\r\n", "\n")
-        details = {t for t in _TOKEN.findall(asked) if _DETAIL.search(t) and t not in public}
-        body = _TOKEN.sub(
-            lambda t: "[DETAIL]" if t[0] in details else t[0],
-            _BARE_NAME.sub("", without_courtesies(text)),
-        )
-        return self._anonymous(body, [*names, *find_names(text)], public)
 
-    def _anonymous(self, text: str, names: Sequence[str], public: str) -> str:
-        """The text redacted and without names. An address that the articles publish stays."""
-        from caselore.core.redaction import Redactor
-
-        published = [t for t in dict.fromkeys(_TOKEN.findall(text)) if "@" in t and t in public]
-        for number, address in enumerate(published):
-            text = text.replace(address, f"\ue000{number}\ue001")
-        masked = Redactor(self._storage.settings.redaction).redact_with_names(text, names)
-        for number, address in enumerate(published):
-            masked = masked.replace(f"\ue000{number}\ue001", address)
-        return masked.strip()
+def _checked(reply: Reply, knowledge: Knowledge) -> Reply:
+    """The reply, held for as long as an article differs from the one that it was judged with."""
+    articles = articles_of(knowledge.snapshot)
+    found = list(map(articles.find, reply.doc_ids, reply.articles))
+    doc_ids = tuple(a.doc_id if a else old for a, old in zip(found, reply.doc_ids, strict=True))
+    reason = _obstacle(knowledge, doc_ids)
+    if doc_ids != reply.doc_ids and not reason:
+        reason = "Its article has moved, so its link may be out of date."
+    if not reason and _fingerprints(knowledge, doc_ids) != reply.articles:
+        reason = "Its article has changed."
+    reply = replace(reply, doc_ids=doc_ids, text=as_read(reply.text, reply.addresses))
+    return replace(reply, status="held", reason=reason) if reason else reply
 
 
 def _obstacle(knowledge: Knowledge, doc_ids: Sequence[str]) -> str | None:
@@ -235,17 +335,8 @@ def _fingerprints(knowledge: Knowledge, doc_ids: Sequence[str]) -> tuple[str, ..
     return tuple(article.fingerprint for article in found if article)
 
 
-def _text_of(knowledge: Knowledge, doc_ids: Sequence[str]) -> str:
-    hits = [hit for doc_id in doc_ids for hit in knowledge.document(doc_id)]
-    links = (link.url for hit in hits for link in hit.links)
-    return " ".join([*(f"{hit.url} {hit.text}" for hit in hits), *links])
-
-
-def learn_after_ingest(home: Home, settings: Settings) -> None:
-    """Bring lessons and approved replies in line with a newly published snapshot."""
-    storage, live = Storage(home, settings), LiveKnowledge(home)
-    if not home.state_file.exists() and not live.current().snapshot.traits["solved"].any():
-        return
-    teaching = Teaching(storage, live)
-    Replies(storage, live, teaching).list()
-    teaching.refresh()
+def _articles(knowledge: Knowledge, reply: Reply) -> list[tuple[int, Hit]]:
+    """The number and the first passage of each article that a reply rests on."""
+    snapshot = knowledge.snapshot
+    found = filter(None, map(articles_of(snapshot).find, reply.doc_ids))
+    return [(a.number, knowledge.hit(snapshot.rows_of(a.number).start)) for a in found]

@@ -1,7 +1,7 @@
 """The stored lessons and replies.
 
-A lesson says that an article answers a question, or that it does not. A reply is one that a rep
-offered, and that an admin may approve for other customers.
+A lesson is one voice's word on a question: that an article answers it, or what was wrong with
+the answer. A reply is the team's own words, which other customers get once they are approved.
 """
 
 import threading
@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from caselore.core.database import Where
 from caselore.core.home import Home
-from caselore.core.records import LessonCredit, LessonOrigin
+from caselore.core.records import Hit, LessonCredit, LessonOrigin, ReplyCredit, Wrong
 from caselore.state.rows import NOT_STORED
 from caselore.state.table import Table
 
@@ -42,7 +42,17 @@ LESSONS = Table(
             "CREATE INDEX lessons_by_revision ON lessons (revision)",
             "CREATE INDEX lessons_by_answer ON lessons (answer_id)",
             *_CHANGES,
-        ]
+        ],
+        [
+            "ALTER TABLE lessons ADD COLUMN wrong TEXT",
+            "ALTER TABLE lessons ADD COLUMN section TEXT",
+            "ALTER TABLE lessons ADD COLUMN confirmed_at TEXT",
+            # Only `lessons add` made a correction that came from no answer.
+            "UPDATE lessons SET confirmed_at = taught_at "
+            "WHERE origin = 'correction' AND answer_id IS NULL",
+            """CREATE TRIGGER lessons_confirmed AFTER UPDATE OF confirmed_at ON lessons
+               BEGIN UPDATE lessons SET revision = random() WHERE id = new.id; END""",
+        ],
     ],
     key="id",
     text=("question",),
@@ -64,7 +74,10 @@ class Lesson:
     id: str
     question: str  # redacted
     doc_id: str
-    helpful: bool  # False: it counts against the article
+    helpful: bool  # whether the article answers the question
+    wrong: Wrong | None = None  # for "not_covered", the article is the one that came first
+    section: str | None = None  # the heading of the part that answers
+    confirmed_at: str | None = None  # when the lead taught or confirmed it
     origin: LessonOrigin
     taught_at: str
     user: str | None = None
@@ -79,11 +92,17 @@ class Lesson:
     ranking: bytes | None = field(default=None, repr=False)  # what was ranked without lessons
 
     @property
+    def is_complaint(self) -> bool:
+        """Whether it finds fault and gives no remedy. That lapses when the article changes."""
+        is_mended = self.helpful and (self.section or not self.wrong)
+        return not is_mended and self.wrong != "not_covered"
+
+    @property
     def credit(self) -> LessonCredit:
         return LessonCredit(**{own.name: getattr(self, own.name) for own in fields(LessonCredit)})
 
     def to_dict(self) -> dict[str, Any]:
-        names = ("question", "doc_id", "title", "helpful", "answer_id")
+        names = ("question", "doc_id", "title", "helpful", "wrong", "section", "answer_id")
         return asdict(self.credit) | {name: getattr(self, name) for name in names}
 
 
@@ -99,16 +118,22 @@ REPLIES = Table(
                 answer_id TEXT NOT NULL, conversation TEXT, namespaces TEXT NOT NULL,
                 encoder TEXT, vector BLOB
             )"""
-        ]
+        ],
+        [
+            "ALTER TABLE replies ADD COLUMN applies TEXT NOT NULL DEFAULT ''",
+            "ALTER TABLE replies ADD COLUMN origin TEXT NOT NULL DEFAULT 'offered'",
+            "ALTER TABLE replies ADD COLUMN macro TEXT",
+            "ALTER TABLE replies ADD COLUMN addresses TEXT NOT NULL DEFAULT '[]'",
+        ],
     ],
     key="id",
-    text=("question", "text"),
+    text=("question", "text", "applies"),
     derived=("encoder", "vector"),
     customers=("namespaces",),
     users=("offered_by", "approved_by"),
     conversation="conversation",
     answer="answer_id",
-    documents=("doc_ids",),
+    documents=("doc_ids", "macro"),
     time="offered_at",
     json=("doc_ids", "articles", "namespaces"),
 )
@@ -119,21 +144,48 @@ class Reply:
     """The fields of `to_dict` are public and stable."""
 
     id: str
-    question: str
-    text: str  # without greeting, signature, names or the customer's details
-    doc_ids: tuple[str, ...]  # the public articles that it rests on
+    question: str  # of a macro, its title
+    text: str  # without the customer's name and details
+    applies: str = ""  # when it is true, in the lead's words
+    doc_ids: tuple[str, ...] = ()  # any public articles that it rests on
     status: Status = "offered"
     reason: str | None = None  # why it is held
-    offered_by: str | None
-    offered_at: str
+    origin: Literal["offered", "written", "macro"] = "offered"
+    offered_by: str | None = None
+    offered_at: str = ""
     approved_by: str | None = None
     approved_at: str | None = None
     articles: tuple[str, ...] = ()  # each article's fingerprint when the reply was last judged
-    answer_id: str
+    macro: str | None = None  # the id of its document in the snapshot
+    addresses: tuple[str, ...] = ()  # the team's own, which the stored text only points to
+    answer_id: str = ""
     conversation: str | None = None
     namespaces: tuple[str, ...] = ()
     encoder: str | None = None
     vector: bytes | None = field(default=None, repr=False)
+
+    @property
+    def doc_id(self) -> str:
+        """Its name among an answer's sources."""
+        return self.macro or f"reply:{self.id}"
+
+    @property
+    def hit(self) -> Hit:
+        """It as a source. The question is another customer's, so it is never the title."""
+        title = self.question if self.macro else self.applies
+        return Hit(
+            doc_id=self.doc_id,
+            chunk_id=self.doc_id,
+            title=title or "Saved reply",
+            text=self.text,
+            kind="reply",
+            audience="public",
+        )
+
+    @property
+    def credit(self) -> ReplyCredit:
+        when = self.approved_at or ""
+        return ReplyCredit(id=self.id, approved_by=self.approved_by, approved_at=when)
 
     def to_dict(self) -> dict[str, Any]:
         names = [own.name for own in fields(self)]
@@ -186,6 +238,9 @@ class LessonStore:
             for lesson in lessons:
                 if not self._rows.first(Where(id=lesson.id)):
                     self._rows.add(lesson)
+
+    def confirm(self, id: str, when: str) -> None:
+        self._rows.change(Where(id=id), confirmed_at=when)
 
     def update(self, lessons: Iterable[Lesson]) -> None:
         """Store what was derived again. A lesson that was erased or reworded meanwhile stays so."""

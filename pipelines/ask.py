@@ -93,9 +93,9 @@ def ask(context: Context, request: AskRequest) -> Generator[Event, None, None]:
     with closing(answer_events(retrieval, model)) as events:
         for event in events:
             if isinstance(event, Drafted):
-                draft = _in_own_words(context, retrieval, event.answer)
+                draft = event.answer
             elif isinstance(event, Answer):
-                answer = _in_own_words(context, retrieval, event) if request.reply else event
+                answer = event
             else:
                 yield _event_for_outsiders(event) if request.public_only else event
     if not request.dry_run:
@@ -157,13 +157,6 @@ def _question_of(request: AskRequest) -> Question:
         with_draft=request.with_draft,
         doc_id=request.doc_id,
     )
-
-
-def _in_own_words(context: Context, retrieval: Retrieval, draft: Answer) -> Answer:
-    """A language model has read any approved reply already. A quoted draft gives way to one."""
-    if draft.method != "quoted":
-        return draft
-    return context.replies.in_own_words(draft, retrieval.replies, retrieval.question)
 
 
 def _log(context: Context, request: AskRequest, question: str, answer: Answer) -> None:
@@ -245,7 +238,8 @@ def turns_of(history: History) -> tuple[Turn, ...]:
 def for_outsiders(hit: Hit) -> Hit:
     """A public passage without the team's own paths and fields."""
     tags = {"tags": hit.metadata["tags"]} if "tags" in hit.metadata else {}
-    return replace(hit, source=None, metadata=tags)
+    title = "Saved reply" if hit.kind == "reply" else hit.title  # a macro's is for the team
+    return replace(hit, title=title, source=None, metadata=tags)
 
 
 def _event_for_outsiders(event: Event) -> Event:

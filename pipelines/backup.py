@@ -10,13 +10,19 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from caselore.core.clock import timestamp
 from caselore.core.database import is_database, is_sound
-from caselore.core.errors import CaseloreError, DamagedError, NewerFormatError, UsageError
+from caselore.core.errors import (
+    CaseloreError,
+    DamagedError,
+    ModelError,
+    NewerFormatError,
+    UsageError,
+)
 from caselore.core.files import PARTIAL_SUFFIX, flush_to_disk
 from caselore.core.home import Home
 from caselore.core.settings import Settings, load_settings
@@ -32,6 +38,7 @@ from caselore.erasure.inventory import STORES
 from caselore.erasure.records import finish_erasures
 from caselore.ingest.publish import discard, ingest_lock, switch
 from caselore.ingest.rewrite import is_whole
+from caselore.learning.lessons import learn_from_snapshot
 from caselore.memory.storage import MemoryStorage
 from caselore.pipelines.repair import find_faults, mend
 from caselore.retrieval.pointer import Pointer
@@ -259,6 +266,8 @@ def roll_back(home: Home, settings: Settings) -> str:
                 home.set_aside(home.snapshots / unwanted)
             discard(home, unwanted, hold=True)
         apply_withdrawals(home, settings)
+        with suppress(ModelError):  # a rollback needs no model, and the next ingest learns too
+            learn_from_snapshot(home, settings)
         return Pointer.load(home).snapshots[0]
 
 

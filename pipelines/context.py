@@ -66,7 +66,7 @@ class Context:
 
     @cached_property
     def replies(self) -> Replies:
-        return Replies(self.storage, self.live, self.lessons)
+        return Replies(self.storage, self.live, self.usage)
 
     @cached_property
     def usage(self) -> UsageCounts:

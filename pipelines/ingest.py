@@ -21,7 +21,7 @@ from caselore.ingest.language import recipe_for_language
 from caselore.ingest.publish import ingest_lock, publish, write_snapshot
 from caselore.ingest.read import LocalWorkers, Workers
 from caselore.ingest.stage import SourceVisit, stage_source
-from caselore.learning.replies import learn_after_ingest
+from caselore.learning.lessons import learn_from_snapshot
 from caselore.pipelines.outcome import IngestResult, summarise
 from caselore.pipelines.steps import RunStep, run_directly
 from caselore.retrieval.pointer import Pointer
@@ -93,7 +93,7 @@ def run_ingest(
             lift_restrictions(builder, visits)
             if result.published:
                 note_published(home, settings)
-                step("learn", lambda: learn_after_ingest(home, settings))
+                step("learn", lambda: learn_from_snapshot(home, settings))
             if result.published or not (request.sources or result.unreachable):
                 clear_embedding_cache(home)
             return result

@@ -1,10 +1,13 @@
-"""A snapshot's articles by id, and finding one again after it was renamed."""
+"""A snapshot's articles: finding one by a name, or again after it was renamed."""
 
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 
+from caselore.core.errors import NotFoundError, UsageError
+from caselore.retrieval.catalogue import Matcher, catalogue_of
+from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.retrieval.snapshot import Snapshot
 
 
@@ -45,3 +48,33 @@ class Articles:
 @lru_cache(maxsize=2)
 def articles_of(snapshot: Snapshot) -> Articles:
     return Articles(snapshot)
+
+
+def named_article(knowledge: Knowledge, name: str, *, public_only: bool = False) -> str:
+    """The id of the document that a person names by its id, address, path or title."""
+    if knowledge.allowed_documents(Scope.of({"doc_id": name}, public_only=public_only)).any():
+        return name
+    allowed = knowledge.allowed_documents(Scope(public_only=public_only))
+    catalogue = {d: e for d, e in catalogue_of(knowledge).items() if allowed[e.number]}
+    found = sorted(Matcher(catalogue).candidates(name))
+    if len(found) > 1:
+        raise UsageError(f"Several articles have that name. Give one id: {', '.join(found[:5])}.")
+    if not found:
+        raise NotFoundError("There is no such document. Search again for its current id.")
+    return found[0]
+
+
+def headings_of(knowledge: Knowledge, article: Article) -> list[str]:
+    snapshot, found = knowledge.snapshot, []
+    for row in snapshot.rows_of(article.number):
+        found += snapshot.hit(row).section.split(" > ")
+        found += [block.text for block in snapshot.blocks(row) if block.kind == "heading"]
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def heading_in(knowledge: Knowledge, article: Article, name: str) -> str:
+    """The heading that a person names, as the article spells it."""
+    headings, wanted = headings_of(knowledge, article), name.rpartition(" > ")[2].strip().casefold()
+    if found := next((heading for heading in headings if heading.casefold() == wanted), None):
+        return found
+    raise UsageError(f"The article has no such section. It has: {'; '.join(headings) or 'none'}.")

@@ -13,7 +13,7 @@ FrozenFilter = tuple[tuple[str, tuple[str, ...]], ...]
 
 _CHOICES = {
     "audience": ("public", "internal"),
-    "kind": ("article", "ticket", "memory"),
+    "kind": ("article", "ticket", "memory", "reply"),
     "solved": ("true", "false"),
 }
 _FIELDS = {

@@ -52,10 +52,12 @@ class Knowledge:
         allowed = self._present & self._public if scope.public_only else self._present.copy()
         if scope.solutions_only:
             allowed &= traits["solved"] | traits["article"]
+        replies = self.snapshot.replies
+        tickets = ~(traits["article"] | replies)
         known = {
             "audience": {"public": self._public, "internal": ~self._public},
-            "kind": {"article": traits["article"], "ticket": ~traits["article"]},
-            "solved": {"true": traits["solved"], "false": ~(traits["article"] | traits["solved"])},
+            "kind": {"article": traits["article"], "ticket": tickets, "reply": replies},
+            "solved": {"true": traits["solved"], "false": tickets & ~traits["solved"]},
         }
         for key, values in scope.filter:
             if key in known:

@@ -75,6 +75,11 @@ class Snapshot:
         return range(*np.searchsorted(self.owners, [document_number, document_number + 1]))
 
     @cached_property
+    def replies(self) -> Mask:
+        """Which documents are saved replies."""
+        return self.documents_where("kind = 'reply'", [])
+
+    @cached_property
     def rows_by_doc_id(self) -> Rows:
         """Every row, in an order that does not depend on which documents were edited last."""
         sql = """SELECT number FROM (

@@ -183,6 +183,13 @@ class UsageCounts:
         )
         return [dict(row) for row in rows], self._database.query(f"SELECT count(*) {waiting}")[0][0]
 
+    def is_voted_down(self, source: str, since: str) -> bool:
+        """Whether a rep's vote against an answer that cites the source waits for the lead."""
+        sql = """SELECT 1 FROM usage JOIN query_log ON id = usage.answer_id
+                 WHERE usage.helpful = 0 AND NOT reviewed AND NOT outsider AND usage.asked_at >= ?
+                 AND ? IN (SELECT value FROM json_each(cited))"""
+        return self._has_query_log() and bool(self._database.query(sql, [since, source]))
+
     def review(self, answer_id: str) -> bool:
         """Take a rejected answer off the queue. False if there is no such answer."""
         sql = "UPDATE usage SET reviewed = 1 WHERE answer_id = ? AND helpful = 0"

@@ -52,6 +52,7 @@ class Reading:
         # With their neighbours, so that no procedure is cut.
         near = {row + step for row in rows.tolist() for step in (-1, 0, 1)}.intersection(span)
         found, sent = passages_of(knowledge, sorted(near), self.customer), _pairs(tried)
+        found = [passage for passage in found if passage.is_under(asked.section)] or found
         spent = {p.section for p in found if sent and len(_pairs(p.text) - sent) < p.words / 5}
         self.passages = [passage for passage in found if passage.section not in spent]
         # A term that is all over this article says nothing of which part to quote.

@@ -58,6 +58,9 @@ class Passage:
     def text(self) -> str:
         return "\n".join(line.text for line in self.lines)
 
+    def is_under(self, heading: str) -> bool:
+        return bool(heading) and heading in (self.heading, *self.hit.section.split(" > "))
+
     @cached_property
     def words(self) -> int:
         return len(self.text.split())

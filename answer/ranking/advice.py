@@ -1,11 +1,23 @@
 """What answering asks of the lessons. `learning/matching.py` provides it."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
 from caselore.answer.question import Asked
 from caselore.answer.ranking.rank import Candidate
 from caselore.core.records import LessonCredit
 from caselore.core.vectors import Mask
+
+
+@dataclass(frozen=True)
+class Taught:
+    """What the team has said of one request."""
+
+    lesson: LessonCredit | None = None  # that chose the first article
+    section: str = ""  # the heading of the part of it that answers
+    doubted: frozenset[str] = frozenset()  # the ids of articles with a complaint against them
+    ruled_at: str = ""  # when the lead last decided it
+    is_uncovered: bool = False  # nothing answers it
 
 
 class Advice(Protocol):
@@ -19,8 +31,8 @@ class Advice(Protocol):
     def settled(self) -> int | None:
         """The article that was taught for nearly the same question, if there is one."""
 
-    def apply(self, ranked: list[Candidate]) -> tuple[list[Candidate], LessonCredit | None]:
-        """The candidates in their new order, and the lesson that chose the first, if one did."""
+    def apply(self, ranked: list[Candidate]) -> tuple[list[Candidate], Taught]:
+        """The candidates in their new order, and what was said of them."""
 
     def confidence(self, first: Candidate, unaided: float, *, was_first: bool) -> float:
         """The confidence in the first article."""

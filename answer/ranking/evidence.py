@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from caselore.answer.question import Asked, Question
-from caselore.answer.ranking.advice import Adviser
+from caselore.answer.ranking.advice import Adviser, Taught
 from caselore.answer.ranking.confidence import (
     ON_TOPIC,
     confidence_in,
@@ -48,6 +48,7 @@ class Evidence:
     lead: Candidate | Hit | None = None  # what to answer from; a Hit is a memory
     confidence: float = 0.0
     lesson: LessonCredit | None = None
+    taught: Taught = field(default_factory=Taught)
     is_internal: bool = False  # it is covered, but by nothing that a customer may read
 
 
@@ -80,7 +81,7 @@ def gather(
         is_guess = is_unknown or e.confidence < from_chance(needed)
         if e.confidence < least or (e.confidence < surest and is_guess):
             found[n] = replace(e, lead=None, lesson=None)
-    return [chosen if chosen and chosen.asked is e.asked else e for e in found]
+    return [chosen if chosen and chosen.asked.query is e.asked.query else e for e in found]
 
 
 def requests_of(
@@ -144,11 +145,14 @@ def _article(
         return Evidence(asked)
     if is_on_topic(knowledge, asked, found) and advice.settled is None:
         found = reranked(knowledge, asked, found, settings)
-    taught, credit = advice.apply(found)
+    taught, said = advice.apply(found)
+    if said.is_uncovered:
+        return Evidence(asked, taught, taught=said)
     was_first = taught[0].number == found[0].number
     unaided = confidence_in(knowledge, asked, found if was_first else taught)
     confidence = advice.confidence(taught[0], unaided, was_first=was_first)
-    return Evidence(asked, taught, lead=taught[0], confidence=confidence, lesson=credit)
+    asked = replace(asked, section=said.section) if said.section else asked
+    return Evidence(asked, taught, [], taught[0], confidence, said.lesson, said)
 
 
 def _with_tickets(
@@ -163,7 +167,7 @@ def _with_tickets(
     covers = bool(found) and confidence >= settings.answer.min_confidence
     similar = [c for c in found if c.features["cosine"] >= _SIMILAR_TICKET] or found[:covers]
     evidence = replace(evidence, tickets=similar)
-    if not covers or evidence.lesson:
+    if not covers or evidence.taught != Taught():
         return evidence
     ticket, articles = similar[0], evidence.articles
     nearest = max((article.features["cosine"] for article in articles[:3]), default=0)
@@ -195,17 +199,18 @@ def _for_customer(knowledge: Knowledge, evidence: Evidence, settings: Settings) 
     """The same article if it is public; another only if that one answers the same request."""
     asked, lead = evidence.asked, evidence.lead
     public = [article for article in evidence.articles if article.hit.audience == "public"]
-    if any(article is lead for article in public):
+    if evidence.taught.is_uncovered or any(article is lead for article in public):
         return replace(evidence, articles=public, tickets=[])
     is_covered = lead is not None and evidence.confidence >= settings.answer.min_confidence
     confidence = confidence_in(knowledge, asked, public)
+    doubts = Taught(doubted=evidence.taught.doubted)
     if public and not (evidence.lesson and confidence < from_chance(_STANDS_IN)):
         # Among the public ones alone, any article can seem a clear winner.
         share = shares(evidence.articles)[evidence.articles.index(public[0])]
         is_strong = confidence >= from_chance(_STANDS_IN) and share >= _CONTENDER / 4
         if is_strong or not is_covered or (lead is evidence.articles[0] and share >= _CONTENDER):
             confidence = min(confidence, evidence.confidence, from_chance(_STANDS_IN - 0.1))
-            return Evidence(asked, public, lead=public[0], confidence=confidence)
+            return Evidence(asked, public, [], public[0], confidence, taught=doubts)
     return Evidence(asked, public, confidence=min(confidence, ON_TOPIC / 2), is_internal=is_covered)
 
 

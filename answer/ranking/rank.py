@@ -119,6 +119,10 @@ def chunks_to_read(knowledge: Knowledge, asked: Asked, number: int) -> Rows:
     span = knowledge.snapshot.rows_of(number)
     if len(span) <= _CHUNKS_READ:
         return np.arange(span.start, span.stop)
+    if asked.section:
+        rows = [r for r in span if asked.section in knowledge.hit(r).section.split(" > ")]
+        if rows:
+            return np.array(rows[:_CHUNKS_READ])
     nearest = top_rows(asked.whole.scan[span.start : span.stop], _CHUNKS_READ * 3 // 4)
     matching = top_rows(asked.whole.bm25_scores[span.start : span.stop], _CHUNKS_READ // 4)
     return span.start + np.union1d([0, *nearest], matching)

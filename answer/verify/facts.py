@@ -14,6 +14,7 @@ from caselore.answer.verify.literals import (
 from caselore.answer.verify.parse import Statement, citations_for
 from caselore.answer.verify.quantities import Quantity, quantities_in
 from caselore.answer.verify.reference import Reference
+from caselore.core.text import split_sentences
 from caselore.core.text.language import language_of
 from caselore.core.text.markup import stray_syntax
 
@@ -89,6 +90,12 @@ def changed_facts(statements: Sequence[Statement], grounds: Grounds) -> Iterator
             yield Fault(place, "this code is not in the sources", is_proven=False)
     if statements and statements[-1].text.endswith(":"):
         yield Fault(len(statements) - 1, "the reply stops before what it announces")
+
+
+def claimed_action(text: str) -> str | None:
+    """The first words of a text that say that we have done something, or will."""
+    found = (_ACTION.search(s.strip()) for line in text.splitlines() for s in split_sentences(line))
+    return next((deed[0] for deed in found if deed), None)
 
 
 def _literals(claim: str, grounds: Grounds) -> Iterator[str]:

@@ -26,6 +26,7 @@ from caselore.cli.options import (
 )
 from caselore.cli.output import plain, print_json, say, warn
 from caselore.core.records import Answer, Hit, Mode, Turn
+from caselore.core.text import first_words
 
 commands = typer.Typer()
 
@@ -184,8 +185,10 @@ def show_answer(answer: Answer, *, is_draft: bool = False) -> None:
         say(f"\n{_SURE_FOR_REP}", bold=True)
     elif answer.certainty:
         say(f"\n{_CERTAINTY[answer.certainty]}", bold=True)
-    if answer.approved_reply:
-        say(f"These words were approved on {answer.approved_reply.approved_at[:10]}.")
+    for hit in answer.saved_replies:
+        say(f"A saved reply may fit (--from {hit.doc_id}): {first_words(hit.text, 20)}")
+    if answer.approved_reply and answer.approved_reply.approved_at:
+        say(f"The saved reply was approved on {answer.approved_reply.approved_at[:10]}.")
     if answer.lesson:
         say(f"The article was chosen by {answer.lesson.describe()}.")
     if answer.disposition != "no_reply":

@@ -46,6 +46,7 @@ def compose_note(
     else:
         nearest = _one_each([*draft.alternatives, *draft.sources])
         parts += _list("The nearest articles", [*map(_titled, nearest)])
+    parts += _list("Saved replies that may fit", [*map(_with_excerpt, draft.saved_replies)])
     articles = _one_each([hit for hit in internal if hit.kind == "article"])
     tickets = _one_each([hit for hit in internal if hit.ticket and hit.ticket.resolution])[:2]
     parts += _list("Internal articles", [*map(_with_excerpt, articles)])

@@ -6,7 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic_core import to_json
 from starlette.responses import Response
 
-from caselore.core.records import Hit, Mode
+from caselore.core.records import Hit, Mode, Wrong
 from caselore.core.text import valid_text
 from caselore.core.text.limits import MAX_CHARACTERS
 from caselore.server.keys import Role
@@ -92,6 +92,8 @@ class AnswerBody(Body):
 class FeedbackBody(AnswerBody):
     helpful: bool
     doc_id: DocId | None = Field(default=None, description="The right article.")
+    wrong: Wrong | None = Field(default=None, description="What was wrong with the answer.")
+    section: Name | None = Field(default=None, description="The heading of the right part.")
 
 
 class Hits(BaseModel):

@@ -19,6 +19,7 @@ from caselore.datasets.labelled.questions import (
 from caselore.datasets.labelled.sheet import read_sheet
 from caselore.eval.labels.generate import load_generated
 from caselore.eval.labels.match import match_labels
+from caselore.learning.rulings import Rulings
 from caselore.learning.tickets import PastTicket, past_tickets
 from caselore.retrieval.catalogue import Catalogue, catalogue_of, is_article
 from caselore.retrieval.knowledge import Knowledge
@@ -31,8 +32,10 @@ _NEWEST = 1000  # of each origin
 def mine_labels(
     home: Home, settings: Settings, knowledge: Knowledge, catalogue: Catalogue
 ) -> LabelledSet:
-    tickets = list(_from_tickets(past_tickets(knowledge, catalogue)))
-    feedback = list(_from_feedback(logged_questions(home, settings), catalogue))[::-1]
+    ruled = Rulings(home)
+    tickets = list(_from_tickets(ruled.tickets(past_tickets(knowledge, catalogue))))
+    entries = ruled.entries(logged_questions(home, settings))
+    feedback = list(_from_feedback(entries, catalogue))[::-1]
     generated = [q for q in load_generated(home) if q.relevant.keys() <= catalogue.keys()]
     notes = [
         f"Only the newest {_NEWEST:,} of {len(found):,} {what} are used."

@@ -24,7 +24,7 @@ from caselore.ingest.readers.front_matter import is_draft, json_value, split_tag
 from caselore.ingest.readers.html.blocks import KNOWN_TAGS, closed_tags, html_blocks
 from caselore.ingest.readers.job import FileJob, Report
 from caselore.ingest.readers.layout import table_block
-from caselore.ingest.readers.macros import is_macro, macro_articles
+from caselore.ingest.readers.macros import are_macros, read_macros
 from caselore.ingest.readers.text import paragraphs
 from caselore.ingest.tickets.columns import ALIASES, ColumnMap
 from caselore.ingest.tickets.export import are_tickets, read_tickets
@@ -202,8 +202,8 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
     names = list(dict.fromkeys(name for fields in sample for name in fields))
     keys = set(map(column_key, names))
     records = _objects(chain(first, values), report)
-    if 2 * sum(is_macro(value) for _, value in first) > len(first):
-        yield from _documents(job, report, macro_articles(records, report), is_corpus=False)
+    if are_macros(job, [value for _, value in first if isinstance(value, dict)]):
+        yield from read_macros(job, report, records)
         return
     columns = ColumnMap.recognise(names, job.source.columns)
     is_corpus = (

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from caselore.core.decoding import decode_text
 from caselore.core.documents import Block, Document
@@ -12,6 +12,7 @@ from caselore.ingest.readers.article import make_article, title_from_name
 from caselore.ingest.readers.html.blocks import html_blocks
 from caselore.ingest.readers.job import FileJob, Report
 from caselore.ingest.readers.layout import table_block
+from caselore.ingest.readers.macros import are_macros, read_macros
 from caselore.ingest.readers.office.converted import as_html
 from caselore.ingest.tickets.columns import ALIASES, ColumnMap, known_keys
 from caselore.ingest.tickets.export import are_tickets, read_tickets
@@ -30,7 +31,9 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
         body = sheet.rows[(position or 0) + 1 :]
         columns = ColumnMap.recognise(header, job.source.columns)
         sample = [list(zip(header, row.cells, strict=False)) for row in body[:_SAMPLE_ROWS]]
-        if are_tickets(job, columns, sample):
+        if are_macros(job, [fields for _, fields in islice(_records(sheet), _SAMPLE_ROWS)]):
+            yield from read_macros(job, here, _records(sheet))
+        elif are_tickets(job, columns, sample):
             exports += 1
             if not body:
                 here.fail("The export has a header but no tickets. Export it again.")
@@ -106,6 +109,12 @@ def _html_sheets(markup: str, report: Report) -> Iterator[Sheet]:
 
 def _table_rows(sheet: Sheet) -> list[Sequence[str]]:
     return [row.cells for row in sheet.rows[_header_position(sheet.rows) % len(sheet.rows) :]]
+
+
+def _records(sheet: Sheet) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row with its place, by the names in the first."""
+    for row in islice(sheet.rows, 1, None):
+        yield f"row {row.number}", dict(zip(sheet.rows[0].cells, row.cells, strict=False))
 
 
 def _ticket_rows(

@@ -29,6 +29,7 @@ from caselore.ingest.sources.helpdesk import (
 )
 
 _SOLUTIONS, _TICKETS = "/api/v2/solutions", "/api/v2/tickets"
+_CANNED = "/api/v2/canned_response_folders"
 _PER_PAGE = 100
 _LAST_PAGE = 300  # of one query
 _OVERLAP_SECONDS = 60  # a change can be listed a moment after a later one
@@ -139,6 +140,11 @@ class FreshdeskSource(Helpdesk):
             updated_at=parse_timestamp(article.get("updated_at") or ""),
             metadata={**metadata, "locale": locale},
         )
+
+    def _macros(self) -> Iterator[Json]:
+        for folder in self._all(_CANNED):
+            if not folder.get("personal"):
+                yield from self._all(f"{_CANNED}/{folder['id']}/responses")
 
     def ticket_pages(self, start: int, position: Json) -> Iterator[TicketPage]:
         """Each query starts at the last time seen, since numbered pages shift under an edit."""

@@ -42,6 +42,7 @@ class HelpdeskSettings(SourceSettings):
     locales: tuple[Locale, ...] = Field(
         default=(), description="The languages to read. By default, the help centre's main one."
     )
+    macros: bool = Field(default=True, description="Read shared macros as saved replies.")
     tickets: bool = Field(default=True, description="Read tickets.")
     tickets_since: date | None = Field(
         default=None, description="Start with the tickets that changed on or after this date."
@@ -142,6 +143,10 @@ class Helpdesk(Source):
         """Every article. One of the `known` items that is not among them counts as deleted."""
 
     @abstractmethod
+    def _macros(self) -> Iterator[Json]:
+        """Every macro or canned response, in the vendor's JSON."""
+
+    @abstractmethod
     def ticket_pages(self, start: int, position: Json) -> Iterator[TicketPage]:
         """The tickets that changed after `position` or, if it is empty, since the Unix time."""
 
@@ -199,9 +204,11 @@ class Helpdesk(Source):
 
     def changes(self, known: Mapping[str, str], cursor: Mapping[str, Any]) -> Iterator[Change]:
         tickets = {item: mark for item, mark in known.items() if item.startswith("ticket:")}
-        articles = {item: mark for item, mark in known.items() if item not in tickets}
+        macros = {item: mark for item, mark in known.items() if item.startswith("reply:")}
+        articles = {item: known[item] for item in known.keys() - tickets.keys() - macros.keys()}
         with self.connected():
             yield from self._article_changes(articles)
+            yield from self._macro_changes(macros)
             if self.options.tickets and self.options.secrets:
                 yield from self._ticket_changes(tickets, cursor)
             else:
@@ -230,6 +237,24 @@ class Helpdesk(Source):
                 yield Fetched(article.item, fingerprint, self._read_article(article))
             seen.add(article.item)
         yield from map(Gone, known.keys() - seen)  # reached only after a complete listing
+
+    def _macro_changes(self, known: Mapping[str, str]) -> Iterator[Change]:
+        from caselore.ingest.readers.macros import macro_document, why_left_out
+
+        try:
+            listed = [*self._macros()] if self.options.macros and self.options.secrets else []
+        except (DeniedError, MissingError) as error:  # the articles and tickets are still read
+            reason = f"Its macros were not read. {error} Or set macros = false."
+            yield Reading(warnings=(Problem(self._url, reason),))
+            return
+        macros = {f"reply:{macro['id']}": macro for macro in listed if not why_left_out(macro)}
+        for item, macro in macros.items():
+            doc_id = f"{self.name}:{item}"
+            reading = _reading(doc_id, partial(macro_document, macro, doc_id, self._url))
+            fingerprint = fingerprint_of([document.to_json() for document in reading.documents])
+            if known.get(item) != fingerprint:
+                yield Fetched(item, fingerprint, reading)
+        yield from map(Gone, known.keys() - macros.keys())
 
     def _read_article(self, article: Article) -> Reading:
         origin = article.url or f"{self.name}:{article.item}"

@@ -118,6 +118,19 @@ class IntercomSource(Helpdesk):
                     metadata={"locale": locale or main, "tags": tags},
                 )
 
+    def _macros(self) -> Iterator[Json]:
+        paging: Json = {"per_page": _PER_SEARCH}
+        visited = set()
+        while True:
+            page = self._get("/macros", **paging).json()
+            yield from self._entries(page.get("data"), "macros")
+            if not (after := _next_cursor(page)):
+                return
+            if after in visited:
+                raise self._never_ends("/macros")
+            visited.add(after)
+            paging["starting_after"] = after
+
     def ticket_pages(self, start: int, position: Json) -> Iterator[TicketPage]:
         """A search promises no order, so the position moves only once it has been read whole."""
         since = latest = position.get("since", start)
@@ -133,9 +146,7 @@ class IntercomSource(Helpdesk):
                     listed |= {ticket["id"] for ticket in tickets}
                 latest = max(latest, *(t.get("updated_at") or 0 for t in tickets), 0)
                 yield TicketPage([*map(_listed, tickets)], {"since": since}, is_last=False)
-                if not (
-                    after := ((page.get("pages") or {}).get("next") or {}).get("starting_after")
-                ):
+                if not (after := _next_cursor(page)):
                     break
                 if after in visited:
                     raise self._never_ends(f"/{kind}/search")
@@ -207,6 +218,11 @@ class IntercomSource(Helpdesk):
                 raise self._never_ends(path)
             if number >= (pages.get("total_pages") or 0):
                 return
+
+
+def _next_cursor(page: Json) -> str | None:
+    after: str | None = ((page.get("pages") or {}).get("next") or {}).get("starting_after")
+    return after
 
 
 def _listed(ticket: Json) -> Listed:

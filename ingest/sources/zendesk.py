@@ -129,6 +129,10 @@ class ZendeskSource(Helpdesk):
                 for article in self._entries(page.get("articles"), "articles"):
                     yield _article(article, suffix)
 
+    def _macros(self) -> Iterator[Json]:
+        for page in self._pages("/api/v2/macros", active="true", access="shared"):
+            yield from self._entries(page.get("macros"), "macros")
+
     def ticket_pages(self, start: int, position: Json) -> Iterator[TicketPage]:
         after, ended = position.get("after"), False
         while not ended:

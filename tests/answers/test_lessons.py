@@ -1,4 +1,4 @@
-"""Learning from votes and solved tickets, and replies in the team's own words."""
+"""Learning from votes, solved tickets and the lead's word."""
 
 import json
 import shutil
@@ -11,14 +11,18 @@ import pytest
 
 from caselore import Caselore, CaseloreError
 from caselore.core.vectors import unit_length
+from caselore.eval.labels.mine import mine_labels
 from caselore.learning.matching import _RANKING, Lessons, _name
 from caselore.learning.store import Lesson
+from caselore.retrieval.catalogue import catalogue_of
 
 from support.homes import files_holding, run, run_json, write_files, write_lines
+from support.llm import scripted_llm
 
 SITE = "https://help.example.com/"
 QUESTION = "The printer is frozen and nothing comes out"
 SPOOL, COLD, VAULT = "help/spool.md", "help/cold.md", "help/vault.md"
+LABELS, DELIVERY = "help/labels.md", "How long does delivery of label rolls take?"
 ARTICLES = {
     "cold.md": "# Frozen printer\n\nA printer that was frozen in a van needs an hour to warm up.",
     "spool.md": "# Clear the job queue\n\n1. Hold the grey button.\n2. Wait for two beeps.",
@@ -44,55 +48,71 @@ def correct(lore, doc_id, user="ana", question=QUESTION, **options):
     return answer
 
 
-def test_a_correction_helps_a_colleague_and_an_approved_reply_waits_when_its_article_changes(
-    team, kb
-):
-    wrong = team.ask(
-        f"Hello,\n\n{QUESTION} (order 884213).\n\nRegards,\nImre Quillfeather", user="ana"
-    )
+def test_one_correction_helps_a_colleague_but_is_sure_only_once_confirmed(team):
+    ticket = f"Hello,\n\n{QUESTION} (order 884213).\n\nRegards,\nImre Quillfeather"
+    wrong = team.ask(ticket, user="ana")
     run("feedback", wrong.id, "--not-helpful", "--doc", SPOOL, "--user", "ana")
+    again = QUESTION + " (order 190457)."
+    draft, outside = team.ask(again, reply=True), team.ask(again, public_only=True)
+    run("lessons", "confirm", draft.lesson.id)
+    team.withdraw_feedback(wrong.id, user="ana")
 
-    draft = team.ask(QUESTION + " (order 884213).", user="ben", reply=True)
-    sent = (
-        "Hi Imre,\n\nSorry about 884213! Hold the grey button until it beeps twice.\n\nBest,\nBen"
+    assert (first(wrong), first(draft), draft.certainty) == (COLD, SPOOL, "check")
+    assert (draft.lesson.origin, draft.lesson.user, outside.answered) == (
+        "correction",
+        "ana",
+        False,
     )
-    offered = team.replies.offer(draft.id, sent, user="ben")
-    unapproved = team.ask(QUESTION + " (order 190457).", reply=True)
-    team.replies.approve(offered.id, user="lead")
-    approved = team.ask(QUESTION + " (order 190457).", reply=True)
-    other = team.ask("How do I order label rolls?", reply=True)
-    write_files(kb, {"spool.md": ARTICLES["spool.md"].replace("grey", "red")})
-    team.ingest()
-    after = team.ask(QUESTION + " (order 190457).", reply=True)
-
-    assert (first(wrong), first(draft), draft.certainty) == (COLD, SPOOL, "sure")
-    assert (draft.lesson.origin, draft.lesson.user) == ("correction", "ana")
-    assert "Sorry" not in unapproved.answer
-    assert (
-        approved.answer
-        == "Hello,\n\nSorry about [DETAIL]! Hold the grey button until it beeps twice."
-    )
-    assert (approved.approved_reply.approved_by, other.approved_reply) == ("lead", None)
-    assert (after.approved_reply, "red button" in after.answer) == (None, True)
-    held = run_json("replies")["replies"][0]
-    assert (held["status"], held["reason"]) == ("held", "Its article has changed.")
+    assert team.ask(again, public_only=True).certainty == "sure"
     assert "Quillfeather" not in json.dumps(run_json("lessons"))
+    with pytest.raises(CaseloreError, match="lead has confirmed"):
+        team.lessons.delete([draft.lesson.id], user="ana")
 
 
-@pytest.mark.parametrize("withdrawn", ["internal", "removed"])
-def test_an_approved_reply_is_held_when_its_article_is_withdrawn(team, kb, withdrawn):
-    draft = team.ask("How do I order label rolls?", reply=True)
-    reply = team.replies.approve(team.replies.offer(draft.id, "Our shop sells them.").id)
-    if withdrawn == "removed":
-        (kb / "labels.md").unlink()
+def test_two_colleagues_confirm_a_lesson_and_one_who_repeats_it_does_not(team):
+    for _ in range(2):
+        correct(team, SPOOL, "ana")
+    alone = team.ask(QUESTION)
+    correct(team, SPOOL, "ben")
+
+    assert (alone.certainty, team.ask(QUESTION).certainty) == ("check", "sure")
+
+
+def test_the_leads_lesson_outranks_earlier_and_later_votes(team):
+    for user in ("ana", "ben"):
+        voted = correct(team, COLD, user)
+    team.lessons.add(QUESTION, SPOOL, user="lead", answer_id=voted.id)
+    team.feedback(voted.id, helpful=True, user="ben")
+    correct(team, COLD, "cy")
+    team.lessons.add(QUESTION, COLD, user="dee", as_lead=False)
+
+    for question in (QUESTION, "The printer is frozen, and nothing at all comes out"):
+        assert first(team.ask(question)) == SPOOL
+
+
+@pytest.mark.parametrize("ruling", ["deleted", "overruled"])
+def test_what_the_lead_overrules_leaves_the_gaps_and_the_labels(team, ruling):
+    correct(team, LABELS)
+    if ruling == "deleted":
+        team.lessons.delete([lesson.id for lesson in team.lessons.list()])
     else:
-        write_files(kb, {"labels.md": "---\naudience: internal\n---\n" + ARTICLES["labels.md"]})
-    team.ingest()
+        team.lessons.add(QUESTION, SPOOL)
+    context = team._context
+    mined = mine_labels(
+        context.home, context.settings, context.knowledge, catalogue_of(context.knowledge)
+    )
 
-    assert "Our shop" not in team.ask("How do I order label rolls?", reply=True).answer
-    assert [r.id for r in team.replies.list(status="held")] == [reply.id]
-    with pytest.raises(CaseloreError, match="cannot be approved"):
-        team.replies.approve(reply.id)
+    assert team.gaps().not_found == []
+    assert [[*q.relevant] for q in mined.questions] == ([] if ruling == "deleted" else [[SPOOL]])
+
+
+@pytest.mark.parametrize("name", ["Clear the job queue", f"{SITE}spool", "spool.md"])
+def test_an_article_is_named_by_its_title_address_or_path(team, name):
+    team.feedback(team.ask(QUESTION).id, helpful=False, doc_id=name)
+    run("lessons", "add", "It beeps all day", name)
+
+    assert [lesson.doc_id for lesson in team.lessons.list()] == [SPOOL, SPOOL]
+    assert [x.question for x in team.lessons.list(query="BEEPS queue")] == ["It beeps all day"]
 
 
 def test_one_stray_vote_does_not_outweigh_colleagues_and_a_reps_last_vote_stands(team):
@@ -116,14 +136,79 @@ def test_between_equals_the_newest_lesson_wins_but_is_not_sure(team):
     assert (first(answer), answer.certainty) == (SPOOL, "check")
 
 
-def test_not_helpful_counts_against_the_article_until_it_is_taken_back(team):
-    answer = team.ask(QUESTION)
-    team.feedback(answer.id, helpful=False)
-    against = team.ask(QUESTION)
-    team.withdraw_feedback(answer.id)
+@pytest.mark.parametrize(
+    ("wrong", "remedy"),
+    [
+        (None, "undone"),
+        (None, "dismissed"),
+        (None, "mended"),
+        ("part", "outvoted"),
+        ("wording", "mended"),
+    ],
+)
+def test_a_complaint_lowers_certainty_and_moves_nothing_until_it_is_met(team, kb, wrong, remedy):
+    answer = team.ask(DELIVERY)
+    team.feedback(answer.id, helpful=False, wrong=wrong)
+    doubted, outside = team.ask(DELIVERY, reply=True), team.ask(DELIVERY, public_only=True)
+    assert team.oversight.rejected()["rejected"][0]["wrong"] == wrong
+    if remedy == "undone":
+        team.withdraw_feedback(answer.id)
+    elif remedy == "dismissed":
+        team.oversight.review(answer.id)
+    elif remedy == "mended":
+        write_files(kb, {"labels.md": ARTICLES["labels.md"].replace("two", "three")})
+        team.ingest()
+    else:
+        for user in ("ana", "ben"):
+            correct(team, LABELS, user, DELIVERY)
 
-    assert first(answer) == COLD != first(against)
-    assert (first(team.ask(QUESTION)), team.lessons.count()) == (COLD, 0)
+    assert (first(doubted), doubted.certainty, doubted.notice.code) == (
+        LABELS,
+        "check",
+        "voted_down",
+    )
+    assert (answer.certainty, outside.answered, team.ask(DELIVERY).certainty) == (
+        "sure",
+        False,
+        "sure",
+    )
+
+
+def test_a_vote_against_the_article_sets_it_back_and_credits_no_other(team):
+    run("feedback", team.ask(QUESTION).id, "--wrong", "article")
+    after = team.ask(QUESTION)
+
+    assert first(after) != COLD and after.certainty != "sure" and after.lesson is None
+    assert COLD in [hit.doc_id for hit in (*after.sources, *after.alternatives)]
+
+
+def test_not_covered_declines_the_question_until_an_article_is_written(team, kb):
+    team.feedback(team.ask(QUESTION).id, helpful=False, wrong="not_covered")
+    declined = team.ask(QUESTION, reply=True)
+    with scripted_llm() as llm:
+        unwritten = Caselore(team.home, settings=llm.settings).ask(QUESTION)
+    (topic,) = team.gaps().topics
+    write_files(
+        kb, {"new.md": f"# {QUESTION}\n\nIf nothing comes out of a frozen printer, unplug it."}
+    )
+    team.ingest()
+
+    assert (declined.disposition, declined.sources[0].doc_id) == ("not_covered", COLD)
+    assert (unwritten.answered, llm.calls, topic.title) == (False, [], QUESTION)
+    assert first(team.ask(QUESTION)) == "help/new.md"
+
+
+def test_a_rep_teaches_the_section_that_answers(team, kb):
+    more = "\n\n## Warm it up\n\nUse a heater if frozen.\n\n## Warranty\n\nWe swap drums."
+    write_files(kb, {"cold.md": ARTICLES["cold.md"] + more})
+    team.ingest()
+    answer = team.ask(QUESTION, reply=True)
+    with pytest.raises(CaseloreError, match="Warm it up; Warranty"):
+        team.feedback(answer.id, helpful=False, section="Returns")
+    run("feedback", answer.id, "--section", "warranty")
+    taught = team.ask(QUESTION, reply=True).answer
+
+    assert ("drum" in answer.answer, "drum" in taught, "heater" in taught) == (False, True, False)
 
 
 def test_a_lesson_reaches_a_rewording_but_not_another_subject(team):
@@ -192,6 +277,23 @@ def test_a_solved_ticket_that_links_an_article_teaches_until_it_is_deleted(team,
 
     assert (first(taught), taught.lesson.ticket) == (SPOOL, "desk:ticket:1")
     assert [lesson.ticket for lesson in team.lessons.list()] == ["desk:ticket:3"]
+
+
+def test_a_rollback_brings_back_the_lessons_of_tickets_and_ends_a_replys_hold(team, kb, tmp_path):
+    ticket = {
+        "id": 1,
+        "subject": QUESTION,
+        "status": "solved",
+        "resolution": f"See {SITE}spool now.",
+    }
+    team.ingest(write_lines(tmp_path / "tickets.jsonl", [ticket]), name="desk")
+    team.replies.add("It beeps", "Hold the button.", doc_ids=[SPOOL])
+    (kb / "spool.md").unlink()
+    team.ingest(allow_removals=True, skip_gate=True)
+    assert (team.lessons.count(), team.replies.list()[0].status) == (0, "held")
+    team.rollback()
+
+    assert (first(team.ask(QUESTION)), team.replies.list()[0].status) == (SPOOL, "approved")
 
 
 def test_votes_from_before_there_were_lessons_become_lessons(team, home, tmp_path):

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 
 def lines(*records):
     return "".join((r if isinstance(r, str) else json.dumps(r)) + "\n" for r in records)
@@ -59,7 +61,7 @@ def test_cut_json_fails_and_a_settings_file_is_skipped(read, refusal):
     assert (reading.documents, reading.failed, len(reading.skipped)) == ((), (), 1)
 
 
-def test_macros_are_internal_replies_without_placeholders(read):
+def test_macros_are_saved_replies_with_blanks(read):
     def macro(number, field, value, **fields):
         actions = [{"field": "status", "value": "solved"}, {"field": field, "value": value}]
         return {"id": number, "title": "Refund", "active": True, "actions": actions, **fields}
@@ -70,11 +72,42 @@ def test_macros_are_internal_replies_without_placeholders(read):
         macro(3, "comment_value", "Old voucher", active=False),
         macro(4, "comment_value", "My own", restriction={"type": "User", "id": 7}),
         macro(5, "priority", "high"),
+        macro(6, "comment_value", "Escalated to tier 2"),
     ]
     del macros[0]["title"]
+    macros[-1]["actions"].append({"field": "comment_mode_is_public", "value": "false"})
     reading = read("macros.json", json.dumps({"macros": macros, "count": 5}), audience="public")
-    assert [(document.text, document.audience) for document in reading.documents] == [
-        ("Hi [requester first name], it is sent.", "internal"),
-        ("Wait five days.", "internal"),
+    assert [(document.text, document.kind) for document in reading.documents] == [
+        ("Hi [customer's name], it is sent.", "reply"),
+        ("Wait five days.", "reply"),
     ]
-    assert len(reading.skipped) == 3
+    assert len(reading.skipped) == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.json", '[{"id": 1, "short_code": "late", "content": "Order {{order.id}} is late."}]'),
+        (
+            "a.json",
+            '[{"title": "late", "folder_id": 2, "content_html": "Order {{order.id}} is late."}]',
+        ),
+        (
+            "a.json",
+            '{"data": [{"type": "macro", "name": "late", "body": "Order {{order.id}} is late."}]}',
+        ),
+        (
+            "Canned replies.csv",
+            "Title,Content,Active\nlate,Order {{order.id}} is late.,yes\nold,No,no",
+        ),
+        ("a.csv", "Macro,Text\nlate,Order {{order.id}} is late."),
+    ],
+)
+def test_other_exports_and_a_sheet_give_saved_replies(read, name, text):
+    (reply,) = read(name, text).documents
+    assert (reply.kind, reply.title, reply.text) == ("reply", "late", "Order [order id] is late.")
+
+
+def test_articles_that_explain_templates_are_no_saved_replies(read):
+    articles = [{"title": "Variables", "body": "Write {{invoice.total}} in the template."}]
+    assert [d.kind for d in read("help.json", json.dumps(articles)).documents] == ["article"]

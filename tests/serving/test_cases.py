@@ -43,6 +43,26 @@ def reopened(lore):
     return lore.cases.open("c", user="dana")["turns"][0]
 
 
+def test_the_article_that_was_last_sent_from_is_the_one_taught(lore):
+    def drafted(doc_id):
+        *_, shown = lore.cases.draft(turn["id"], user="dana", doc_id=doc_id)
+        return next(v for v in shown["versions"] if v["chosen"] == doc_id)
+
+    def sent_from(doc_id):
+        draft = drafted(doc_id)
+        lore.cases.send(draft["id"], draft["answer"]["answer"], user="dana")
+        return [lesson.doc_id for lesson in lore.lessons.list() if lesson.user == "dana"]
+
+    question = "How do I reset a kiosk PIN?"
+    *_, turn = lore.cases.ask("c", question, user="dana", customer="", filter={})
+    one, other = "help/leave/request.md", "help/rota/print.md"
+
+    assert [sent_from(d) for d in (one, other, one, "")] == [[one], [other], [one], []]
+    sent_from(one)
+    lore.cases.teach(turn["id"], None, user="dana")
+    assert sent_from(one) == [one]
+
+
 def test_draft_is_withheld_once_its_article_is_internal_and_erased_with_it(lore, kb):
     turn, draft = drafted(lore)
     assert [hit["doc_id"] for hit in turn["answer"]["alternatives"]] == ["kb/returns.md"]

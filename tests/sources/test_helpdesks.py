@@ -54,6 +54,25 @@ def test_account_is_searchable_with_its_audiences_and_without_its_customers(home
         assert private not in stored_text(home)
 
 
+def test_shared_macros_follow_the_helpdesk_and_a_refusal_costs_nothing_else(desk):
+    for number in (1, 2, 3):
+        desk.macro(
+            number, "Refund", '<p>Hi NAME,</p><p>See <a href="https://x.example/r">it</a>.</p>'
+        )
+    desk.macro(4, "Mine", "<p>My own words.</p>", personal=True)
+    synced = Synced(desk)
+    assert sorted(synced.known) == ["reply:1", "reply:2", "reply:3"]
+    assert synced["reply:3"].text == "Hi [customer's name],\n\nSee it (https://x.example/r)."
+    del desk.macros[1]
+    desk.macro(2, "Refund", "<p>Wait five days.</p>")
+    synced.run()
+    assert (synced.fetched, sorted(synced.known)) == (["reply:2"], ["reply:2", "reply:3"])
+    desk.faults = {"macros": [Reply("", 403)], "canned": [Reply("", 403)]}
+    desk.article(7, "Refunds", "<p>Ask us.</p>")
+    synced.run()
+    assert sorted(synced.known) == ["article:7", "reply:2", "reply:3"]
+
+
 def test_complaint_of_someone_in_copy_is_not_the_resolution(desk):
     desk.ticket(11, "Kiosk frozen", FIX)
     desk.say(11, COPIED, "Our kiosk in the lobby shows the code E42 on a blue screen too.")
@@ -202,7 +221,7 @@ def test_later_run_lists_only_recent_tickets(desk):
     for number in range(11, 17):
         desk.ticket(number, "Kiosk frozen", FIX)
         desk.clock += 3600
-    synced = Synced(desk, articles=False)
+    synced = Synced(desk, articles=False, macros=False)
     desk.requests.clear()
     synced.run()
     assert (synced.fetched, len(desk.requests)) == ([], 3)

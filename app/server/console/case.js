@@ -172,7 +172,17 @@ export function edit(kase, reply, text) {
   saveSoon(id, "cases/edit", { draft: id, text }, afterSaving(kase));
 }
 
+/** The blanks of a saved reply that the rep has not filled in yet. */
+export const blanksOf = (kase, reply) =>
+  reply.answer.blanks.filter((blank) => textOf(kase, reply).includes(blank));
+
 export async function copyReply(kase, turn, reply) {
+  const [blank] = blanksOf(kase, reply);
+  if (blank) {
+    const [field, at] = [focus(`#turn-${turn.id} .reply`), textOf(kase, reply).indexOf(blank)];
+    field?.setSelectionRange(at, at + blank.length);
+    return toast(`Nothing was copied. Fill in ${blank} first.`);
+  }
   if (await copy(textOf(kase, reply), "Reply copied.")) await sent(kase, turn, reply);
 }
 
@@ -185,7 +195,7 @@ export async function sent(kase, turn, reply) {
     throw error;
   });
   if (taught && taught.doc_id !== turn.taught?.doc_id)
-    toast(`Reply copied. Caselore will choose “${taught.title}” next time.`);
+    toast(`Reply copied. You taught “${taught.title}” for this ticket.`);
 }
 
 export async function offer(kase, turn, reply) {
@@ -198,6 +208,12 @@ export async function vote(kase, turn, helpful) {
   if (isKept()) await change(kase, turn, () => post("vote", body));
   else await call("feedback", { body: { answer_id: turn.id, helpful } });
   if (!isKept()) update(turn, { helpful });
+  announce("Your vote was saved.");
+}
+
+/** Say what was wrong with the answer, and for a wrong part which `section` is right. */
+export async function findFault(kase, turn, wrong, section) {
+  await change(kase, turn, () => post("vote", { turn: turn.id, helpful: false, wrong, section }));
   announce("Your vote was saved.");
 }
 

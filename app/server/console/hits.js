@@ -8,6 +8,7 @@ export const titleOf = (hit) => hit.title || hit.doc_id;
 
 export function audienceBadge(hit) {
   if (hit.kind === "memory") return badge("memory", "Memory");
+  if (hit.kind === "reply") return badge("plain", "Saved reply");
   return hit.audience === "public"
     ? badge("good", "Public")
     : badge("caution", icon("lock"), "Internal");

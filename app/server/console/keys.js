@@ -34,6 +34,8 @@ const ACTIONS = {
   revoke_key: "Revoked the key",
   review_answer: "Reviewed a rejected answer",
   add_lesson: "Taught the article",
+  confirm_lesson: "Confirmed a lesson",
+  dismiss_gap: "Dismissed a gap",
   delete_lesson: "Deleted a lesson",
   approve_reply: "Approved a reply",
   hold_reply: "Held a reply",

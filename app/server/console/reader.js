@@ -24,7 +24,7 @@ export function openReader(hit, { quoted = [], actions = [] } = {}) {
     h(
       "div.body",
       { tabindex: 0, autofocus: true, role: "region", "aria-label": "Text" },
-      hit.kind === "memory"
+      hit.kind === "memory" || hit.kind === "reply"
         ? h("div.passage.cited", passage(hit, quoted))
         : loaded(dialog, "text", hit.doc_id, load, (all) => around(all, hit, quoted, dialog)),
     ),

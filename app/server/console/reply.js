@@ -1,6 +1,7 @@
 // The cards of a turn: the draft for the customer, and the answer for the rep alone.
 
 import {
+  blanksOf,
   copyReply,
   edit,
   isEdited,
@@ -42,7 +43,8 @@ export const retryButton = ({ kase, turn }) =>
 export function draftCard(view, reply, { hasVotes }) {
   const { kase, turn } = view;
   const { answer } = reply;
-  const ownKind = turn.chosen ? (reply.sent ? "picked" : "chosen") : answer.certainty;
+  const teaches = !reply.sent && !answer.approved_reply;
+  const ownKind = turn.chosen ? (teaches ? "chosen" : "picked") : answer.certainty;
   const kind = answer.answered ? ownKind : "held";
   const wasMasked = reply.edit_masked && MASK.test(textOf(kase, reply));
   const toChoices = () =>
@@ -89,7 +91,8 @@ function editor({ kase, turn }, reply) {
     onkeydown: (event) =>
       event.key === "Enter" && (event.ctrlKey || event.metaKey) && copyIt(event),
     oncopy: ({ target: { selectionStart, selectionEnd } }) => {
-      if (selectionEnd - selectionStart >= MOST_OF_THE_TEXT * text.length)
+      const isWhole = selectionEnd - selectionStart >= MOST_OF_THE_TEXT * text.length;
+      if (isWhole && !blanksOf(kase, reply).length)
         action(() => sent(kase, turn, reply))();
     },
     "aria-label": "Reply to the customer",
@@ -113,8 +116,7 @@ function replyActions(view, reply, hasVotes) {
     ),
     reply.offered
       ? badge("plain", "Offered for approval")
-      : reply.answer.answered &&
-          (isChanged || reply.instruction) &&
+      : (isChanged || reply.instruction) &&
           quiet(() => offer(kase, turn, reply), "Offer for approval"),
     (isChanged || hasModel()) && quiet(() => draftAgain(kase, turn), "Start over"),
     reply.sent && h("span.thanks", icon("check"), "Copied"),
@@ -195,7 +197,7 @@ const withCitations = (answer, open) =>
   });
 
 /** Where the team's own knowledge, and not the search, decided the answer. */
-function origin({ approved_reply: approved, lesson }) {
+function origin({ approved_reply: approved, lesson, method }) {
   const line = (symbol, title, ...words) =>
     h("p.origin", icon(symbol), h("span", h("b", title), words));
   const by = lesson?.user ?? "a colleague";
@@ -203,22 +205,19 @@ function origin({ approved_reply: approved, lesson }) {
     lesson &&
     {
       correction: `${by} chose this article for a ticket like this`,
-      vote: `${by} found this article helpful for a ticket like this`,
+      vote: `${by} voted for this article on a ticket like this`,
       ticket: `ticket ${lesson.ticket?.split(":").at(-1)} was solved with this article`,
     }[lesson.origin];
-  return [
-    approved &&
-      line(
-        "sure",
-        "Approved reply",
-        `: the team's own words, approved ${approved.approved_by ? `by ${approved.approved_by} ` : ""}on `,
-        day(approved.approved_at),
-        ".",
-      ),
-    lesson &&
-      !approved &&
-      line("lesson", "From a lesson", `: ${how}, on `, day(lesson.taught_at), "."),
-  ];
+  const adapted = method === "generated" ? "adapted by the model from " : "";
+  const approver = approved?.approved_by ? `by ${approved.approved_by} ` : "";
+  const words = `: ${adapted}the team's own words, approved ${approver}on `;
+  const standing = lesson?.confirmed_at ? ". That is the lead's word." : ".";
+  if (approved?.approved_at)
+    return line("sure", "Approved reply", words, day(approved.approved_at), ".");
+  if (approved) return line("lesson", "Macro", `: ${adapted}the team's own words.`);
+  return (
+    lesson && line("lesson", "From a lesson", `: ${how}, on `, day(lesson.taught_at), standing)
+  );
 }
 
 function requests({ turn, panel }, answer) {

@@ -2,6 +2,7 @@
 
 import { call } from "./api.js";
 import { button, h, icon } from "./dom.js";
+import { FAULTS } from "./faults.js";
 import { ago, userName } from "./format.js";
 import { teachArticle } from "./picker.js";
 import { articleLink } from "./reader.js";
@@ -10,16 +11,22 @@ import {
   badge,
   changing,
   confirmed,
+  dialogTitle,
   empty,
   facts,
+  field,
   foldable,
   loaded,
   note,
+  openDialog,
   PAGE,
   pager,
+  searchBox,
 } from "./widgets.js";
 
-const ORIGINS = { correction: "A correction", vote: "A helpful vote", ticket: "A solved ticket" };
+const ORIGINS = { correction: "A correction", vote: "A vote", ticket: "A solved ticket" };
+
+const MADE = { offered: "Offered ", written: "Written " };
 
 const by = (user) => user && `by ${user} `;
 const pageOf = (path) => (offset) => call(path, { query: { limit: PAGE, offset } });
@@ -42,6 +49,10 @@ function rejectedRow(entry) {
   const review = () => call(at("rejected", answer_id, "/review"), { method: "POST" });
   const dropLessons = () =>
     Promise.all(entry.lessons.map((id) => call(at("lessons", id), { method: "DELETE" })));
+  const confirm = async () => {
+    for (const id of entry.lessons) await call(at("lessons", id, "/confirm"), { method: "POST" });
+    await review();
+  };
   const overrule = async () => {
     const hit = await teachArticle([{ question: entry.question, answer_id }]);
     if (!hit) return false;
@@ -49,12 +60,12 @@ function rejectedRow(entry) {
     await review();
   };
   const unteach = async () => {
-    const what = `Caselore stops choosing “${chosen.title}” for this question.`;
+    const what = "Caselore forgets what this vote taught it.";
     if (!(await confirmed("Delete the rep's lesson?", what, "Delete"))) return false;
     await dropLessons();
     await review();
   };
-  const isTaught = chosen && entry.lessons.length > 0;
+  const isTaught = entry.lessons.length > 0;
   const nothing = entry.answered ? "A memory, or a document that is gone" : "Nothing: it declined";
   const pairs = h(
     "dl.pairs",
@@ -70,12 +81,14 @@ function rejectedRow(entry) {
       "dd",
       chosen ? articleLink(chosen) : "No article",
       " ",
-      isTaught && badge("good", icon("lesson"), "Taught"),
+      chosen && isTaught && badge("good", icon("lesson"), "Taught"),
     ),
+    entry.wrong && [h("dt", "Wrong"), h("dd", FAULTS[entry.wrong])],
+    entry.section && [h("dt", "Right part"), h("dd", { dir: "auto" }, entry.section)],
   );
   const actions = isTaught
     ? [
-        button("", changing("Kept.", review), "Keep the lesson"),
+        button("", changing("Confirmed.", confirm), "Confirm the lesson"),
         button(".quiet", changing("Taught.", overrule), "Teach another"),
         button(".quiet.risky", changing("The lesson is deleted.", unteach), "Delete the lesson"),
       ]
@@ -94,7 +107,7 @@ function rejectedRow(entry) {
 export function repliesTab(page) {
   const none = empty(
     "No replies yet",
-    "A rep who has edited a draft can choose Offer for approval.",
+    "A rep who has edited a draft can choose Offer for approval. Macros come with each sync.",
   );
   const sections = [
     ["offered", "Waiting for approval"],
@@ -107,6 +120,7 @@ export function repliesTab(page) {
     null,
     () => call("replies"),
     ({ replies }) => [
+      h("div.row", button("", changing("Approved.", writeReply), "Write a reply")),
       !replies.length && h("div.card", none),
       sections.map(([status, title]) => {
         const rows = replies
@@ -120,12 +134,59 @@ export function repliesTab(page) {
   );
 }
 
+const WHEN = {
+  placeholder: "When it applies, if not always: “the first payment, within 14 days”",
+  "aria-label": "When it applies",
+  maxlength: 300,
+};
+
+const dialogButtons = ({ close }, verb, isReady) =>
+  h(
+    "div.row.end",
+    button("", () => close(false), "Cancel"),
+    button(".primary", () => close(true), { disabled: !isReady }, verb),
+  );
+
+/** Show what the next customer would get. Resolves to what may stay in it, or else to false. */
+async function readThrough(body) {
+  const { draft, concerns } = await call("replies/preview", { body });
+  const isMendable = concerns.every(({ can_be_kept }) => can_be_kept);
+  const listed = concerns.map(({ text, reason }) => h("p", h("b", text), ` ${reason}.`));
+  const isAgreed = await openDialog(".confirm", (dialog) => [
+    dialogTitle("The next customer gets this"),
+    h("textarea.reply", { value: draft, readonly: true, rows: 10, "aria-label": "The draft" }),
+    listed.length && note("caution", "Reword it, unless every customer may read this", null, listed),
+    dialogButtons(dialog, listed.length ? "Keep these, and approve" : "Approve", isMendable),
+  ]);
+  return Boolean(isAgreed) && concerns.map(({ text }) => text);
+}
+
+async function writeReply() {
+  const typed = {};
+  const form = (dialog) => [
+    dialogTitle("Write a reply"),
+    field("textarea", typed, "question", { "aria-label": "The request", placeholder: "The request" }),
+    field("textarea.reply", typed, "text", { "aria-label": "The reply", placeholder: "The reply" }),
+    field("input", typed, "applies", WHEN),
+    dialogButtons(dialog, "Read it through", typed.question?.trim() && typed.text?.trim()),
+  ];
+  while (await openDialog(".confirm", form)) {
+    const keep = await readThrough({ text: typed.text });
+    if (keep) return call("replies/write", { body: { ...typed, keep } });
+  }
+  return false;
+}
+
 function replyRow(page, reply) {
   const { id, status } = reply;
-  const text = page.wordings?.[id] ?? reply.text;
+  const isMacro = reply.origin === "macro";
+  const own = ((page.wordings ??= {})[id] ??= {});
+  const { text = reply.text, applies = reply.applies } = own;
   const approve = async () => {
-    await call(at("replies", id, "/approve"), { body: text === reply.text ? {} : { text } });
-    delete page.wordings?.[id];
+    const keep = await readThrough({ id, text });
+    if (!keep) return false;
+    await call(at("replies", id, "/approve"), { body: { text, applies, keep } });
+    delete page.wordings[id];
   };
   const hold = () => call(at("replies", id, "/hold"), { method: "POST" });
   const remove = async () => {
@@ -136,13 +197,14 @@ function replyRow(page, reply) {
   const editor = h("textarea.reply", {
     value: text,
     rows: Math.min(14, text.split("\n").length + 2),
-    oninput: ({ target }) => update(page, { wordings: { ...page.wordings, [id]: target.value } }),
+    readonly: isMacro,
+    oninput: ({ target }) => update(own, { text: target.value }),
     "aria-label": "The reply",
     dir: "auto",
   });
   const about = facts(
-    ["Offered ", by(reply.offered_by), ago(reply.offered_at)],
-    status === "approved" && ["approved ", by(reply.approved_by), ago(reply.approved_at)],
+    isMacro ? "A macro" : [MADE[reply.origin], by(reply.offered_by), ago(reply.offered_at)],
+    status === "approved" && reply.approved_at && ["approved ", by(reply.approved_by), ago(reply.approved_at)],
   );
   const words = h(
     "div.words",
@@ -150,17 +212,19 @@ function replyRow(page, reply) {
     question(reply),
     status === "held" && reply.reason && note("caution", null, reply.reason),
     editor,
-    h(
-      "p.muted",
-      "Rests on ",
-      reply.articles.map((article, n) => [n && ", ", articleLink(article)]),
-    ),
+    field("input", own, "applies", { ...WHEN, value: applies }),
+    reply.articles.length &&
+      h(
+        "p.muted",
+        "Rests on ",
+        reply.articles.map((article, n) => [n && ", ", articleLink(article)]),
+      ),
     h(
       "div.row",
-      (status !== "approved" || text !== reply.text) &&
+      (status !== "approved" || !reply.approved_at || text !== reply.text || applies !== reply.applies) &&
         button(".primary", changing("Approved.", approve), "Approve"),
       status !== "held" && button("", changing("Held.", hold), "Hold"),
-      button(".quiet.risky", changing("Deleted.", remove), "Delete"),
+      !isMacro && button(".quiet.risky", changing("Deleted.", remove), "Delete"),
     ),
   );
   return h("li", { key: id }, words);
@@ -171,9 +235,25 @@ export function lessonsTab(page) {
     "No lessons yet",
     "They come from reps' corrections and votes, and from solved tickets that link to an article.",
   );
-  return loaded(page, "lessons", page.offset ?? 0, pageOf("lessons"), ({ lessons, total }) =>
-    list(page, lessons.map(lessonRow), total, none),
-  );
+  const wanted = { limit: PAGE, offset: page.offset ?? 0, query: page.query ?? "" };
+  const load = (query) => call("lessons", { query });
+  return [
+    searchBox(page, "Search the lessons"),
+    loaded(page, "lessons", wanted, load, ({ lessons, total }) =>
+      list(page, lessons.map(lessonRow), total, page.query ? h("p", "Nothing matches.") : none),
+    ),
+  ];
+}
+
+function saidBy({ helpful, wrong, section }) {
+  if (helpful && (section || !wrong)) return "Is answered by ";
+  const said = {
+    article: "Is not answered by ",
+    part: "Is answered by another part of ",
+    wording: "Is answered, in poor words, by ",
+    not_covered: "Is not covered. The nearest article is ",
+  };
+  return said[wrong] ?? "Was not helped by ";
 }
 
 function lessonRow(lesson) {
@@ -190,17 +270,17 @@ function lessonRow(lesson) {
       return false;
     await call(at("lessons", lesson.id), { method: "DELETE" });
   };
-  const isAgainst = lesson.helpful === false;
-  const origin = isAgainst ? "A vote against" : (ORIGINS[lesson.origin] ?? lesson.origin);
+  const origin = lesson.helpful ? ORIGINS[lesson.origin] : "A vote against";
   const source = lesson.ticket ? `ticket ${lesson.ticket.split(":").at(-1)}` : lesson.user;
   const words = h(
     "div.words",
-    facts(origin, source, ago(lesson.taught_at)),
+    facts(origin, source, ago(lesson.taught_at), lesson.confirmed_at && "The lead's word"),
     question(lesson),
     h(
       "p",
-      h("span.muted", isAgainst ? "Is not answered by " : "Is answered by "),
+      h("span.muted", saidBy(lesson)),
       articleLink(lesson),
+      lesson.section && `, under “${lesson.section}”`,
     ),
   );
   return h(

@@ -4,6 +4,7 @@ import { call } from "./api.js";
 import { forgetMemory, isEdited, panelOf, replyOf, reveal, teach, versionOf } from "./case.js";
 import { button, h, icon } from "./dom.js";
 import { ask, draft } from "./drafting.js";
+import { faults } from "./faults.js";
 import { choiceRow, sourceRow, ticketRow } from "./hits.js";
 import { disposition, warning } from "./outcome.js";
 import { progressCard } from "./progress.js";
@@ -48,11 +49,12 @@ export function turnView(kase, turn) {
     h(
       "div.main",
       panel.failure && failure(panel.failure.error, panel.failure.retry),
-      panel.drafting ? progressCard(panel.drafting) : [cards, !reply && taughtLine(view)],
+      panel.drafting ? progressCard(panel.drafting) : [cards, !reply && taughtLine(view), faults(view)],
     ),
     h(
       "div.beside",
       sources(turn, shown, view.open),
+      savedReplies(view),
       !listsChoices && choices(view, drafted ? "Other articles" : "Nearest articles"),
       similarTickets(view),
     ),
@@ -197,6 +199,20 @@ function choices({ kase, turn, panel, open }, title) {
         "Back to the first answer",
         h("kbd", "0"),
       ),
+  );
+}
+
+function savedReplies({ kase, turn, open }) {
+  const row = (hit) =>
+    choiceRow(hit, {
+      verb: "Use this reply",
+      choose: () => switchTo(kase, turn, hit),
+      open,
+      isChosen: hit.doc_id === turn.chosen,
+    });
+  const rows = (firstOf(turn)?.saved_replies ?? []).map(row);
+  return (
+    rows.length && h("section", h("h3.caption", "Saved replies that may fit"), h("ul.hits", rows))
   );
 }
 

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from caselore.cases import Work
+from caselore.core.records import Wrong
 from caselore.server.routes.conversations import remembered
 from caselore.server.service import context
 from caselore.server.streaming import AnswerStream, last_of
@@ -79,6 +80,8 @@ class RewriteBody(EditBody):
 class VoteBody(Body):
     turn: Name
     helpful: bool | None
+    wrong: Wrong | None = None
+    section: Name | None = None
 
 
 class TeachBody(Body):
@@ -186,7 +189,12 @@ async def vote_on_turn(body: VoteBody, request: Request) -> Response:
     """Vote on a turn's answer, or with null take the vote back."""
     service, caller = context(request)
     turn = await service.records.run(
-        service.lore.cases.vote, body.turn, body.helpful, user=caller.user
+        service.lore.cases.vote,
+        body.turn,
+        body.helpful,
+        user=caller.user,
+        wrong=body.wrong,
+        section=body.section,
     )
     if body.helpful is not None:
         service.metrics.count_feedback(helpful=body.helpful)

@@ -124,6 +124,8 @@ async def feedback(body: FeedbackBody, request: Request) -> Response:
         body.answer_id,
         helpful=body.helpful,
         doc_id=body.doc_id,
+        wrong=body.wrong,
+        section=body.section,
         user=caller.user,
     )
     service.metrics.count_feedback(helpful=body.helpful)

@@ -9,9 +9,11 @@ from caselore.learning.store import Status
 from caselore.server.service import context
 from caselore.server.wire import AnswerBody, Body, DocId, Done, K, Name, Offset, Text, reply
 
-router = APIRouter(prefix="/v1", tags=["Lessons and approved replies"])
+router = APIRouter(prefix="/v1", tags=["Lessons and saved replies"])
 
 Result = dict[str, Any]
+
+Keep = Annotated[tuple[Name, ...], Field(max_length=200, description="Likely names that may stay.")]
 
 _ORIGIN = "Where the question comes from, so that erasing that erases the lesson."
 
@@ -19,6 +21,7 @@ _ORIGIN = "Where the question comes from, so that erasing that erases the lesson
 class LessonBody(Body):
     question: Text
     doc_id: DocId
+    section: Name | None = None
     ticket: DocId | None = Field(default=None, description=_ORIGIN)
     answer_id: Name | None = Field(default=None, description=_ORIGIN)
 
@@ -27,33 +30,74 @@ class OfferBody(AnswerBody):
     text: Text
 
 
+class PreviewBody(Body):
+    id: Name | None = None
+    text: Text | None = None
+
+
 class ApproveBody(Body):
     text: Text | None = None
+    applies: str | None = Field(default=None, max_length=300, description="When it is true.")
+    keep: Keep = ()
+
+
+class WriteBody(Body):
+    question: Text
+    text: Text
+    applies: str = Field(default="", max_length=300, description="When it is true.")
+    doc_ids: list[DocId] = Field(default=[], max_length=10)
+    keep: Keep = ()
 
 
 @router.get("/lessons", response_model=Result)
 async def list_lessons(
-    request: Request, limit: Annotated[K, Query()] = 50, offset: Offset = 0
+    request: Request,
+    limit: Annotated[K, Query()] = 50,
+    offset: Offset = 0,
+    query: Annotated[str, Query(max_length=200)] = "",
 ) -> Response:
     """A page of the lessons, newest first."""
     service, _ = context(request)
 
     def page() -> Result:
         lessons = service.lore.lessons
-        found = lessons.list(limit=limit, offset=offset)
-        return {"lessons": [lesson.to_dict() for lesson in found], "total": lessons.count()}
+        found = lessons.list(limit=limit, offset=offset, query=query)
+        return {
+            "lessons": [lesson.to_dict() for lesson in found],
+            "total": lessons.count(query=query),
+        }
 
     return reply(await service.records.run(page))
 
 
+@router.get("/sections", response_model=Result)
+async def list_sections(doc_id: Annotated[DocId, Query()], request: Request) -> Response:
+    """The headings of an article, any of which a vote or a lesson can name."""
+    service, _ = context(request)
+    found = await service.records.run(lambda: service.lore.lessons.sections(doc_id))
+    return reply({"sections": found})
+
+
 @router.post("/lessons", response_model=Result)
 async def add_lesson(body: LessonBody, request: Request) -> Response:
-    """Teach that an article answers a question."""
+    """Teach that an article answers a question. An admin's lesson outranks every vote."""
     service, caller = context(request)
     lesson = await service.records.run(
-        lambda: service.lore.lessons.add(**body.model_dump(), user=caller.user)
+        lambda: service.lore.lessons.add(
+            **body.model_dump(), user=caller.user, as_lead=caller.role == "admin"
+        )
     )
-    await service.audit(caller, "add_lesson", body.doc_id)
+    await service.audit(caller, "add_lesson", lesson.doc_id)
+    return reply(lesson.to_dict())
+
+
+@router.post("/lessons/{lesson_id}/confirm", response_model=Result)
+async def confirm_lesson(lesson_id: Name, request: Request) -> Response:
+    """Make a lesson the lead's own word. Admins only."""
+    service, caller = context(request)
+    caller.require_admin()
+    lesson = await service.records.run(lambda: service.lore.lessons.confirm(lesson_id))
+    await service.audit(caller, "confirm_lesson", lesson_id)
     return reply(lesson.to_dict())
 
 
@@ -86,6 +130,28 @@ async def list_replies(request: Request, status: Status | None = None) -> Respon
     return reply({"replies": found})
 
 
+@router.post("/replies/write", response_model=Result)
+async def write_reply(body: WriteBody, request: Request) -> Response:
+    """Write and approve a reply, which needs no article. Admins only."""
+    service, caller = context(request)
+    caller.require_admin()
+    written = await service.records.run(
+        lambda: service.lore.replies.add(**body.model_dump(), user=caller.user)
+    )
+    await service.audit(caller, "approve_reply", written.id)
+    return reply(written.to_dict())
+
+
+@router.post("/replies/preview", response_model=Result)
+async def preview_reply(body: PreviewBody, request: Request) -> Response:
+    """The draft that the next customer would get, and what stops its approval. Admins only."""
+    service, caller = context(request)
+    caller.require_admin()
+    return reply(
+        await service.records.run(lambda: service.lore.replies.preview(body.id, text=body.text))
+    )
+
+
 @router.post("/replies/{reply_id}/approve", response_model=Result)
 async def approve_reply(
     reply_id: Name, request: Request, body: ApproveBody | None = None
@@ -93,9 +159,9 @@ async def approve_reply(
     """Approve a reply, in other words if `text` is given. Admins only."""
     service, caller = context(request)
     caller.require_admin()
-    text = body.text if body else None
+    given = body.model_dump() if body else {}
     approved = await service.records.run(
-        lambda: service.lore.replies.approve(reply_id, user=caller.user, text=text)
+        lambda: service.lore.replies.approve(reply_id, user=caller.user, **given)
     )
     await service.audit(caller, "approve_reply", reply_id)
     return reply(approved.to_dict())

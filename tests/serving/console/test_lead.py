@@ -6,6 +6,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from caselore import Caselore
+
 from support.browser import ask, barriers, button, go, press, reload, reply, sign_in
 from support.homes import DEMO, write_files
 from support.serving import PATIENCE, SIGN_IN
@@ -70,6 +72,9 @@ def test_offered_reply_reaches_a_colleague_only_while_it_is_approved(team, desk)
     ada = desk("ada", "#admin?tab=replies")
     assert barriers(ada) == []
     press(row_with(ada, PIN), "Approve")
+    expect(ada.get_by_label("The draft")).to_have_value(re.compile("(?s)Hello.*a minute.*https"))
+    assert barriers(ada) == []
+    press(ada.get_by_role("dialog"), "Approve")
     expect(ada.get_by_role("heading", name="Approved")).to_be_visible()
     expect(ask(eli, PIN)).to_contain_text(re.compile("Approved reply.*by ada"))
     expect(reply(eli)).to_have_value(re.compile("This takes a minute"))
@@ -82,11 +87,51 @@ def test_offered_reply_reaches_a_colleague_only_while_it_is_approved(team, desk)
     expect(reply(eli)).not_to_have_value(re.compile("This takes a minute"))
 
 
+def test_lead_writes_a_reply_whose_blank_a_rep_must_fill(team, desk):
+    ada, jobs = desk("ada", "#admin?tab=replies"), "Are you hiring pastry chefs?"
+    press(ada, "Write a reply")
+    dialog = ada.get_by_role("dialog")
+    dialog.get_by_label("The request").fill(jobs)
+    dialog.get_by_label("The reply").fill("Not before [month]. Priya will know.")
+    press(dialog, "Read it through")
+    expect(dialog).to_contain_text(re.compile(r"\[month\] is a blank.*Priya may be a name"))
+    press(dialog, "Keep these, and approve")
+    expect(row_with(ada, jobs)).to_be_visible()
+
+    eli = desk("eli")
+    ask(eli, "Are you looking to hire any pastry chefs this year?")
+    press(eli, "Use this reply: Saved reply")
+    expect(reply(eli)).to_have_value(re.compile(r"Not before \[month\]"))
+    press(eli, "Copy reply")
+    expect(eli.get_by_text("Nothing was copied. Fill in [month] first.")).to_be_visible()
+    eli.keyboard.type("May")
+    press(eli, "Copy reply")
+    expect(eli.get_by_text("Copied", exact=True)).to_be_visible()
+
+
+def test_rep_says_which_part_answers_and_the_lead_confirms_it(team, desk):
+    question, dana = "Heron kiosk: how do I set up a tablet as a kiosk?", desk("dana")
+    ask(dana, question)
+    press(dana, "Not helpful")
+    press(dana, "The wrong part of it")
+    heading = dana.get_by_role("dialog").get_by_role("listitem").last.inner_text()
+    assert barriers(dana) == []
+    press(dana.get_by_role("dialog"), heading)
+    expect(dana.get_by_text(f"“{heading}” is now quoted instead.")).to_be_visible()
+    assert barriers(dana) == []
+
+    row = row_with(desk("ada", "#admin?tab=rejected"), "Heron kiosk")
+    expect(row).to_contain_text(f"The wrong part of itRight part{heading}")
+    press(row, "Confirm the lesson")
+    expect(row).to_have_count(0)
+    assert team.lore.ask(question).lesson.confirmed_at
+
+
 def test_gap_is_taught_in_one_step(team, desk):
     question = "The thingummy at the door wants its digits changed"
-    answer = team.lore.ask(question, user="eli")
-    team.lore.feedback(answer.id, helpful=False, doc_id="help/leave/request.md", user="eli")
-    team.lore.lessons.delete([each.id for each in team.lore.lessons.list() if each.user])
+    untaught = Caselore(team.lore.home, settings={"learning": {"enabled": False}})
+    answer = untaught.ask(question, user="eli")
+    untaught.feedback(answer.id, helpful=False, doc_id="help/leave/request.md", user="eli")
     page = desk("ada", "#admin?tab=keys", width=320)
     page.get_by_role("link", name="Gaps").click()
     to_write = re.compile("Articles to write.*tip", re.I)

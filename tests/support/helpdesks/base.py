@@ -64,7 +64,7 @@ class Helpdesk(Scripted):
     def __init__(self):
         super().__init__()
         self.articles, self.tickets, self.written = {}, {}, []
-        self.clock = LONG_AGO
+        self.macros, self.clock = {}, LONG_AGO
 
     @contextmanager
     def served(self):

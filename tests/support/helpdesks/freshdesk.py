@@ -43,6 +43,11 @@ class Freshdesk(Helpdesk):
             **fields,
         }
 
+    def macro(self, number, title, html, *, personal=False):
+        html = html.replace("NAME", "{{ticket.requester.firstname}}")
+        texts = {"title": title, "content": plain(html), "content_html": html}
+        self.macros[number] = {"id": number, "folder_id": 1 if personal else 2, **texts}
+
     def too_many(self, seconds):
         return Reply("", 429, {"Retry-After": str(seconds), "X-RateLimit-Remaining": "0"})
 
@@ -59,6 +64,10 @@ class Freshdesk(Helpdesk):
         match path.removeprefix("/api/v2/").split("/"):
             case ["agents", "me"]:
                 return Reply({"id": AGENT, "ticket_scope": 1, "contact": {"name": NAMES[AGENT]}})
+            case ["canned_response_folders"]:
+                found = [{"id": 1, "personal": True}, {"id": 2, "personal": False}]
+            case ["canned_response_folders", number, "responses"]:
+                found = [m for m in self.macros.values() if m["folder_id"] == int(number)]
             case ["solutions", "categories"]:
                 found = [{"id": 1, "name": "Help", "visible_in_portals": [1]}]
             case ["solutions", "categories", "1", "folders"]:

@@ -47,6 +47,11 @@ class Intercom(Helpdesk):
         fields = {"id": str(number), "title": title, "body": body, "updated_at": LONG_AGO}
         self.internal_articles[number] = {"type": "internal_article", "locale": "en", **fields}
 
+    def macro(self, number, title, html, *, personal=False):
+        body = html.replace("NAME", '<attribute key="user.name" default="there"/>')
+        if not personal:  # the API lists only the workspace's
+            self.macros[number] = {"type": "macro", "id": str(number), "name": title, "body": body}
+
     def too_many(self, seconds):
         reply = self.error(429, "rate_limit_exceeded")
         reply.headers["X-RateLimit-Reset"] = str(int(time.time()) + seconds)
@@ -79,6 +84,11 @@ class Intercom(Helpdesk):
             case "GET", "articles" | "internal_articles" as kind, number:
                 article = getattr(self, kind).get(int(number))
                 return Reply(article) if article else self.error(404, "not_found")
+            case "GET", "macros":
+                start = int(query.get("starting_after", 0))
+                end, macros = start + self.page_size, [*self.macros.values()]
+                after = {"starting_after": str(end)} if macros[end:] else None
+                return Reply({"type": "list", "data": macros[start:end], "pages": {"next": after}})
             case "GET", "conversations", "deleted":
                 gone = [
                     {"type": "conversation", "id": str(case.id), "deleted_at": case.updated}

@@ -56,6 +56,16 @@ class Zendesk(Helpdesk):
             **fields,
         }
 
+    def macro(self, number, title, html, *, personal=False):
+        html = html.replace("NAME", "{{ticket.requester.first_name}}")
+        self.macros[number] = {
+            "id": number,
+            "title": title,
+            "active": True,
+            "restriction": {"type": "User", "id": AGENT} if personal else None,
+            "actions": [{"field": "comment_value_html", "value": html}],
+        }
+
     def touch(self, number, **changes):
         super().touch(number, **changes)
         self.stream.append(self._fields(self.tickets[number]))
@@ -80,6 +90,8 @@ class Zendesk(Helpdesk):
             if "per_page" in query:
                 return Reply({"articles": seen[:1], "count": len(seen), "next_page": None})
             return self._page("articles", seen, path, query)
+        if path == "/api/v2/macros":
+            return self._page("macros", [*self.macros.values()], path, query)
         if path == "/api/v2/brands":
             return self._page("brands", self.brands, path, query)
         if path == "/api/v2/users/me":
