@@ -49,7 +49,7 @@ class _Part:
 
     evidence: Evidence
     source: Hit | None = None  # if it is answered
-    excerpt: Excerpt = field(default_factory=Excerpt)  # without passages, the link alone is given
+    excerpt: Excerpt = field(default_factory=Excerpt)  # without passages, only the link is given
     is_sure: bool = False
     withheld: str = ""  # why there is a best guess, and still no answer
 
@@ -137,13 +137,12 @@ def _part(knowledge: Knowledge, question: Question, found: Evidence, settings: S
         return _Part(found, withheld=quoted.objection)
     if not (quoted.passages or is_sent):
         quoted = Excerpt(passages_in(hit, hit.text))
-    if not (quoted.passages or (question.reply and hit.url)):
+    if question.reply and not (quoted.passages or hit.url):
         return _Part(found, withheld=_UNSURE)
-    # A draft is sure only if its part is clear too, and the answer beside a draft says the same.
-    least = _SURE_DRAFT if is_sent or question.with_draft else 0
-    is_near_miss = least and found.asked.names_something_unknown
-    is_clear = found.confidence >= from_chance(least / max(quoted.chance, 0.01))
-    is_clear = is_clear and not (quoted.objection or tried or is_near_miss)
+    is_clear = bool(quoted.passages) and not (quoted.objection or tried)
+    if is_clear and (is_sent or question.with_draft):  # the answer beside a draft says the same
+        least = from_chance(_SURE_DRAFT / max(quoted.chance, 0.01))
+        is_clear = found.confidence >= least and not found.asked.names_something_unknown
     return _Part(found, hit, quoted, is_clear and is_sure(found.confidence, settings))
 
 

@@ -12,15 +12,8 @@ from caselore import Caselore
 from caselore.core.records import Turn
 
 DEMO = Path(__file__).parents[2] / "datasets" / "demo"
-FITTED = (
-    "thunderbird-help",
-    "plausible-help",
-    "doc2dial",
-    "techqa-notes",
-    "cnil-faq-fr",
-    "demo",
-)
-NEVER_FITTED = ("zulip-help",)
+FITTED = ("thunderbird-help", "plausible-help", "doc2dial", "techqa-notes", "demo")
+NEVER_FITTED = ("zulip-help", "cnil-faq-fr")
 GRADED = 60  # tickets of a help centre that are graded blind, and so are never fitted on
 
 
