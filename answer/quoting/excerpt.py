@@ -208,7 +208,6 @@ def _with_caveats(reading: Reading, chosen: list[Passage]) -> list[Passage]:
     """The passages cut to what answers, with the warnings and conditions that apply to them."""
     kept = {passage: reading.answering(passage) for passage in chosen}
     has_steps = any(passage.steps for passage in chosen)
-    may_lack_it = has_steps or len(reading.customer.text.split()) <= _SHORT
     for passage in reading.passages:
         if passage.heading and not any(
             p.section == passage.section or p.hit.section.startswith(f"{passage.hit.section} > ")
@@ -222,7 +221,7 @@ def _with_caveats(reading: Reading, chosen: list[Passage]) -> list[Passage]:
             line
             for line in passage.lines
             if line in kept.get(passage, ())
-            or (line.kind == "text" and may_lack_it and wording.CONDITION.search(line.text))
+            or (line.kind == "text" and wording.CONDITION.search(line.text))
             or (line.kind == "text" and has_steps and wording.WARNING.search(line.text))
         ]:
             kept[passage] = lines

@@ -78,7 +78,8 @@ ASKS_WHO_MAY = re.compile(
 _PICTURE = r"(?:screen ?shot|image|picture|figure|illustration|animation|gif|video)s?"
 _ELSEWHERE = r"(?:above|below)\b(?! (?:the|your|an?|my|it|\d))"
 _ASIDE = re.compile(
-    rf"(?i) ?\((?=see |[^()]*(?:{_ELSEWHERE}|the {_PICTURE}))[^()]*\)|,? as {_ELSEWHERE}"
+    rf"(?i) ?\((?=see |read more|[^()]*(?:{_ELSEWHERE}|the {_PICTURE}))[^()]*\)"
+    rf"|,? (?:as (?:shown )?|shown ){_ELSEWHERE}"
     rf"|,? (?:as|like) (?:shown|seen|pictured|described|(?:in the|this|the) {_PICTURE}(?: shows)?)"
     rf"(?: (?:in|on) the(?: \w+)? {_PICTURE})?(?: {_ELSEWHERE})?(?=[.:,]|$)"
     rf"|, [^,.]{{1,60}} (?:methods?|sections?) {_ELSEWHERE}(?=\.)"

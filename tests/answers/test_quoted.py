@@ -203,6 +203,19 @@ def test_steps_come_with_the_condition_that_the_article_states(home, kb, questio
     assert answer.endswith("3. Confirm. [2]")
 
 
+def test_a_long_ticket_is_told_which_plan_a_feature_needs(home, kb):
+    article = (
+        "# Nightly exports\n\nThis needs the Business plan.\n\n"
+        "## What it is\n\nEvery card is sent to your own storage bucket each night."
+    )
+    story = "We have used the boards for years, and our data team likes the weekly totals. " * 2
+
+    answer = ask_of(home, kb, {"a.md": article}, f"{story}Can cards go to our bucket nightly?")
+
+    assert "storage bucket" in answer
+    assert "Business plan" in answer
+
+
 def test_the_sentence_that_answers_beats_one_that_resembles_the_question(home, kb):
     article = (
         "# Albums\n\nHappily there is no limit. Covers are cropped to a square when you save. "
