@@ -15,10 +15,13 @@ from caselore.retrieval.analyser import analyse
 from caselore.retrieval.knowledge import Knowledge
 
 _TITLE = re.compile(r"(?i)(?:mrs?|ms|mx|miss|dr|prof|herr|frau|mme|m|sra?|sig)\b")
+_NAME = r"(?:[A-ZÀ-Þ][a-zß-ÿ'’-]{1,20} ?){1,3}"
 # A signature with no sign-off above it: a line of its own, or the message's last words.
 _BARE_NAME = re.compile(
-    r"(?:(?<=\n\n)|(?<=[.!?]\s))((?:[A-ZÀ-Þ][a-zß-ÿ'’-]{1,20} ?){1,3})(?=\s*\Z|\n\n)"
+    rf"(?:(?<=\n\n)|(?<=[.!?]\s))({_NAME})(?=\s*\Z|\n\n)|(?<=\n\n)({_NAME})(?=\n)"
 )
+_SENDER = re.compile(rf"({_NAME}) ?<[^<>@\s]+@")
+_NAMES_A_PERSON = re.compile(r"(?i)name|holder|contact|requester|owner")
 _FIRST_NAME = re.compile(r"[^\W\d_]{2,30}(?:[-'’][^\W\d_]{1,30})*")
 
 
@@ -48,8 +51,15 @@ def brief(knowledge: Knowledge, question: Question, settings: Settings) -> Brief
     said = [ticket, *(turn.text for turn in (*question.thread, *question.history))]
     signers = [name for text in said for name in find_signers(text)]
     # "Dear Acme" greets the product, whose name the model needs.
-    others = [n for text in said for n in find_names(text) if not _is_known(n, knowledge)]
-    bare = [n for text in said for n in _BARE_NAME.findall(text) if _is_unknown(n, knowledge)]
+    others = [
+        name
+        for text in (*said, question.draft)
+        for name in (*find_names(text), *_SENDER.findall(text))
+        if not _is_known(name, knowledge)
+    ]
+    bare = ["".join(groups) for text in said for groups in _BARE_NAME.findall(text)]
+    bare += [value for key, value in question.facts.items() if _NAMES_A_PERSON.search(key)]
+    bare = [name for name in bare if name.strip() and _is_unknown(name, knowledge)]
     names = [*filter(None, [question.customer_name, question.account]), *signers, *others, *bare]
     redactor = Redactor(settings.redaction)
 
@@ -64,6 +74,7 @@ def brief(knowledge: Knowledge, question: Question, settings: Settings) -> Brief
 
     newest = re.sub(r"(?m)^>.*", "", INTRODUCTION.split(ticket, maxsplit=1)[0]).strip()
     signed = [name for name in find_signers(newest) if not _is_known(name, knowledge)]
+    greeted = find_names(question.draft.strip().partition("\n")[0])[-1:]
     return Briefing(
         message=as_told(ticket),
         thread=turns(question.thread),
@@ -73,14 +84,15 @@ def brief(knowledge: Knowledge, question: Question, settings: Settings) -> Brief
         guidance=settings.answer.guidance.strip(),
         instruction=masked(question.instruction),
         draft=masked(question.draft),
-        first_name=first_name(question.customer_name or next(iter(signed), "")),
+        first_name=first_name(next(filter(None, (*greeted, question.customer_name, *signed)), "")),
     )
 
 
 def first_name(name: str) -> str:
     """Of "Annika Berg" or "Berg, Annika", "Annika". Of an address or "Dr Berg", nothing."""
     given = name.partition(", ")[2] or name
-    first = next(iter(given.split()), "")
+    words = given.split() or [""]
+    first = words[1] if len(words) > 2 and _TITLE.fullmatch(words[0].rstrip(".")) else words[0]
     if _TITLE.fullmatch(first.rstrip(".")) or not _FIRST_NAME.fullmatch(first):
         return ""
     return first.title() if first.islower() or (first.isupper() and len(first) > 2) else first

@@ -30,7 +30,7 @@ _REASONS = {
 }
 _INTERNAL_ONLY = Notice(
     "no_public_source",
-    "Nothing public covers this, so no reply can be drafted. Internal sources do.",
+    "Only internal sources cover this, and a draft cannot use them.",
 )
 
 
@@ -57,7 +57,9 @@ class Renderer:
             return self._declined("choose", for_customer) if is_withheld else answer
         unwritten: Disposition = "not_covered" if self.choice.requests else "no_reply"
         answer = self._declined(verdict.writing.disposition if verdict else unwritten, for_customer)
-        if for_customer and answer.holding_reply and verdict and verdict.is_sure:
+        # With no rep to read it first, a holding reply is always our own.
+        is_for_rep = not self.retrieval.question.scope.public_only
+        if is_for_rep and answer.holding_reply and verdict and verdict.is_sure:
             body = _laid_out(verdict.writing.statements)
             return replace(answer, holding_reply=self._as_mail(body, ()))
         return answer
@@ -147,7 +149,9 @@ class Renderer:
         )
 
     def _as_mail(self, body: str, cited: Sequence[Hit]) -> str:
-        told = f"{body}\n{self.briefing.message}" if len(body.split()) < 12 else body
+        # A short body is in the ticket's language, unless the rep has asked for another.
+        is_telling = len(body.split()) >= 12 or self.briefing.instruction
+        told = body if is_telling else f"{body}\n{self.briefing.message}"
         phrases = phrases_for(told, self.settings, self.briefing.first_name)
         if len({str(hit.metadata.get("version")) for hit in cited}) > 1:
             cited = [replace(hit, title=title_of(hit)) for hit in cited]

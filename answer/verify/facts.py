@@ -36,7 +36,9 @@ _ACTION = re.compile(
     rf"|(?:i|we)(?:['’]ll| will){_ADVERB} (?:issue|process|give you) (?:an?|the|your) (?:\w+ )?"
     r"(?:refund|credit|discount)"
     rf"|^your \w+(?: \w+)? ha(?:s|ve){_ADVERB} been (?:refunded|credited|processed|issued|unlocked"
-    r"|cancel+ed|deleted|erased|reset|restored|extended|escalated))\b"
+    r"|cancel+ed|deleted|erased|reset|restored|extended|escalated)"
+    r"|^(?:your|the|an?) (?:\w+ )?(?:refund|money|charge|payment|credit) (?:is|are) "
+    r"(?:now |already )?(?:on (?:its|the) way|being (?:refunded|returned|reversed)))\b"
 )
 _SAME_LANGUAGE = 0.6  # of a reply's terms, found in one source
 _SAME_SUBJECT = 0.5  # of a claim's terms; a sentence with this many is the one that it restates

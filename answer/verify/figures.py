@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from caselore.answer.verify.parse import CELL_BREAK
-from caselore.answer.verify.polarity import content_terms
+from caselore.answer.verify.polarity import content_terms, is_negated
 from caselore.answer.verify.quantities import amounts_in
 
 _CLAUSE_END = re.compile(r"(?i)[;,](?!\d)|\b(?:and|or|but|while|whereas|versus|compared)\b")
@@ -117,4 +117,5 @@ def _amounts(text: str) -> frozenset[tuple[str, str]]:
 def _label(text: str, *, amounts: bool = True) -> frozenset[str]:
     """The terms that may name a thing. Without `amounts`, prices are not among them."""
     text = text if amounts else re.sub(r"[$€£¥]\s?\d[\d.,]*", " ", text)
-    return frozenset(_SAME_TERM.get(term, term) for term in content_terms(text) - _GENERIC)
+    terms = {_SAME_TERM.get(term, term) for term in content_terms(text) - _GENERIC}
+    return frozenset(terms | {"not"} if is_negated(text) and not amounts else terms)

@@ -23,6 +23,7 @@ _ACTED_ON = re.compile(
     r"|(?:go|navigate) to|turn (?:on|off)|enable|disable|under)(?: on)?(?: the| your)? "
     rf"(?:[\"“']([^\"”\n]{{2,80}}?)[\"”'](?!\w)|({_CAPITALISED}))"
 )
+_THEN = re.compile(rf"(?:,| and) then (?:on )?(?:the )?({_CAPITALISED})")
 _OWNER = re.compile(r"^\w+['’]s(?: |$)")  # as in "open Acme's Settings"
 
 
@@ -61,8 +62,10 @@ def without_literals(text: str) -> str:
 def labels_in(text: str) -> list[str]:
     """The menus, buttons and settings that a sentence tells its reader to use."""
     found = (*_IN_A_PATH.findall(text), *_ACTED_ON.findall(text))
-    labels = (_OWNER.sub("", first or second) for first, second in found)
-    return list(dict.fromkeys(filter(None, labels)))
+    labels = [first or second for first, second in found]
+    if labels:  # "tap Account, then Invoices"
+        labels += _THEN.findall(text)
+    return list(dict.fromkeys(filter(None, (_OWNER.sub("", label) for label in labels))))
 
 
 def squeezed(text: str) -> str:

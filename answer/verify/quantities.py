@@ -131,7 +131,8 @@ def _unit_at(tokens: list[str], place: int, units: dict[str, str]) -> tuple[str,
         return "working day", place + 2
     # One word may come between, as in "2 free months", but not "5 within hours".
     is_adjective = first.isalpha() and first not in {*units, *_CLAUSE_END, *_PREPOSITIONS}
-    if second in units and (first in _BEFORE_UNIT or (is_adjective and second.endswith("s"))):
+    is_english_plural = second.endswith("s") and second[:-1] in _PERIODS
+    if second in units and (first in _BEFORE_UNIT or (is_adjective and is_english_plural)):
         return units[second], place + 2
     if first + second in units and second:  # two characters of Chinese or Japanese
         return units[first + second], place + 2

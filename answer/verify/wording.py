@@ -1,7 +1,7 @@
 """Doubts that come from comparing words: a claim, a "not", a condition or a step out of place.
 
-A good paraphrase can raise one, so the language model's review may clear it. They read only a reply
-in its sources' language, and those about "not" and conditions read only English.
+A good paraphrase can raise most, so the language model's review may clear those. They read only a
+reply in its sources' language, and those about "not" and conditions read only English.
 """
 
 from collections.abc import Iterator, Sequence
@@ -38,7 +38,9 @@ def doubts(statements: Sequence[Statement], grounds: Grounds) -> Iterator[Fault]
         context = [*(earlier.text for earlier in statements[:place][::-1][:2]), grounds.ticket.text]
         figures = [figure for source in cited for figure in source.figures]
         if number := misplaced_number(claim, context, figures):
-            yield Fault(place, f'the source gives "{number}" for something else', is_proven=False)
+            # It is proven if the statement itself names the other thing.
+            is_proven = misplaced_number(claim, (), figures) is not None
+            yield Fault(place, f'the source gives "{number}" for something else', is_proven)
         elif problem := _unknown(claim, known) or _changed(statement, cited, reply, grounds.ticket):
             yield Fault(place, problem, is_proven=False)
     if step := _skipped_step(statements, grounds.sources, content_terms(reply)):

@@ -22,7 +22,7 @@ _CLOSER = (
     r"(?: (?:again|a lot|so much|very much|in advance|(?:and|&) regards))*"
     r"|(?:mit )?(?:(?:freundliche|beste|viele|liebe|herzliche|schöne)[nm]? )?"
     r"gr(?:ü|ue|u)(?:ß|ss)e?n?"
-    r"|all the best|take care|(?:br|kr|vg|lg)(?=,(?!\S))|rgds|cdlt|mfg"
+    r"|all the best|take care|(?:br|kr|vg|lg)(?=,(?!\S))|rgds|thx|thanx|tnx|cdlt|mfg"
     r"|(?:vielen dank|danke)(?: im voraus)?"
     r"|(?:bien |très )?cordialement|bien à vous|bonne journée|merci(?: d['’]avance| beaucoup)?"
     r"|(?:meilleures |sincères )?salutations(?: distinguées)?"

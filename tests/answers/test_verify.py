@@ -62,7 +62,9 @@ def test_a_faithful_sentence_or_a_courtesy_passes(claim):
         "A link works for 30 days [2].",
         "Open Settings > Printers and select Resume Printing [1].",
         "Open Settings > Devices and select Factory Reset [1].",
+        "Open Settings, then Billing Centre [1].",
         "I have refunded the printer.",
+        "Your money is on its way back to you.",
         "Your refund has been processed.",
         "Sorry, I cannot find your order, so we will credit $500.",
         "Write to [EMAIL] to start a return [1].",
@@ -92,6 +94,14 @@ def test_a_word_may_stand_between_a_number_and_its_unit():
 
     assert not faults("You get 2 months free with a yearly plan.", source)
     assert faults("You get 2 free weeks with a yearly plan.", source)
+
+
+def test_no_review_can_clear_a_number_that_the_source_gives_for_another_case():
+    source = "You pay an excess of €150 if the bike was locked, and €600 if it was not locked."
+
+    assert not faults("The excess is €600 if the bike was not locked.", source)
+    assert faults("The excess is €600 if the bike was locked.", source)[0].is_proven
+    assert faults("The Pro plan is $5 a month [2].")[0].is_proven
 
 
 def test_the_team_can_vouch_for_a_fact_and_the_customer_cannot():

@@ -435,6 +435,7 @@ def test_a_bare_signature_is_not_sent_but_the_products_words_are(demo_home, endi
         ("Berg, Annika", None, "Hello Annika,"),
         ("annika berg", "Hi {name}!", "Hi Annika!"),
         ("Dr Berg", "Hi {name}!", "Hi!"),
+        ("Dr. Annika Berg", None, "Hello Annika,"),
         ("ab@example.com", None, "Hello,"),
     ],
 )
@@ -443,6 +444,39 @@ def test_the_greeting_takes_a_first_name_and_nothing_else(demo_home, name, greet
     draft, _ = drafted(demo_home, settings=settings, ask={"customer_name": name})
 
     assert draft.answer.splitlines()[0] == line
+
+
+@pytest.mark.parametrize(
+    ("ending", "told"),
+    [
+        ("\n\nOona Berg\nSent from my Pixel", {"subject": "Oona Berg: pausing"}),
+        (" thx, Oona", {}),
+        ("\n\nOn Monday, Oona Berg <ob@example.com> wrote:\n> hello?", {}),
+        ("", {"facts": {"account_holder": "Oona Berg"}}),
+    ],
+)
+def test_a_name_is_not_sent_wherever_it_is_given(demo_home, ending, told):
+    _, llm = drafted(demo_home, PAUSE + ending, ask=told)
+
+    assert not any("Oona" in prompt or "Berg" in prompt for _, prompt in llm.calls)
+
+
+def test_a_rewritten_draft_greets_whom_the_rep_greeted_in_its_new_language(demo_home):
+    told = {"draft": f"Hi Oona,\n\n{PRICE}", "instruction": "in Spanish"}
+    reply = "ANSWER\nUna pausa de la suscripción cuesta £5.00 al mes. [1]"
+
+    draft, llm = drafted(demo_home, ask=told, write=reply)
+
+    assert draft.answer.startswith("Hola Oona:") and draft.certainty == "sure"
+    assert not any("Oona" in prompt for _, prompt in llm.calls)
+
+
+def test_a_public_key_gets_our_own_holding_reply(demo_home):
+    reply = "ESCALATE\nWir haben den Betrag bereits erstattet."
+
+    draft, _ = drafted(demo_home, ask={"public_only": True}, write=reply)
+
+    assert draft.holding_reply.endswith("This needs someone on our team to look at it.")
 
 
 def test_guidance_subject_thread_and_facts_reach_the_writing_and_its_review(demo_home):
