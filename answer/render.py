@@ -17,6 +17,8 @@ from caselore.answer.verify.verdict import Verdict
 from caselore.core.records import Answer, Disposition, Hit, Notice, Request, Sentence
 from caselore.core.settings.answering import AnswerSettings
 
+NOT_COVERED = "The language model found nothing in the knowledge that answers this."
+
 _UNSUPPORTED = " [not supported by the sources]"
 _ALTERNATIVES = 4
 _NEAREST = 3
@@ -25,7 +27,7 @@ _REASONS = {
     "clarify": "The customer must say more before this can be answered.",
     "escalate": "This needs someone to act, and no article can do that.",
     "choose": "No answer could be found that is sure enough.",
-    "not_covered": "The language model found nothing in the knowledge that answers this.",
+    "not_covered": NOT_COVERED,
     "no_reply": "This message needs no reply.",
 }
 _INTERNAL_ONLY = Notice(

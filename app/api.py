@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from caselore.erasure.people import ErasableMemories
     from caselore.eval.gaps import Gaps
     from caselore.eval.llm_check.grade import LlmCheck
+    from caselore.eval.missing_article import ArticleDraft
     from caselore.eval.report.store import ReportSummary
     from caselore.eval.results import Evaluation
     from caselore.eval.tune import Tuning
@@ -584,11 +585,25 @@ class Caselore:
 
         return check_llm(self._configured.settings, progress)
 
-    def gaps(self, *, limit: int = 20, progress: Progress = no_progress) -> "Gaps":
+    def gaps(
+        self, *, limit: int = 20, use_llm: bool = True, progress: Progress = no_progress
+    ) -> "Gaps":
         """Topics that no article covers, articles that reps vote down, and near-duplicates."""
         from caselore.pipelines.evaluate import gaps
 
-        return gaps(self._context, limit=limit, progress=progress)
+        return gaps(self._context, limit=limit, progress=progress, use_llm=use_llm)
+
+    def dismiss_gap(self, ids: Sequence[str]) -> None:
+        """Take an entry off the lists of gaps for good, by its `ids`."""
+        from caselore.pipelines.evaluate import dismiss_gap
+
+        dismiss_gap(self._context, [ids] if isinstance(ids, str) else ids)
+
+    def draft_article(self, ids: Sequence[str]) -> "ArticleDraft":
+        """Have the model draft an entry's missing article from the solved tickets in its `ids`."""
+        from caselore.pipelines.evaluate import draft_article
+
+        return draft_article(self._context, [ids] if isinstance(ids, str) else ids)
 
     def reports(self) -> "list[ReportSummary]":
         """The stored quality reports, newest first."""

@@ -3,8 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from itertools import chain, zip_longest
 from typing import Literal
 
 import numpy as np
@@ -21,10 +23,11 @@ from caselore.eval.duplicates import Duplicate, near_duplicates
 from caselore.eval.labels.mine import logged_questions, with_histories
 from caselore.eval.needs import DOUBTFUL, Checker, GapKind, Need, Origin, changed_since, was_served
 from caselore.eval.results import Record
-from caselore.eval.wording import excerpt
+from caselore.eval.wording import counted, excerpt
 from caselore.learning.matching import Lessons
-from caselore.learning.rulings import Rulings
+from caselore.learning.rulings import Rulings, key_of
 from caselore.learning.tickets import PastTicket, past_tickets
+from caselore.models.meter import Meter
 from caselore.models.similarity import similarity_scale
 from caselore.retrieval.analyser import analyse
 from caselore.retrieval.catalogue import Catalogue, Reference, catalogue_of, is_article
@@ -33,9 +36,14 @@ from caselore.retrieval.query import Redact
 from caselore.retrieval.snapshot import Snapshot
 from caselore.state.query_log import LogEntry
 
-Action = Literal["write", "teach", "mend"]
+Action = Literal["write", "teach", "mend", "check"]
 
-_ACTIONS: dict[GapKind, Action] = {"no_article": "write", "not_found": "teach", "unhelpful": "mend"}
+_ACTIONS: dict[GapKind, Action] = {
+    "no_article": "write",
+    "not_found": "teach",
+    "unhelpful": "mend",
+    "undecided": "check",
+}
 _NEWEST = 1000  # of each kind of ticket and question
 _LEAST_VOTES = 2
 _SAME_TOPIC = 0.8
@@ -44,6 +52,8 @@ _WITHOUT_RESOLUTION = 0.05  # a bare question has less to share with the others 
 _SAME_DEAD_LINK = 0.3
 _EXAMPLES = 5
 _KEYWORDS = 4
+_MOST_IDS = 200
+_MOST_CHECKED, _AT_ONCE = 40, 4  # questions, by the language model
 
 
 @dataclass(frozen=True)
@@ -91,6 +101,7 @@ class Topic:
     nearest: Reference | None  # the article to teach or to mend; else only the closest one
     resolutions: list[Resolution]
     lessons: list[Suggestion]
+    ids: list[str]  # of its tickets and answers, to dismiss it or draft its article by
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,9 +119,17 @@ class Gaps(Record):
     topics: list[Topic]  # no article exists
     not_found: list[Topic]  # one for each article that exists and was not found
     unhelpful: list[Topic]  # one for each article that was found and did not help
+    undecided: list[Topic]  # there was no good answer, and nothing shows why
     voted_down: list[VotedDown]
     duplicates: list[Duplicate]
     notes: list[str]
+
+    def entry(self, id: str) -> Topic:
+        """The entry that holds this ticket or answer."""
+        for topic in (*self.topics, *self.not_found, *self.unhelpful, *self.undecided):
+            if id in topic.ids:
+                return topic
+        raise NotFoundError(f"No entry has the id {id!r}; see `caselore gaps`.")
 
     def lessons_for(self, doc_ids: Sequence[str]) -> list[Suggestion]:
         """The lessons that would get these articles found."""
@@ -131,23 +150,40 @@ def find_gaps(
     *,
     limit: int,
     progress: Progress,
+    meter: Meter | None = None,
 ) -> Gaps:
+    """With a meter, the language model checks the first entries of each list."""
     catalogue, ruled = catalogue_of(knowledge), Rulings(home)
     entries = ruled.entries(logged_questions(home, settings))
     tickets = ruled.tickets(past_tickets(knowledge, catalogue))
-    checker = Checker(knowledge, catalogue, settings, redact, lessons)
+    checker = Checker(knowledge, catalogue, settings, redact, lessons, ruled.wrong)
     needs, notes = _check(checker, tickets, entries, settings, progress)
-    missing, others = _sort_out(needs, knowledge.snapshot)
-    disliked = voted_down([entry for entry in entries if not entry.outsider], catalogue)
-    describe = partial(_topic, snapshot=knowledge.snapshot, catalogue=catalogue)
-    topics = [describe("no_article", members) for members in missing]
-    not_found = [describe("not_found", members) for members in _by_article(others, "not_found")]
-    unhelpful = [describe("unhelpful", members) for members in _by_article(others, "unhelpful")]
+    dismissed = {
+        need.id for need in needs if ruled.dismissed and key_of(need.text) in ruled.dismissed
+    }
+    groups = _entries(needs, knowledge.snapshot, dismissed)
+    if meter:
+        needs, unchecked = _with_verdicts(
+            needs, groups, partial(checker.by_model, meter=meter), progress
+        )
+        notes += [f"The language model did not check {counted(unchecked, 'question')}."] * bool(
+            unchecked
+        )
+        groups = _entries(needs, knowledge.snapshot, dismissed)
+    votes = (e for e in entries if not (e.outsider or e.id in dismissed))
+    disliked = voted_down(
+        [e for e in votes if ruled.wrong.get(e.id) not in ("article", "not_covered")], catalogue
+    )
+    topics, not_found, unhelpful, undecided = (
+        [_topic(kind, members, knowledge.snapshot, catalogue) for members in groups[kind]]
+        for kind in _ACTIONS
+    )
     duplicates = near_duplicates(knowledge, catalogue)
     lists = {
         "topics": len(topics),
         "articles to teach": len(not_found),
         "articles to mend": len(unhelpful),
+        "questions to look into": len(undecided),
         "articles with votes against them": len(disliked),
         "pairs": len(duplicates),
     }
@@ -161,6 +197,7 @@ def find_gaps(
         topics=topics[:limit],
         not_found=not_found[:limit],
         unhelpful=unhelpful[:limit],
+        undecided=undecided[:limit],
         voted_down=disliked[:limit],
         duplicates=duplicates[:limit],
         notes=notes,
@@ -200,39 +237,83 @@ def _check(
     return needs, notes
 
 
-def _sort_out(needs: Sequence[Need], snapshot: Snapshot) -> tuple[list[list[Need]], list[Need]]:
-    """The topics that lack an article, the most frequent first, and all the other needs.
+def _entries(
+    needs: Sequence[Need], snapshot: Snapshot, dismissed: set[str]
+) -> dict[GapKind, list[list[Need]]]:
+    """The needs of each list's entries. The most frequent entry is first, as is its typical need.
 
-    A question that seems to lack one does not, if one article covers half of its topic.
+    A question that seems to lack an article is in doubt if one article covers half of its topic.
     """
+    lists: dict[GapKind, list[list[Need]]] = {kind: [] for kind in _ACTIONS}
     if not needs:
-        return [], []
-    similarity, missing = _similarities(needs, snapshot), []
-    others = [need for need in needs if need.gap != "no_article"]
+        return lists
+    # One unexplained vote does not say that the article was the right one.
+    votes = Counter(need.article for need in needs if need.gap == "unhelpful")
+    needs = [
+        replace(need, gap="undecided", article=None)
+        if need.gap == "unhelpful" and not need.is_checked and votes[need.article] < _LEAST_VOTES
+        else need
+        for need in needs
+    ]
+    similarity = _similarities(needs, snapshot)
     for cluster in _clusters(similarity):
-        places = [place for place in cluster if needs[place].gap == "no_article"]
+        places = [place for place in cluster if needs[place].gap in ("no_article", "undecided")]
         typical = np.argsort(-similarity[np.ix_(places, places)].sum(axis=1), kind="stable")
         members = [needs[places[n]] for n in typical]
+        if not members or dismissed.intersection(need.id for need in members):
+            continue
         # An article that reps vote down vouches for nothing.
         vouching = (needs[place] for place in cluster if needs[place].gap != "unhelpful")
-        covering = Counter(need.article for need in vouching if need.article).most_common(1)
-        if covering and 2 * covering[0][1] >= len(cluster):
-            others += [_with_article(need, covering[0][0]) for need in members]
-        elif 2 * len(members) >= len(cluster) and not _is_stray(members):
-            missing.append(members)
+        covering = Counter(need.article for need in vouching if need.article)
+        is_covered = 2 * max(covering.values(), default=0) >= len(cluster)
+        is_covered |= 2 * len(members) < len(cluster)
+        missing = [n for n in members if n.gap == "no_article" and (n.is_checked or not is_covered)]
+        if missing and not _is_stray(missing):
+            lists["no_article"].append(missing if is_covered else members)
+        elif members := [need for need in members if need.origin != "ticket" or not is_covered]:
+            lists["undecided"] += [] if _is_stray(members) else [members]
     # Between equals, first the topic whose replies still point to an article that has gone.
-    missing.sort(
-        key=lambda of: (len(of), sum(bool(n.dead_links) for n in of), max(n.date for n in of)),
-        reverse=True,
-    )
-    return missing, others
+    for kind in ("no_article", "undecided"):
+        lists[kind].sort(
+            key=lambda of: (len(of), sum(bool(n.dead_links) for n in of), max(n.date for n in of)),
+            reverse=True,
+        )
+    kept = [need for need in needs if need.id not in dismissed]
+    lists["not_found"] = _by_article(kept, "not_found")
+    lists["unhelpful"] = _by_article(kept, "unhelpful")
+    return lists
 
 
-def _with_article(need: Need, article: str) -> Need:
-    """The need, marked as covered by the article that answers others of its topic."""
-    if need.origin == "voted_down" and need.rejected == article:
-        return replace(need, gap="unhelpful", article=article)
-    return need.covered_by(article)
+def _with_verdicts(
+    needs: Sequence[Need],
+    lists: dict[GapKind, list[list[Need]]],
+    check: Callable[[Need], Need | None],
+    progress: Progress,
+) -> tuple[list[Need], int]:
+    """The needs once the model has checked the entries, and how many it did not get to.
+
+    It checks each question that would be taught, and a topic by its most typical question.
+    """
+    topics = [members for kind in ("no_article", "undecided") for members in lists[kind]]
+    taught = [[need] for members in lists["not_found"] for need in members[:_EXAMPLES]]
+    in_turn = filter(None, chain.from_iterable(zip_longest(topics, taught)))
+    waiting = [members for members in in_turn if not any(need.is_checked for need in members)]
+    checked, by_id = 0, {need.id: need for need in needs}
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        for start in range(0, min(len(waiting), _MOST_CHECKED), _AT_ONCE):
+            batch = waiting[start : start + _AT_ONCE]
+            verdicts = list(pool.map(check, [members[0] for members in batch]))
+            for members, verdict in zip(batch, verdicts, strict=True):
+                if verdict:
+                    rest = "no_article" if verdict.gap == "no_article" else "undecided"
+                    by_id |= {need.id: replace(need, gap=rest) for need in members[1:]}
+                    by_id[verdict.id], checked = verdict, checked + 1
+            progress(
+                "Checking with the model", start + len(batch), min(len(waiting), _MOST_CHECKED)
+            )
+            if not any(verdicts):  # it is down, or the day's tokens are spent
+                break
+    return list(by_id.values()), len(waiting) - checked
 
 
 def _is_stray(members: Sequence[Need]) -> bool:
@@ -240,7 +321,7 @@ def _is_stray(members: Sequence[Need]) -> bool:
     return (
         len(members) == 1
         and members[0].origin in ("ticket", "guessed")
-        and not members[0].resolution
+        and not (members[0].resolution or members[0].is_checked)
     )
 
 
@@ -296,6 +377,7 @@ def _topic(
             for need in distinct[:_EXAMPLES]
             if kind == "not_found" and need.article
         ],
+        ids=[need.id for need in members[:_MOST_IDS]],
     )
 
 

@@ -1,20 +1,27 @@
-"""Checking past tickets and logged questions against today's articles, one at a time."""
+"""Checking past tickets and logged questions against today's articles, one at a time.
+
+The ranking alone cannot tell a missing article from one that it failed to find. So a gap needs
+evidence: a rep's word, a ticket's resolution, or a language model that has read the articles.
+"""
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from caselore.answer.ask import answer_question
 from caselore.answer.question import Question, overlap, term_weights
 from caselore.answer.ranking.confidence import from_chance, is_sure
 from caselore.answer.ranking.evidence import Evidence, gather
-from caselore.answer.ranking.rank import shares
-from caselore.core.records import Turn
+from caselore.answer.render import NOT_COVERED
+from caselore.core.records import Answer, Turn, Wrong
 from caselore.core.settings import Settings
 from caselore.core.vectors import Floats
 from caselore.eval.bench import ARTICLES
-from caselore.learning.matching import Lessons
+from caselore.learning.matching import NO_LESSONS, Lessons
 from caselore.learning.tickets import PastTicket
+from caselore.models.meter import Meter
 from caselore.retrieval.analyser import analyse
 from caselore.retrieval.catalogue import Catalogue, is_article
 from caselore.retrieval.knowledge import Knowledge
@@ -22,21 +29,25 @@ from caselore.retrieval.query import Query, Redact
 from caselore.retrieval.rerank import headed_text
 from caselore.retrieval.search import rank, with_choices
 from caselore.state.query_log import LogEntry
+from caselore.state.references import digest
 
 Origin = Literal["declined", "voted_down", "guessed", "ticket"]
-GapKind = Literal["no_article", "not_found", "unhelpful"]
+GapKind = Literal["no_article", "not_found", "unhelpful", "undecided"]
+_Verdict = tuple[GapKind | None, str | None]  # and the article that answers
 
 LIKELY = from_chance(0.5)  # the confidence from which the first article is probably right
 DOUBTFUL = from_chance(0.25)  # an answer with less counts as a guess, even without a vote
 
-_NEARLY_ON_TOPIC = 0.4
-_STANDS_OUT = 0.55  # the first article's share of the ranking
+_OFF_TOPIC = 0.1
 _LINK = re.compile(r"https?://\S+")
 # An article on a nearby subject resembles the question, but does not say what the rep said.
 _NEUTRAL_OVERLAP = 0.45  # of a resolution's terms; more speaks for the article, less against
 _SAME_REMEDY = 0.6  # with this much of them, the article says what the rep said
 _LOG_ODDS_PER_OVERLAP = 12
 _LOG_ODDS_OF_A_DEAD_LINK = -2.5
+
+# What the model made of a question, by a digest, so that opening the page again costs nothing.
+_verdicts: dict[str, _Verdict] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +67,7 @@ class Need:
     nearest: str | None = None  # the one that is first today
     rejected: str | None = None  # the one that was cited in the answer that was voted down
     is_answered: bool = True  # today
+    is_checked: bool = False  # by a rep or by a model
     resolution: str = ""
     dead_links: frozenset[str] = frozenset()
 
@@ -73,9 +85,10 @@ class Checker:
         settings: Settings,
         redact: Redact,
         lessons: Lessons,
+        wrong: Mapping[str | None, Wrong],
     ) -> None:
         self._knowledge, self._catalogue, self._redact = knowledge, catalogue, redact
-        self._settings, self._lessons = settings, lessons
+        self._settings, self._lessons, self._wrong = settings, lessons, wrong
 
     def question(self, entry: LogEntry, history: tuple[Turn, ...]) -> Need:
         query = Query.prepare(entry.question, self._knowledge.snapshot, self._redact, history)
@@ -99,23 +112,43 @@ class Checker:
         need, today = self._ask_again(need, query)
         is_disliked = entry.answered and entry.helpful is False
         need = replace(need, origin="voted_down", rejected=cited) if is_disliked else need
+        if today.taught.is_uncovered:
+            return replace(need, gap="no_article", is_checked=True)
         if is_disliked and cited and marked in (None, cited):
-            was_found = marked is not None or entry.confidence >= LIKELY
-            is_retaught = need.nearest != cited and _is_taught(today)
-            if was_found and not (is_retaught or changed_since(self._catalogue, cited, entry)):
-                return replace(need, gap="unhelpful", article=cited)
+            is_named = marked is not None or self._wrong.get(entry.id) in ("part", "wording")
+            is_likely = entry.confidence >= LIKELY and entry.id not in self._wrong
+            is_ruled = today.taught.ruled_at and cited not in today.taught.doubted
+            is_met = is_ruled or today.taught.section or (need.nearest != cited and today.lesson)
+            if (is_named or is_likely) and not (
+                is_met or changed_since(self._catalogue, cited, entry)
+            ):
+                return replace(need, gap="unhelpful", article=cited, is_checked=is_named)
         if marked:
-            return need.covered_by(marked)
-        if need.nearest and not (need.is_answered or is_disliked) and _is_narrow_decline(today):
+            return replace(need.covered_by(marked), is_checked=True)
+        if need.nearest and (today.taught.ruled_at or (today.lesson and not is_disliked)):
             return need.covered_by(need.nearest)
-        if need.nearest is None or not (today.confidence >= LIKELY or _is_taught(today)):
-            # A decline that has since become a fair guess is no longer a gap, and proves nothing.
-            is_eased = need.is_answered and not is_disliked and today.confidence >= DOUBTFUL
-            return replace(need, gap=None if is_eased else "no_article")
-        # The runner-up of an answer that was voted down leads only because of that vote.
-        if is_disliked and not (_is_taught(today) or self._is_newer(need.nearest, entry)):
+        if need.nearest is None or self._is_off_topic(today):
             return replace(need, gap="no_article")
-        return need.covered_by(need.nearest)
+        if is_disliked and not self._is_newer(need.nearest, entry):
+            return replace(need, gap="undecided")
+        if today.confidence >= LIKELY:
+            return need.covered_by(need.nearest)
+        # A decline that has since become a fair guess is no longer a gap, and proves nothing.
+        return replace(need, gap=None if today.confidence >= DOUBTFUL else "undecided")
+
+    def by_model(self, need: Need, meter: Meter) -> Need | None:
+        """The need as a language model finds it, by answering it. None if the model failed."""
+        knowledge, settings = self._knowledge, self._settings
+        key = digest(knowledge.snapshot.id, settings.llm.model, need.question)
+        if key not in _verdicts:
+            question = Question(text=need.question, scope=ARTICLES)
+            answer = answer_question(knowledge, question, settings, self._redact, NO_LESSONS, meter)
+            if not (verdict := _verdict_in(answer)):
+                return None
+            _verdicts[key] = verdict
+        gap, article = _verdicts[key]
+        need = replace(need, gap=gap, article=None, is_checked=True)
+        return need.covered_by(article) if article and article in self._catalogue else need
 
     def ticket(self, ticket: PastTicket) -> Need:
         snapshot, resolution = self._knowledge.snapshot, _LINK.sub("", ticket.resolution).strip()
@@ -135,7 +168,9 @@ class Checker:
         if ticket.articles:  # its link has made it a lesson already
             return replace(need, article=ticket.articles[0])
         need, today = self._ask_again(need, Query.prepare(ticket.question, snapshot, self._redact))
-        if need.nearest and _is_taught(today):
+        if today.taught.is_uncovered:
+            return replace(need, gap="no_article", is_checked=True)
+        if need.nearest and today.lesson and today.confidence >= LIKELY:
             return need.covered_by(need.nearest)
         odds = _logit(today.confidence) - _logit(LIKELY if resolution else DOUBTFUL)
         if ticket.dead_links:
@@ -144,7 +179,8 @@ class Checker:
         if resolution:
             odds += _LOG_ODDS_PER_OVERLAP * (max(held.values(), default=0) - _NEUTRAL_OVERLAP)
         if odds < 0:
-            return replace(need, gap="no_article")
+            is_shown = resolution or ticket.dead_links or self._is_off_topic(today)
+            return replace(need, gap="no_article" if is_shown else "undecided")
         if same := [doc_id for doc_id, share in held.items() if share >= _SAME_REMEDY]:
             return need.covered_by(need.nearest if need.nearest in same else same[0])
         return (
@@ -158,6 +194,13 @@ class Checker:
         weakest = min(found, key=lambda evidence: evidence.confidence)
         nearest = weakest.articles[0].hit.doc_id if weakest.articles else None
         return replace(need, nearest=nearest, is_answered=weakest.lead is not None), weakest
+
+    def _is_off_topic(self, evidence: Evidence) -> bool:
+        """Whether nothing comes close, and no document has half of the request's words."""
+        query = evidence.asked.whole
+        terms = term_weights(query, self._knowledge.snapshot.bm25)
+        is_unknown = 2 * sum(not query.is_known(term) for term in terms) >= len(terms)
+        return is_unknown and evidence.confidence < _OFF_TOPIC
 
     def _is_newer(self, doc_id: str, entry: LogEntry) -> bool:
         """Whether the article was written or changed after the question was asked."""
@@ -177,6 +220,17 @@ class Checker:
         return dict(sorted(held.items(), key=lambda item: -item[1]))
 
 
+def _verdict_in(answer: Answer) -> _Verdict | None:
+    if answer.method == "generated":
+        holds = answer.certainty == "sure"
+        return ("not_found", answer.sources[0].doc_id) if holds else ("undecided", None)
+    if answer.notice and answer.notice.message == NOT_COVERED:
+        return "no_article", None
+    if answer.disposition == "no_reply":
+        return None, None
+    return ("undecided", None) if answer.disposition in ("clarify", "escalate") else None
+
+
 def was_served(entry: LogEntry, settings: Settings) -> bool:
     """Whether a rep called the answer helpful, or it was sure and nobody objected."""
     if entry.helpful is None:
@@ -186,16 +240,6 @@ def was_served(entry: LogEntry, settings: Settings) -> bool:
 
 def changed_since(catalogue: Catalogue, doc_id: str, entry: LogEntry) -> bool:
     return (catalogue[doc_id].updated_at or "") > entry.asked_at
-
-
-def _is_narrow_decline(evidence: Evidence) -> bool:
-    """Whether one article stands out, and lacks only the customer's words."""
-    return evidence.confidence >= _NEARLY_ON_TOPIC and shares(evidence.articles)[0] >= _STANDS_OUT
-
-
-def _is_taught(evidence: Evidence) -> bool:
-    """Whether a lesson settles the article, and did not only push another one down."""
-    return evidence.lesson is not None and evidence.confidence > LIKELY
 
 
 def _logit(share: float) -> float:

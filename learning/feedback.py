@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, get_args
 from caselore.core.errors import UsageError
 from caselore.core.records import Wrong
 from caselore.learning.lessons import Teaching
+from caselore.learning.store import names_a_reply
 from caselore.retrieval.articles import named_article
 from caselore.retrieval.knowledge import LiveKnowledge
 from caselore.state.checks import check_choice
@@ -39,6 +40,8 @@ class Feedback:
         """Store a vote on one of the user's answers. An article that was marked stays so."""
         check_choice("wrong", wrong, get_args(Wrong))
         entry = self.log.get(answer_id, user)
+        if doc_id in entry.cited and names_a_reply(doc_id or ""):
+            doc_id = None  # it is no article, and the vote is on it anyway
         if doc_id is not None and not (doc_id in entry.retrieved and not is_document(doc_id)):
             doc_id = named_article(self.live.current(), doc_id, public_only=entry.outsider)
         article = doc_id if doc_id and is_document(doc_id) else entry.right_doc_id

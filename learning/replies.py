@@ -22,7 +22,7 @@ from caselore.core.text.ticket import question_in
 from caselore.learning.macros import Macro, macros_of
 from caselore.learning.matching import similarity_of
 from caselore.learning.reply_text import ReplyText, as_read
-from caselore.learning.store import REPLIES, Reply, Status
+from caselore.learning.store import REPLIES, Reply, Status, names_a_reply
 from caselore.learning.wording import conflict, wording_of
 from caselore.models.similarity import similarity_scale
 from caselore.retrieval.articles import articles_of, named_article
@@ -55,7 +55,7 @@ class Replies:
         entry, knowledge = self._storage.log.get(answer_id, user), self._live.current()
         corrected = entry.right_doc_id and entry.right_doc_id not in entry.cited
         cited = [entry.right_doc_id or ""] if corrected else entry.cited
-        doc_ids = tuple(doc_id for doc_id in cited if not self.named(doc_id))
+        doc_ids = tuple(doc_id for doc_id in cited if not names_a_reply(doc_id))
         if entry.outsider or _obstacle(knowledge, doc_ids):
             raise UsageError(
                 "A reply cannot rest on anything internal. Offer a draft for the customer."
@@ -99,11 +99,11 @@ class Replies:
             id=uuid.uuid4().hex,
             question=ReplyText(knowledge, self._storage.settings).anonymous(question_in(question)),
             text="",
-            doc_ids=tuple(named_article(knowledge, name) for name in doc_ids),
             origin="written",
             offered_by=user,
             offered_at=timestamp(),
         )
+        reply = _resting_on(reply, doc_ids, knowledge)
         self._store.add(replace(reply, **self._approval(reply, text, applies, user, keep)))
         return self._get(reply.id)
 
@@ -113,10 +113,17 @@ class Replies:
         found = self._as_of(self._live.current(), self._store.find(Where(), order=_NEWEST_FIRST))
         return [reply for reply in found if status in (None, reply.status)]
 
-    def preview(self, id: str | None = None, *, text: str | None = None) -> dict[str, Any]:
+    def preview(
+        self,
+        id: str | None = None,
+        *,
+        text: str | None = None,
+        doc_ids: Sequence[str] | None = None,
+    ) -> dict[str, Any]:
         """The `draft` that the next customer would get, and the `concerns` that stop approval."""
         reply = self._get(id) if id else Reply(id="", question="", text="")
         knowledge = self._live.current()
+        reply = _resting_on(reply, doc_ids, knowledge)
         words = ReplyText(knowledge, self._storage.settings)
         text = words.as_written(reply.text if text is None else text)
         articles = [] if _obstacle(knowledge, reply.doc_ids) else _articles(knowledge, reply)
@@ -133,14 +140,15 @@ class Replies:
         user: str | None = None,
         text: str | None = None,
         applies: str | None = None,
+        doc_ids: Sequence[str] | None = None,
         keep: Collection[str] = (),
     ) -> Reply:
         """Let a reply open later drafts, in other words if `text` is given. This ends a hold.
 
-        `applies` says when it is true. It stops at a placeholder, and at a likely name that is
-        not in `keep`.
+        `applies` says when it is true, and `doc_ids` replaces the articles that it rests on and
+        links to. It stops at a placeholder, and at a likely name that is not in `keep`.
         """
-        reply = self._get(id)
+        reply = _resting_on(self._get(id), doc_ids, self._live.current())
         if reply.macro and text not in (None, reply.text):
             raise UsageError("A macro's words are changed where it comes from, and then synced.")
         applies = reply.applies if applies is None else applies
@@ -160,8 +168,8 @@ class Replies:
 
     def named(self, doc_id: str) -> Reply | None:
         """The reply that an answer's source of this id stands for, whatever its status."""
-        is_reply = doc_id.startswith("reply:") or ":reply:" in doc_id
-        return next((r for r in self.list() if r.doc_id == doc_id), None) if is_reply else None
+        replies = self.list() if names_a_reply(doc_id) else ()
+        return next((reply for reply in replies if reply.doc_id == doc_id), None)
 
     def similar(
         self, knowledge: Knowledge, question: Question, queries: Sequence[Query]
@@ -246,7 +254,7 @@ class Replies:
         check_names(user=user)
         knowledge = self._live.current()
         if obstacle := _obstacle(knowledge, reply.doc_ids):
-            raise UsageError(f"{obstacle} The reply cannot be approved; delete it instead.")
+            raise UsageError(f"{obstacle} The reply cannot be approved while it rests on that.")
         if len(applies) > _LONGEST_CONDITION:
             raise UsageError(f"Say when it applies in up to {_LONGEST_CONDITION} characters.")
         words = ReplyText(knowledge, self._storage.settings)
@@ -291,6 +299,15 @@ class Replies:
             *(_checked(reply, knowledge) for reply in stored if not reply.macro),
             *(_as_reply(macro, decisions.get(macro.id)) for macro in macros),
         ]
+
+
+def _resting_on(reply: Reply, names: Sequence[str] | None, knowledge: Knowledge) -> Reply:
+    if names is None or (reply.macro and not names):
+        return reply
+    if reply.macro:
+        raise UsageError("A macro rests on no article. Put the link in its text.")
+    names = [names] if isinstance(names, str) else names
+    return replace(reply, doc_ids=tuple(dict.fromkeys(named_article(knowledge, n) for n in names)))
 
 
 def _as_reply(macro: Macro, decision: Reply | None) -> Reply:

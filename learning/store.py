@@ -193,6 +193,11 @@ class Reply:
         return {name: getattr(self, name) for name in shown} | {"doc_ids": list(self.doc_ids)}
 
 
+def names_a_reply(doc_id: str) -> bool:
+    """Whether a source's id has the form of a saved reply's, or of a macro's."""
+    return doc_id.startswith("reply:") or ":reply:" in doc_id
+
+
 class LessonStore:
     def __init__(self, home: Home) -> None:
         self._rows, self._lock = LESSONS.rows(home, Lesson), threading.Lock()

@@ -3,13 +3,15 @@
 import hashlib
 import os
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from caselore.core.errors import UsageError
+from caselore.core.database import Where
+from caselore.core.errors import NotFoundError, UsageError
 from caselore.core.home import Home
 from caselore.core.progress import Progress, no_progress
 from caselore.core.settings import Settings
@@ -27,11 +29,15 @@ from caselore.eval.results import Evaluation
 from caselore.eval.wording import counted
 from caselore.ingest.publish import ingest_lock
 from caselore.learning.matching import NO_LESSONS
+from caselore.learning.rulings import Dismissal, dismiss, key_of
+from caselore.learning.tickets import PastTicket, past_tickets
 from caselore.memory.storage import MemoryStorage
+from caselore.models.llm import is_configured, load_llm
 from caselore.models.meter import Meter
 from caselore.pipelines.context import Context
 from caselore.pipelines.ingest import IngestRequest, run_ingest
 from caselore.pipelines.steps import RunStep, run_directly, wants_flow
+from caselore.retrieval.catalogue import catalogue_of
 from caselore.retrieval.knowledge import Knowledge, LiveKnowledge, Scope
 from caselore.retrieval.pointer import Pointer
 from caselore.retrieval.snapshot import Snapshot
@@ -39,6 +45,7 @@ from caselore.state.ledger import Withdrawals
 
 if TYPE_CHECKING:
     from caselore.eval.gaps import Gaps
+    from caselore.eval.missing_article import ArticleDraft
 
 PUBLIC_SETS_FOLDER = "public-sets"
 
@@ -254,13 +261,51 @@ def labels(
     return replace(found, notes=(*notes, *found.notes))
 
 
-def gaps(context: Context, *, limit: int, progress: Progress) -> "Gaps":
+def gaps(context: Context, *, limit: int, progress: Progress, use_llm: bool = True) -> "Gaps":
     from caselore.eval.gaps import find_gaps
 
     if limit < 1:
         raise UsageError("The limit must be at least 1.")
     home, settings, knowledge = context.home, context.settings, context.knowledge
     lessons = context.lessons.current(knowledge)
+    is_checked = use_llm and is_configured(settings.llm)
+    meter = Meter(home, settings.llm, "evaluation") if is_checked else None
     return find_gaps(
-        home, settings, knowledge, context.redact, lessons, limit=limit, progress=progress
+        home,
+        settings,
+        knowledge,
+        context.redact,
+        lessons,
+        limit=limit,
+        progress=progress,
+        meter=meter,
     )
+
+
+def dismiss_gap(context: Context, ids: Sequence[str]) -> None:
+    logged = context.storage.log.find(Where().among("id", ids))
+    dismissals = [
+        *(Dismissal(answer_id=entry.id, wording=key_of(entry.question)) for entry in logged),
+        *(Dismissal(ticket=t.doc_id, wording=key_of(t.question)) for t in _tickets(context, ids)),
+    ]
+    if not dismissals:
+        raise NotFoundError("No ticket or answer has those ids; see `caselore gaps`.")
+    dismiss(context.home, dismissals)
+
+
+def draft_article(context: Context, ids: Sequence[str]) -> "ArticleDraft":
+    from caselore.eval import missing_article
+
+    settings = context.settings
+    if not (model := load_llm(settings.llm, Meter(context.home, settings.llm, "evaluation"))):
+        raise UsageError("Drafting an article needs a language model. Run `caselore setup`.")
+    if not (solved := [ticket for ticket in _tickets(context, ids) if ticket.resolution]):
+        raise UsageError("No ticket on this was solved, so there is nothing to draft from.")
+    return missing_article.draft_article(model, solved, settings)
+
+
+def _tickets(context: Context, ids: Sequence[str]) -> list[PastTicket]:
+    knowledge = context.knowledge
+    catalogue = catalogue_of(knowledge)
+    tickets = past_tickets(knowledge, catalogue) if catalogue.keys() & ids else ()
+    return [ticket for ticket in tickets if ticket.doc_id in ids]

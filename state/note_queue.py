@@ -27,6 +27,10 @@ NOTE_QUEUE = Table(
             "CREATE INDEX note_queue_due ON note_queue (due_at) WHERE due_at IS NOT NULL",
         ],
         ["ALTER TABLE note_queue ADD COLUMN since TEXT"],
+        [
+            "ALTER TABLE note_queue ADD COLUMN draft TEXT",
+            "ALTER TABLE note_queue ADD COLUMN drafted_for TEXT",
+        ],
     ],
     key="doc_id",
     documents=("doc_id",),
@@ -59,6 +63,8 @@ class Job:
     failures: int
     writing: bool  # a write was begun, and how it ended is not known
     noted: str | None  # the reference of the last note that was written
+    draft: str | None  # the id of a draft that no rep has replied after yet
+    drafted_for: str | None  # the reference of its note
     since: str | None  # when its source's notes began, if they were turned off while it waited
 
 
@@ -120,6 +126,9 @@ class Queue:
     def job(self, doc_id: str, *, due: bool = False) -> Job | None:
         latest = time.time() if due else None
         return self._tickets.first(Where(doc_id=doc_id).add("due_at <= ?", latest))
+
+    def set_draft(self, job: Job, draft: str | None, reference: str | None = None) -> None:
+        self._update(job, "draft = ?1, drafted_for = ?2", draft, reference)
 
     def begin_write(self, job: Job) -> None:
         self._update(job, "writing = 1")

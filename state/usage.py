@@ -149,6 +149,12 @@ class UsageCounts:
             db.execute(clear, [question_id])
             db.execute("UPDATE usage SET draft = ? WHERE answer_id = ?", [outcome, answer_id])
 
+    def count_fate(self, answer_id: str, outcome: DraftOutcome) -> None:
+        """Record what a rep made of a note's draft."""
+        self._database.execute(
+            "UPDATE usage SET draft = ? WHERE answer_id = ?", [outcome, answer_id]
+        )
+
     def grouped(self, since: str) -> dict[Grouping, Groups]:
         """The counts of each day, user, front door and article, from a UTC date on."""
         # One scan that hands over whole columns takes half the time of four GROUP BY queries,

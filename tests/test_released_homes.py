@@ -67,6 +67,8 @@ def test_what_the_second_release_added_is_there(released):
     taught = {lesson.question: lesson.doc_id for lesson in released.lessons.list()}
 
     assert released.ask("How do I pair the printer?", reply=True).approved_reply.id == reply.id
+    confirmed = [lesson.question for lesson in released.lessons.list() if lesson.confirmed_at]
+    assert confirmed == ["The gadget will not talk to my laptop"]
     assert turn["question"] == "When is my refund?"
     (draft,) = turn["versions"]
     assert (draft["answer"]["disposition"], draft["instruction"]) == ("answer", "")

@@ -21,7 +21,8 @@ from caselore.cli.options import (
     open_home,
     parse_pairs,
 )
-from caselore.cli.output import print_json, print_table, say, showing_progress
+from caselore.cli.output import print_json, print_table, report, say, showing_progress, warn
+from caselore.core.errors import UsageError
 from caselore.eval.wording import ANSWER_SCORES, counted, excerpt, origins_in_words
 
 if TYPE_CHECKING:
@@ -184,14 +185,31 @@ def gaps(
         list[str] | None,
         typer.Option(metavar="DOC_ID", help="Teach this article its listed questions."),
     ] = None,
+    dismiss: Annotated[
+        str | None, typer.Option(metavar="ID", help="Drop this entry for good.")
+    ] = None,
+    draft: Annotated[
+        str | None, typer.Option(metavar="ID", help="Have the model draft this entry's article.")
+    ] = None,
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
     """List the articles to write, to teach and to mend."""
     lore = open_home(home)
+    if sum(map(bool, (teach, dismiss, draft))) > 1:
+        raise UsageError("Give only one of --teach, --dismiss and --draft.")
     with showing_progress() as progress:
-        found = lore.gaps(limit=sys.maxsize if teach else limit, progress=progress)
-    if teach:
+        limit = sys.maxsize if teach or dismiss or draft else limit
+        found = lore.gaps(limit=limit, progress=progress)
+    if dismiss:
+        lore.dismiss_gap(found.entry(dismiss).ids)
+        report(as_json, {"ok": True}, "Dismissed.")
+    elif draft:
+        article = lore.draft_article(found.entry(draft).ids)
+        for doubt in article.doubts:
+            warn(f"Check the draft: {doubt}.")
+        report(as_json, article.to_dict(), article.text)
+    elif teach:
         taught = [lore.lessons.add(**asdict(lesson)) for lesson in found.lessons_for(teach)]
         if as_json:
             print_json({"lessons": [lesson.to_dict() for lesson in taught]})
@@ -272,12 +290,7 @@ def show_gaps(gaps: "Gaps", examples: int = 3) -> None:
     say(
         "Write: no article covers these" if gaps.topics else "No topic lacks an article.", bold=True
     )
-    for number, topic in enumerate(gaps.topics, 1):
-        _show_topic(number, topic.title, topic, examples)
-        for resolution in topic.resolutions[:1]:
-            say(f"    Start from {resolution.ticket}: “{excerpt(resolution.text, 160)}”")
-        if topic.nearest:
-            say(f"    Nearest article: {_article(topic.nearest)}", dim=True)
+    _show_open_topics(gaps.topics, examples)
     if gaps.not_found:
         say("\nTeach: the article exists, and was not found", bold=True)
     for number, topic in enumerate(gaps.not_found, 1):
@@ -289,9 +302,21 @@ def show_gaps(gaps: "Gaps", examples: int = 3) -> None:
     for number, topic in enumerate(gaps.unhelpful, 1):
         if topic.nearest:
             _show_topic(number, _article(topic.nearest), topic, examples)
+    if gaps.undecided:
+        say("\nLook into: there was no good answer, and nothing shows why", bold=True)
+    _show_open_topics(gaps.undecided, examples)
     _show_flawed_articles(gaps)
     if gaps.notes:
         _paragraphs(["", *gaps.notes])
+
+
+def _show_open_topics(topics: "list[Topic]", examples: int) -> None:
+    for number, topic in enumerate(topics, 1):
+        _show_topic(number, topic.title, topic, examples)
+        for resolution in topic.resolutions[:1]:
+            say(f"    Start from {resolution.ticket}: “{excerpt(resolution.text, 160)}”")
+        if topic.nearest:
+            say(f"    Nearest article: {_article(topic.nearest)}", dim=True)
 
 
 def _show_flawed_articles(gaps: "Gaps") -> None:
@@ -313,6 +338,7 @@ def _show_topic(number: int, heading: str, topic: "Topic", examples: int) -> Non
     origins = [counted(topic.tickets, "ticket")] if topic.tickets else []
     origins += [f"{count} {name}" for name, count in counts.items() if count]
     say(f"{number:2}. {heading} ({', '.join(origins)})", bold=True)
+    say(f"    Id: {topic.ids[0]}", dim=True)
     for example in topic.examples[:examples]:
         if example.text != heading:
             say(f"    “{excerpt(example.text, 92)}”")

@@ -27,6 +27,9 @@ UserOption = Annotated[str | None, typer.Option(help="The rep who asked.")]
 TextFile = Annotated[Path | None, typer.Option("--file", "-f", help="Read the reply from a file.")]
 Section = Annotated[str | None, typer.Option(help="The heading of the part that answers.")]
 Applies = Annotated[str | None, typer.Option(help="When it is true, in plain words.")]
+RestsOn = Annotated[
+    list[str] | None, typer.Option(help="An article that it rests on, or '' for none.")
+]
 Keep = Annotated[list[str] | None, typer.Option(help="A likely name or a blank that may stay.")]
 Limit = Annotated[int, typer.Option(min=0, help="How many to show.")]
 Offset = Annotated[int, typer.Option(min=0, help="How many of the newest to skip.")]
@@ -172,7 +175,7 @@ def add_reply(
     text: Annotated[str | None, typer.Argument(help="The reply.")] = None,
     file: TextFile = None,
     applies: Applies = None,
-    doc: Annotated[list[str] | None, typer.Option(help="An article that it rests on.")] = None,
+    doc: RestsOn = None,
     keep: Keep = None,
     user: Annotated[str | None, typer.Option(help="Who writes it.")] = None,
     as_json: JsonOption = False,
@@ -181,7 +184,12 @@ def add_reply(
     """Write a reply and approve it. It needs no article."""
     saved, text = open_home(home).replies, given_text(text, file)
     reply = saved.add(
-        question, text, applies=applies or "", doc_ids=doc or (), user=user, keep=keep or ()
+        question,
+        text,
+        applies=applies or "",
+        doc_ids=[*filter(None, doc or ())],
+        user=user,
+        keep=keep or (),
     )
     report(as_json, reply.to_dict(), _APPROVED + saved.preview(reply.id)["draft"])
 
@@ -201,6 +209,7 @@ def approve(
     id: ReplyId,
     file: TextFile = None,
     applies: Applies = None,
+    doc: RestsOn = None,
     keep: Keep = None,
     user: Annotated[str | None, typer.Option(help="Who approves it.")] = None,
     as_json: JsonOption = False,
@@ -209,7 +218,10 @@ def approve(
     """Let a reply open the drafts for such tickets. --file changes its words."""
     text = given_text(None, file) if file else None
     saved = open_home(home).replies
-    reply = saved.approve(id, user=user, text=text, applies=applies, keep=keep or ())
+    doc_ids = [*filter(None, doc)] if doc else None
+    reply = saved.approve(
+        id, user=user, text=text, doc_ids=doc_ids, applies=applies, keep=keep or ()
+    )
     report(as_json, reply.to_dict(), _APPROVED + saved.preview(id)["draft"])
 
 

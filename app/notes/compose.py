@@ -9,6 +9,9 @@ from caselore.core.records import Answer, Hit
 from caselore.core.text import split_sentences, valid_text
 from caselore.ingest.tickets import OWN_NOTE_MARK
 
+DRAFT_HEADING = "Draft for the customer"
+TEAM_HEADING = "For the team only. Do not send what follows."
+
 _MOST_LISTED = 3
 _LONGEST_EXCERPT = 400
 _LONGEST_LINKED_QUESTION = 1500
@@ -31,9 +34,9 @@ def compose_note(
     if warning := _warning(draft):
         parts.append(f"<p>{_text(warning)}</p>")
     if text := draft.answer if draft.answered else draft.holding_reply:
-        heading = "Draft" if draft.answered else "Holding reply"
-        parts += [f"<p><b>{heading} for the customer</b></p>", "<hr>", *_paragraphs(text), "<hr>"]
-    parts.append("<p><b>For the team only. Do not send what follows.</b></p>")
+        heading = DRAFT_HEADING if draft.answered else "Holding reply for the customer"
+        parts += [f"<p><b>{heading}</b></p>", "<hr>", *_paragraphs(text), "<hr>"]
+    parts.append(f"<p><b>{TEAM_HEADING}</b></p>")
     if for_rep:
         parts += ["<p>What internal sources say:</p>", *_paragraphs(for_rep)]
     if draft.answered:

@@ -9,7 +9,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
@@ -311,7 +311,7 @@ class Notes:
 
         doc_id = doc_id_of(helpdesk.name, number)
         try:
-            ticket, message = self._read(helpdesk, number)
+            ticket, message = self._read(helpdesk, number, partial(self._count_draft, context, job))
             if message.has_note:
                 note = ended("written", None, message.reference)
                 return replace(note, outcome="skipped", reason="Its message already has a note.")
@@ -321,6 +321,8 @@ class Notes:
                 return ended("skipped", "Its message is from before notes were turned on.")
             record = bool(job and not job.failures)  # a retry asks again, but counts once
             answers = yield from answers_to(context, helpdesk, message, doc_id, record=record)
+            if job and record and answers[1].answered:
+                self._queue.set_draft(job, answers[1].id, message.reference)
             if job and answers[0].llm:
                 self._look_again(context, helpdesk, job, message)
         except NothingToAnswerError as error:
@@ -337,7 +339,17 @@ class Notes:
         note = ended("written" if job else "would_write", None, message.reference)
         return replace(note, html=html)
 
-    def _read(self, helpdesk: Helpdesk, number: str) -> tuple[Json, "Message"]:
+    def _count_draft(self, context: Context, job: Job | None, ticket: Json) -> None:
+        """Once a rep has replied, count the last note's draft as copied, edited or dropped."""
+        from caselore.notes.sent import fate_of_draft
+
+        if job and job.draft and (fate := fate_of_draft(ticket, job.drafted_for or "")):
+            context.usage.count_fate(job.draft, fate)
+            self._queue.set_draft(job, None)
+
+    def _read(
+        self, helpdesk: Helpdesk, number: str, look: Callable[[Json], None] = lambda _: None
+    ) -> tuple[Json, "Message"]:
         """The ticket, and the message that it waits on. Raises NothingToAnswerError."""
         from caselore.notes.message import NothingToAnswerError, waiting_message
 
@@ -345,6 +357,7 @@ class Notes:
             raise NothingToAnswerError("The ticket was erased from Caselore.")
         if (ticket := helpdesk.ticket(number)) is None:
             raise NothingToAnswerError("There is no such ticket, or it was deleted.")
+        look(ticket)
         if reason := helpdesk.why_no_draft(ticket):
             raise NothingToAnswerError(reason)
         return ticket, waiting_message(ticket, helpdesk.options.notes_facts)

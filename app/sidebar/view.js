@@ -48,7 +48,8 @@ function showDraft(draft, { hasEarlier }) {
   byId("not-helpful").setAttribute("aria-pressed", draft.helpful === false);
   const cited = citedIn(draft);
   list("sources", "from", cited.map((hit) => element("li", titled(hit))));
-  const others = distinct([...cited, ...draft.sources, ...draft.alternatives]).slice(cited.length);
+  const near = [...(draft.saved_replies ?? []).slice(0, 1), ...draft.sources, ...draft.alternatives];
+  const others = distinct([...cited, ...near]).slice(cited.length);
   write("others-title", draft.answered ? "Other articles" : "Nearest articles");
   list("alternatives", "others", others.slice(0, MOST_OTHERS).map(offered));
 }

@@ -62,6 +62,8 @@ def test_a_rewording_is_offered_the_reply_and_the_rep_may_choose_it(team):
 
     assert ("Our shop" in beside.answer, "Our shop" in chosen.answer) == (False, True)
     assert chosen.certainty == "check"
+    team.feedback(chosen.id, helpful=True, doc_id=beside.saved_replies[0].doc_id)
+    assert [lesson.doc_id for lesson in team.lessons.list()] == ["help/labels.md"]
     assert team.ask(reworded, reply=True, public_only=True).saved_replies == ()
 
 
@@ -156,6 +158,8 @@ def test_a_reply_is_held_when_its_article_changes(team, kb, change):
     else:
         with pytest.raises(CaseloreError, match="cannot be approved"):
             team.replies.approve(reply.id)
+        run("replies", "approve", reply.id, "--doc", "")
+        assert team.ask(LABELS, reply=True).answer == "Hello,\n\nOur shop sells them."
 
 
 def test_a_macro_opens_its_own_request_with_blanks_and_follows_the_leads_word(team, kb):

@@ -7,7 +7,9 @@ import pytest
 
 from caselore import Caselore, CaseloreError
 
-from support.homes import DEMO, run, run_json, write_files, write_lines
+from support.endpoints import Reply
+from support.homes import DEMO, files_holding, run, run_json, write_files, write_lines
+from support.llm import choice, scripted_llm
 from support.quality import editable_demo, small_home
 
 pytestmark = pytest.mark.slow
@@ -137,6 +139,57 @@ def test_a_ticket_solved_in_an_articles_words_is_taught_in_one_step(three_articl
     assert "Taught 1 question" in run("gaps", "--teach", "kb/shipping.md").stdout
     assert lore.ask(lesson.question).sources[0].doc_id == "kb/shipping.md"
     assert lore.gaps().not_found == []
+
+
+def test_a_vote_that_says_nothing_is_neither_to_write_nor_to_teach_nor_to_mend(home, kb):
+    lore, question = small_home(home, kb), "How long does a refund take?"
+    asked = lore.ask(question)
+    lore.feedback(asked.id, helpful=False)
+    plain = lore.gaps()
+    lore.feedback(asked.id, helpful=False, wrong="wording")
+
+    assert plain.topics == plain.not_found == plain.unhelpful == []
+    assert [(gap.action, gap.ids) for gap in plain.undecided] == [("check", [asked.id])]
+    assert [gap.nearest.doc_id for gap in lore.gaps().unhelpful] == ["kb/refunds.md"]
+    run("gaps", "--dismiss", asked.id)
+    lore.feedback(lore.ask(f"Hi, {question}").id, helpful=False, wrong="not_covered")
+    assert lore.gaps().topics == lore.gaps().unhelpful == []
+
+
+def test_the_model_moves_an_entry_to_the_list_where_it_holds(home, kb):
+    lore, covered = small_home(home, kb), "Dosh reappearing whenabouts?"
+    assert not any(lore.ask(text).answered for text in (covered, POINTS[0]))
+    assert lore.gaps().not_found == []
+
+    def choose(prompt):
+        return (choice("Refunds") if covered in prompt else choice(()))(prompt)
+
+    with scripted_llm(choose=choose) as llm:
+        gaps = Caselore(home, settings=llm.settings).gaps()
+        calls = len(llm.calls)
+        assert Caselore(home, settings=llm.settings).gaps() == gaps and len(llm.calls) == calls
+    with scripted_llm(choose=Reply("down", 500)) as llm:
+        settings = {"llm": {**llm.settings["llm"], "model": "other"}}
+        unchecked = Caselore(home, settings=settings).gaps()
+
+    assert [topic.title for topic in gaps.topics] == [POINTS[0]]
+    assert [(x.question, x.doc_id) for x in gaps.not_found[0].lessons] == [
+        (covered, "kb/refunds.md")
+    ]
+    assert unchecked.notes == ["The language model did not check 2 questions."]
+
+
+def test_the_model_drafts_the_missing_article_from_redacted_tickets(lore):
+    tips, written = lore.gaps().topics[0], "# Tip pools\n\nA pool costs £917 a month."
+    with pytest.raises(CaseloreError, match="needs a language model"):
+        lore.draft_article(tips.ids)
+    with scripted_llm(other=written) as llm:
+        article = Caselore(lore.home, settings=llm.settings).draft_article(tips.ids)
+
+    (prompt,) = llm.prompts("other")
+    assert prompt.count("Resolution: ") == len(article.tickets) > 1 and "@" not in prompt
+    assert article.text == written and "917" in " ".join(article.doubts)
+    assert not files_holding(lore.home, "£917")
 
 
 def test_shared_opening_steps_make_no_duplicates_but_many_copies_do(home, kb):

@@ -44,18 +44,14 @@ def reopened(lore):
 
 
 def test_the_article_that_was_last_sent_from_is_the_one_taught(lore):
-    def drafted(doc_id):
-        *_, shown = lore.cases.draft(turn["id"], user="dana", doc_id=doc_id)
-        return next(v for v in shown["versions"] if v["chosen"] == doc_id)
-
     def sent_from(doc_id):
-        draft = drafted(doc_id)
+        *_, shown = lore.cases.draft(turn["id"], user="dana", doc_id=doc_id)
+        draft = next(each for each in shown["versions"] if each["chosen"] == doc_id)
         lore.cases.send(draft["id"], draft["answer"]["answer"], user="dana")
-        return [lesson.doc_id for lesson in lore.lessons.list() if lesson.user == "dana"]
+        return [lesson.doc_id for lesson in lore.lessons.list()]
 
-    question = "How do I reset a kiosk PIN?"
-    *_, turn = lore.cases.ask("c", question, user="dana", customer="", filter={})
-    one, other = "help/leave/request.md", "help/rota/print.md"
+    turn, _ = drafted(lore)
+    one, other = "kb/returns.md", "kb/parcels.md"
 
     assert [sent_from(d) for d in (one, other, one, "")] == [[one], [other], [one], []]
     sent_from(one)

@@ -93,6 +93,24 @@ def is_idle(lore):
     return not any(source["waiting"] for source in lore.notes.status())
 
 
+def test_the_reps_public_reply_counts_the_draft_as_copied_edited_or_dropped(start, desk):
+    lore, numbers = start(), (11, 12, 13, 14, 15)
+    for number in numbers:
+        open_ticket(desk, number, f"{REFUND} It is order 7{number}00.")
+        announce(lore, desk, number)
+    draft = desk.notes(11)[0].split("<hr>")[1]
+    desk.say(11, AGENT, "Not for them.", public=False)
+    desk.say(11, AGENT, f"{draft.replace('Hello', 'Hi')}<p>Best regards,<br>Al</p>")
+    desk.say(12, AGENT, draft.replace("five", "ten"))
+    desk.say(13, AGENT, "I have rung your bank, and the money is on its way to the card.")
+    desk.touch(14, status="solved")
+    for number in numbers * 2:
+        announce(lore, desk, number)
+
+    usage = lore.usage()
+    assert (usage.drafts_copied, usage.drafts_edited, usage.drafts_dropped) == (1, 1, 2)
+
+
 def test_webhook_gives_exactly_one_private_note(start, desk, home):
     lore = start(console_url="https://caselore.example.com")
     open_ticket(desk, 11)

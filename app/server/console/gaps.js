@@ -5,7 +5,20 @@ import { button, h, icon, isWebAddress, link } from "./dom.js";
 import { ago, count, percent } from "./format.js";
 import { teachArticle } from "./picker.js";
 import { articleLink } from "./reader.js";
-import { badge, changing, copy, empty, facts, loaded, note } from "./widgets.js";
+import { hasModel } from "./state.js";
+import {
+  badge,
+  changing,
+  confirmed,
+  copy,
+  dialogTitle,
+  empty,
+  facts,
+  field,
+  loaded,
+  note,
+  openDialog,
+} from "./widgets.js";
 
 export const gapsTab = (page) => [
   loaded(page, "gaps", null, () => call("gaps"), gaps),
@@ -13,7 +26,7 @@ export const gapsTab = (page) => [
     h("p.muted", "Checking each ticket and question against the articles. This can take a minute."),
 ];
 
-function gaps({ topics, not_found, unhelpful, duplicates, notes }) {
+function gaps({ topics, not_found, unhelpful, undecided, duplicates, notes }) {
   const section = (title, about, rows) =>
     rows.length &&
     h(
@@ -30,6 +43,11 @@ function gaps({ topics, not_found, unhelpful, duplicates, notes }) {
     ),
     section("Articles to write", "No article covers these.", topics.map(toWrite)),
     section("Articles to mend", "The article was found, and did not help.", unhelpful.map(toMend)),
+    section(
+      "Questions to look into",
+      "There was no good answer, and nothing shows whether an article is missing.",
+      undecided.map(toWrite),
+    ),
     section(
       "Near-duplicates",
       "If a pair says the same, merge it, so that only one needs keeping up to date.",
@@ -54,12 +72,18 @@ function gapRow(gap, title, ...rest) {
     gap.voted_down && `${gap.voted_down} voted down`,
     gap.last_seen && ["last seen ", ago(gap.last_seen)],
   );
+  const dismiss = async () => {
+    const what = "It is not listed again, even if the same question comes back.";
+    if (!(await confirmed("Dismiss this for good?", what, "Dismiss"))) return false;
+    await call("gaps/dismiss", { body: { ids: gap.ids } });
+  };
   const tally = h("span.tally", { title: "Times it came up" }, `${gap.count}`);
   return h(
     "li",
-    { key: gap.title },
+    { key: gap.ids[0] },
     tally,
     h("div.words", h("span.title", { dir: "auto" }, title), about, rest),
+    button(".quiet", changing("Dismissed.", dismiss), "Dismiss"),
   );
 }
 
@@ -112,11 +136,36 @@ function toWrite(gap) {
     gap.nearest && h("p.muted", "Nearest article: ", articleLink(gap.nearest)),
     h(
       "div.row",
-      button("", () => copy(outline.join("\n\n"), copied), icon("copy"), "Copy an outline"),
+      hasModel() && gap.resolutions.length
+        ? button("", () => draftArticle(gap), "Draft the article")
+        : button("", () => copy(outline.join("\n\n"), copied), icon("copy"), "Copy an outline"),
       button(".quiet", changing("Taught.", teach), "An article covers it"),
     ),
   );
 }
+
+const draftArticle = ({ ids }) =>
+  openDialog(".confirm", (dialog) => {
+    const load = () => call("gaps/draft", { body: { ids } });
+    const view = ({ text, doubts }) => [
+      doubts.map((doubt) => note("caution", null, `Check it: ${doubt}.`)),
+      field("textarea.reply", dialog, "text", {
+        value: dialog.text ?? text,
+        rows: 18,
+        "aria-label": "The article",
+      }),
+      button(".primary", () => copy(dialog.text ?? text), icon("copy"), "Copy the article"),
+    ];
+    return [
+      dialogTitle("A draft of the missing article"),
+      h("p.muted", "The model writes it from solved tickets. It is not saved or published."),
+      loaded(dialog, "article", ids, load, view),
+      h(
+        "div.row.end",
+        button("", () => dialog.close(), "Close"),
+      ),
+    ];
+  });
 
 const toMend = (gap) =>
   gapRow(

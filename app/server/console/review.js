@@ -181,11 +181,12 @@ function replyRow(page, reply) {
   const { id, status } = reply;
   const isMacro = reply.origin === "macro";
   const own = ((page.wordings ??= {})[id] ??= {});
-  const { text = reply.text, applies = reply.applies } = own;
+  const { text = reply.text, applies = reply.applies, doc_ids } = own;
+  const isChanged = text !== reply.text || applies !== reply.applies || Boolean(doc_ids);
   const approve = async () => {
-    const keep = await readThrough({ id, text });
+    const keep = await readThrough({ id, text, doc_ids });
     if (!keep) return false;
-    await call(at("replies", id, "/approve"), { body: { text, applies, keep } });
+    await call(at("replies", id, "/approve"), { body: { text, applies, doc_ids, keep } });
     delete page.wordings[id];
   };
   const hold = () => call(at("replies", id, "/hold"), { method: "POST" });
@@ -214,14 +215,16 @@ function replyRow(page, reply) {
     editor,
     field("input", own, "applies", { ...WHEN, value: applies }),
     reply.articles.length &&
+      !doc_ids &&
       h(
         "p.muted",
         "Rests on ",
         reply.articles.map((article, n) => [n && ", ", articleLink(article)]),
+        button(".quiet", () => update(own, { doc_ids: [] }), "It needs no article"),
       ),
     h(
       "div.row",
-      (status !== "approved" || !reply.approved_at || text !== reply.text || applies !== reply.applies) &&
+      (status !== "approved" || !reply.approved_at || isChanged) &&
         button(".primary", changing("Approved.", approve), "Approve"),
       status !== "held" && button("", changing("Held.", hold), "Hold"),
       !isMacro && button(".quiet.risky", changing("Deleted.", remove), "Delete"),

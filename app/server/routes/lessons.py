@@ -13,7 +13,8 @@ router = APIRouter(prefix="/v1", tags=["Lessons and saved replies"])
 
 Result = dict[str, Any]
 
-Keep = Annotated[tuple[Name, ...], Field(max_length=200, description="Likely names that may stay.")]
+DocIds = Annotated[list[DocId], Field(max_length=10, description="The articles it rests on.")]
+Keep = Annotated[list[Name], Field(max_length=200, description="Likely names that may stay.")]
 
 _ORIGIN = "Where the question comes from, so that erasing that erases the lesson."
 
@@ -33,20 +34,22 @@ class OfferBody(AnswerBody):
 class PreviewBody(Body):
     id: Name | None = None
     text: Text | None = None
+    doc_ids: DocIds | None = None
 
 
 class ApproveBody(Body):
     text: Text | None = None
+    doc_ids: DocIds | None = None
     applies: str | None = Field(default=None, max_length=300, description="When it is true.")
-    keep: Keep = ()
+    keep: Keep = Field(default=[])
 
 
 class WriteBody(Body):
     question: Text
     text: Text
     applies: str = Field(default="", max_length=300, description="When it is true.")
-    doc_ids: list[DocId] = Field(default=[], max_length=10)
-    keep: Keep = ()
+    doc_ids: DocIds = Field(default=[])
+    keep: Keep = Field(default=[])
 
 
 @router.get("/lessons", response_model=Result)
@@ -148,7 +151,7 @@ async def preview_reply(body: PreviewBody, request: Request) -> Response:
     service, caller = context(request)
     caller.require_admin()
     return reply(
-        await service.records.run(lambda: service.lore.replies.preview(body.id, text=body.text))
+        await service.records.run(lambda: service.lore.replies.preview(**body.model_dump()))
     )
 
 

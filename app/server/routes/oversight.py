@@ -5,14 +5,19 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
+from pydantic import Field
 
 from caselore.core.errors import NotFoundError
 from caselore.server.service import context
-from caselore.server.wire import K, reply, served_as
+from caselore.server.wire import Body, DocId, Done, K, reply, served_as
 
 router = APIRouter(prefix="/v1", tags=["Oversight"])
 
 _FOR_REPS = ("snapshot", "documents", "chunks", "published_at", "stale")
+
+
+class GapBody(Body):
+    ids: list[DocId] = Field(min_length=1, max_length=200, description="The entry's `ids`.")
 
 
 @router.get("/status", response_model=dict[str, Any])
@@ -40,6 +45,24 @@ async def gaps(request: Request, limit: Annotated[K, Query()] = 20) -> Response:
     service, caller = context(request)
     caller.require_admin()
     return reply((await service.analyses.run(service.lore.gaps, limit=limit)).to_dict())
+
+
+@router.post("/gaps/dismiss", response_model=Done)
+async def dismiss_gap(body: GapBody, request: Request) -> Response:
+    """Take an entry off the lists for good. Admins only."""
+    service, caller = context(request)
+    caller.require_admin()
+    await service.analyses.run(service.lore.dismiss_gap, body.ids)
+    await service.audit(caller, "dismiss_gap", body.ids[0])
+    return reply({"ok": True})
+
+
+@router.post("/gaps/draft", response_model=dict[str, Any])
+async def draft_article(body: GapBody, request: Request) -> Response:
+    """Have the model draft the missing article. Nothing is stored or published. Admins only."""
+    service, caller = context(request)
+    caller.require_admin()
+    return reply((await service.analyses.run(service.lore.draft_article, body.ids)).to_dict())
 
 
 @router.get("/reports", response_model=dict[str, Any])

@@ -72,7 +72,7 @@ def test_offered_reply_reaches_a_colleague_only_while_it_is_approved(team, desk)
     ada = desk("ada", "#admin?tab=replies")
     assert barriers(ada) == []
     press(row_with(ada, PIN), "Approve")
-    expect(ada.get_by_label("The draft")).to_have_value(re.compile("(?s)Hello.*a minute.*https"))
+    expect(ada.get_by_label("The draft")).to_have_value(re.compile("Hello.*a minute.*https", re.S))
     assert barriers(ada) == []
     press(ada.get_by_role("dialog"), "Approve")
     expect(ada.get_by_role("heading", name="Approved")).to_be_visible()
