@@ -14,6 +14,7 @@ from typing import Any, Literal
 from caselore.core.errors import CaseloreError, NoSnapshotError, NotFoundError, UsageError
 from caselore.core.home import Home
 from caselore.core.settings import load_settings
+from caselore.eval.backtest.rubric import Grade
 from caselore.learning.store import Status
 from caselore.models.llm import is_configured
 from caselore.pipelines.context import Context
@@ -249,6 +250,19 @@ class Oversight:
             | {"articles": [{"doc_id": d, "title": titles.get(d)} for d in reply.doc_ids]}
             for reply in found
         ]
+
+    def drafts_to_grade(self, backtest: str) -> list[dict[str, Any]]:
+        """A backtest's drafts in a random order, with no sign of what wrote them."""
+        from caselore.eval.backtest.grades import blind_drafts
+        from caselore.eval.report.backtest import read_backtest
+
+        return blind_drafts(read_backtest(self._context.home, backtest).results)
+
+    def grade(self, backtest: str, draft: str, grade: Grade) -> list[str]:
+        """Keep the lead's grade, write the report again, and give its new verdict."""
+        from caselore.eval.report.backtest import grade_draft
+
+        return grade_draft(self._context.home, backtest, draft, grade).verdict
 
     def preview_rollback(self) -> dict[str, Any]:
         """The live snapshot, the one before it, and how many documents differ between them."""

@@ -28,10 +28,12 @@ if TYPE_CHECKING:
     from caselore.datasets.labelled.questions import LabelledSet
     from caselore.erasure.documents import Forgotten
     from caselore.erasure.people import ErasableMemories
+    from caselore.eval.backtest.results import Backtest
+    from caselore.eval.backtest.setups import Estimate
     from caselore.eval.gaps import Gaps
     from caselore.eval.llm_check.grade import LlmCheck
     from caselore.eval.missing_article import ArticleDraft
-    from caselore.eval.report.store import ReportSummary
+    from caselore.eval.report.store import ReportKind, ReportSummary
     from caselore.eval.results import Evaluation
     from caselore.eval.tune import Tuning
     from caselore.notes.service import Notes
@@ -579,6 +581,33 @@ class Caselore:
 
         return labels(self._context, _named(dataset), generate=generate, out=out, progress=progress)
 
+    def backtest(
+        self,
+        *,
+        limit: int | None = None,
+        compare: Sequence[str] = (),
+        prefect: bool = False,
+        announce: "Callable[[Estimate], None]" = lambda _: None,
+        progress: Progress = no_progress,
+    ) -> "Backtest":
+        """Draft replies to the newest solved tickets, grade them, and write a report.
+
+        `compare` names other set-ups, such as "quoted" or "search=bm25". `announce` is told the
+        cost before any request is sent.
+        """
+        from caselore.pipelines.backtest import BacktestRequest, backtest
+
+        request = BacktestRequest(limit=limit, compare=compare, announce=announce)
+        return backtest(*self._configured, request, prefect=prefect, progress=progress)
+
+    def estimate_backtest(
+        self, *, limit: int | None = None, compare: Sequence[str] = ()
+    ) -> "Estimate":
+        """The requests and tokens that a backtest would take. Nothing is sent."""
+        from caselore.pipelines.backtest import BacktestRequest, estimate_backtest
+
+        return estimate_backtest(*self._configured, BacktestRequest(limit=limit, compare=compare))
+
     def check_llm(self, *, progress: Progress = no_progress) -> "LlmCheck":
         """Try the language model on built-in tickets. Nothing of the team's is sent."""
         from caselore.pipelines.llm_check import check_llm
@@ -605,11 +634,11 @@ class Caselore:
 
         return draft_article(self._context, [ids] if isinstance(ids, str) else ids)
 
-    def reports(self) -> "list[ReportSummary]":
-        """The stored quality reports, newest first."""
+    def reports(self, kind: "ReportKind" = "evaluation") -> "list[ReportSummary]":
+        """The stored reports of evaluations, or else of backtests, newest first."""
         from caselore.eval.report.store import list_reports
 
-        return list_reports(self._context.home)
+        return list_reports(self._context.home, kind)
 
 
 def _named(dataset: Dataset) -> str | None:

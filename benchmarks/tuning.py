@@ -25,7 +25,6 @@ from caselore.eval.bench import Bench
 from caselore.eval.labels.match import match_labels
 from caselore.eval.tune import fusion_candidates, rerank_candidates, select
 from caselore.pipelines.evaluate import index_public_set
-from caselore.retrieval.catalogue import catalogue_of
 from caselore.retrieval.knowledge import Knowledge, LiveKnowledge
 
 HALVES = 100
@@ -53,7 +52,7 @@ def measure(
     settings, bench = Settings(), Bench(knowledge, redact=str)
     candidates = list(fusion_candidates(bench, questions, settings))
     if rerank:
-        candidates += rerank_candidates(bench, questions, settings, at_any_cost=False)[0]
+        candidates += rerank_candidates(bench, questions, settings)
     table = np.array([candidate.scores for candidate in candidates])
     prices = np.array([candidate.price(settings) for candidate in candidates])
     random, gains, unguarded, changed = np.random.default_rng(0), [], [], 0
@@ -99,7 +98,7 @@ def main(scratch: Path) -> None:
         if not home:
             Caselore(scratch).ingest(folder)
         knowledge = LiveKnowledge(Home.find(home or scratch)).current()
-        labels = match_labels("manual", manual_questions(Path(folder)), catalogue_of(knowledge))
+        labels = match_labels("manual", manual_questions(Path(folder)), knowledge)
         measure(labels.name, knowledge, sample(labels.answerable, given.limit), given.rerank)
 
 

@@ -49,7 +49,7 @@ class _Snapshots(Store[Storage]):
 
 
 class _Cache(Store[Storage]):
-    """It holds what was computed from documents, and no question."""
+    """It holds what was computed from documents, and no logged question."""
 
     def erase(self, storage: Storage, erasure: Erasure) -> None:
         if erasure.documents and storage.home.cache.exists():
@@ -104,9 +104,9 @@ STORES: tuple[Store[MemoryStorage], ...] = (
     SNAPSHOTS,
     _RunRecords(name="run_records", files=("runs.json",), if_damaged="discard"),
     _Losses(name="losses", files=("losses.json",), if_damaged="discard"),
-    _Cache(name="cache", files=("cache/*",), if_damaged="discard"),
     # Quality
-    REPORTS,
+    REPORTS,  # before the cache, so that a running backtest has stopped writing to it
+    _Cache(name="cache", files=("cache/*",), if_damaged="discard"),
     LABELS,
     Store(name="gate", files=("gate.json",), if_damaged="discard"),
     # What is learned from questions

@@ -8,14 +8,18 @@ from caselore.core.database import Where
 from caselore.core.errors import DamagedError
 from caselore.core.files import read_state
 from caselore.datasets.labelled.questions import FEEDBACK_PREFIX
+from caselore.eval.backtest.grades import remove_grades
 from caselore.eval.labels.generate import remove_generated
 from caselore.eval.report.store import (
     TRIALS_FOLDER,
     prune_reports,
     redaction_digest,
     report_contents,
+    reports_lock,
+    requests_folder,
     strip_report,
 )
+from caselore.learning.store import REPLIES
 from caselore.state.storage import Storage
 from caselore.state.store import Erasure, Record, Store
 
@@ -27,15 +31,20 @@ class _Reports(Store[Storage]):
         return [{"report": folder.name} for folder in self._quoting(storage, erasure)]
 
     def erase(self, storage: Storage, erasure: Erasure) -> None:
-        for folder in self._quoting(storage, erasure):
-            strip_report(folder)
+        with reports_lock(storage.home):
+            for folder in self._quoting(storage, erasure):
+                strip_report(folder)
+            requests = requests_folder(storage.home)
+            if requests.exists() and (erasure.documents or REPLIES.find(storage, erasure)):
+                strip_report(requests)
 
     def redact(self, storage: Storage) -> None:
         """Drop the reports and trial indexes made under other rules, and expired reports."""
         home, rules = storage.home, redaction_digest(storage.settings)
-        for folder, contents in report_contents(home):
-            if contents.redaction != rules:
-                strip_report(folder)
+        with reports_lock(home):
+            for folder, contents in report_contents(home):
+                if contents.redaction != rules:
+                    strip_report(folder)
         for trial in (home.cache / TRIALS_FOLDER).glob("*"):
             if not trial.name.startswith(rules):
                 shutil.rmtree(trial)
@@ -46,6 +55,8 @@ class _Reports(Store[Storage]):
         folders = {
             file.parent for file in storage.home.reports.glob("*/*") if file.name != _SUMMARY
         }
+        if folders:  # a backtest's drafts can be in a saved reply's words
+            erased |= {f"reply:{reply['id']}" for reply in REPLIES.find(storage, erasure)}
         # Whose question it was is no longer known once it has left the log, so it may be theirs.
         entries = storage.log.find(Where()) if erasure.subject and folders else None
         logged = {FEEDBACK_PREFIX + entry.id for entry in entries or ()}
@@ -70,12 +81,13 @@ def _contents(folder: Path) -> dict[str, Any]:
 
 
 class _Labels(Store[Storage]):
-    """Generated questions. Mined labels are not stored: they go with their ticket."""
+    """Generated questions and the lead's grades. Mined labels go with their ticket."""
 
     def erase(self, storage: Storage, erasure: Erasure) -> None:
         if erasure.documents:
             remove_generated(storage.home, erasure.documents)
+            remove_grades(storage.home, erasure.documents)
 
 
-REPORTS = _Reports(name="reports", files=("reports/*",), if_damaged="discard")
+REPORTS = _Reports(name="reports", files=("reports/*", "cache/requests/*"), if_damaged="discard")
 LABELS = _Labels(name="generated_questions", files=("labels/*",), if_damaged="discard")

@@ -1,8 +1,6 @@
-"""Scoring what reps get: the article that each answer is from, its certainty and its text."""
+"""Scoring the article that each answer is from. A backtest grades the words."""
 
 import math
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -13,7 +11,6 @@ from caselore.core.records import Answer
 from caselore.core.settings import Settings
 from caselore.datasets.labelled.questions import LabelledQuestion, sample
 from caselore.eval.bench import Bench
-from caselore.eval.metrics import presence_shares
 from caselore.eval.results import Answers, BadDraft, CurvePoint, Declines, Fault, Learning
 from caselore.eval.statistics import ALPHA, interval, paired_p_value, share_interval
 from caselore.eval.wording import counted, excerpt
@@ -21,12 +18,10 @@ from caselore.learning.matching import Lessons
 from caselore.models.llm import is_configured
 from caselore.retrieval.catalogue import Reference
 
-_RUN = 3  # words; a reference is compared by its runs of this many
-_HOLDS = 0.6  # of those runs
 _WORST = 20
 _DRAFT_CHARACTERS = 2500
 _CURVE = (0, 0.25, 0.5, 1)  # shares of the lessons, oldest first
-_FAULTS: tuple[Fault, ...] = ("sure_and_wrong", "wrong_article", "declined", "point_missing")
+_FAULTS: tuple[Fault, ...] = ("sure_and_wrong", "wrong_article", "declined")
 
 
 @dataclass(frozen=True)
@@ -36,8 +31,6 @@ class Scored:
     question: LabelledQuestion
     answer: Answer
     first: str | None  # the document cited first; after a decline, the nearest article
-    reference_recall: float  # NaN without a reference answer
-    is_quotable: bool  # the first document is right, and itself holds the reference
 
     @property
     def is_right(self) -> bool:
@@ -51,9 +44,9 @@ class Scored:
     def fault(self) -> Fault | None:
         if not self.answer.answered:
             return "declined" if self.question.relevant else None
-        if not self.is_right:
-            return "sure_and_wrong" if self.is_sure else "wrong_article"
-        return "point_missing" if self.is_quotable and self.reference_recall < _HOLDS else None
+        if self.is_right:
+            return None
+        return "sure_and_wrong" if self.is_sure else "wrong_article"
 
 
 def score_answers(
@@ -67,25 +60,12 @@ def score_answers(
     limit = settings.quality.answer_questions
     asked = sample([q for q in questions if q.relevant], limit)
     asked += sample([q for q in questions if not q.relevant], limit)
-    answers = []
+    scored = []
     for question in asked:
-        answers.append(bench.answer(question, settings))
-        bench.progress("Scoring answers", len(answers), len(asked))
-    firsts = [_first_cited(answer) for answer in answers]
-    # The knowledge is redacted, so a reference is too.
-    runs = [_runs(bench.redact(question.answer or "")) for question in asked]
-    in_answer = presence_shares(runs, [_spaced(a.answer) if a.answered else "" for a in answers])
-    articles = [
-        _spaced(bench.text_of(first)) if first and first in q.relevant and q.answer else ""
-        for q, first in zip(asked, firsts, strict=True)
-    ]
-    in_article = presence_shares(runs, articles)
-    return [
-        Scored(question, answer, first, recall, answer.answered and held >= _HOLDS)
-        for question, answer, first, recall, held in zip(
-            asked, answers, firsts, in_answer, in_article, strict=True
-        )
-    ]
+        answer = bench.answer(question, settings)
+        scored.append(Scored(question, answer, _first_cited(answer)))
+        bench.progress("Scoring answers", len(scored), len(asked))
+    return scored
 
 
 def summarise_answers(bench: Bench, scored: Sequence[Scored], settings: Settings) -> Answers:
@@ -97,12 +77,9 @@ def summarise_answers(bench: Bench, scored: Sequence[Scored], settings: Settings
         "right_when_sure": [s.is_right for s in scored if s.is_sure],
         "right_when_check": [s.is_right for s in scored if s.answer.certainty == "check"],
         "wrongly_sure": [s.is_sure for s in scored if not s.question.relevant],
-        "holds_reference": [s.reference_recall >= _HOLDS for s in covered if s.is_quotable],
     }
     scores = {name: share_interval(values) for name, values in shares.items() if values}
     counts = {name: len(values) for name, values in shares.items() if values}
-    if recalls := [s.reference_recall for s in covered if not math.isnan(s.reference_recall)]:
-        scores["reference_recall"], counts["reference_recall"] = interval(recalls), len(recalls)
     faulty = [s for s in scored if s.fault]
     return Answers(
         questions=len(scored),
@@ -143,18 +120,6 @@ def answer_notes(bench: Bench, scored: Sequence[Scored], settings: Settings) -> 
 def _first_cited(answer: Answer) -> str | None:
     cited = [answer.sources[n - 1] for sentence in answer.sentences for n in sentence.citations]
     return next((hit.doc_id for hit in cited or answer.sources), None)
-
-
-def _spaced(text: str) -> str:
-    """Its words in lower case, each with a space on both sides."""
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).lower())
-    return f" {' '.join(words)} "
-
-
-def _runs(reference: str) -> set[str]:
-    words = _spaced(re.sub(r"https?://\S+", " ", reference)).split()
-    starts = range(max(len(words) - _RUN + 1, bool(words)))
-    return {f" {' '.join(words[start : start + _RUN])} " for start in starts}
 
 
 def _worst(faulty: Sequence[Scored]) -> list[Scored]:

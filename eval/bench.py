@@ -10,7 +10,7 @@ from caselore.answer.ranking.confidence import confidence_for
 from caselore.answer.ranking.evidence import gather
 from caselore.answer.ranking.rank import Candidate
 from caselore.core.progress import Progress, no_progress
-from caselore.core.records import Answer
+from caselore.core.records import Answer, Hit
 from caselore.core.settings import Settings
 from caselore.core.settings.retrieval import SearchSettings
 from caselore.datasets.labelled.questions import FEEDBACK_PREFIX, LabelledQuestion
@@ -21,14 +21,9 @@ from caselore.models.meter import Meter
 from caselore.retrieval.catalogue import Catalogue, catalogue_of
 from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.retrieval.query import Query, Redact
-from caselore.retrieval.rerank import headed_text
 from caselore.retrieval.search import rank, search
 
 ARTICLES = Scope.of({"kind": "article"})
-
-
-_RERANKED_WORDS_PER_SECOND = 8000  # on two cores
-_RERANKER_WINDOW_WORDS = 400
 
 
 class Bench:
@@ -99,10 +94,9 @@ class Bench:
         nearest = [article for evidence in found for article in evidence.articles[:1]]
         return next((candidate.hit.doc_id for candidate in leads or nearest), None)
 
-    def text_of(self, doc_id: str) -> str:
-        """A document's passages, under their headings."""
+    def passages(self, doc_id: str) -> list[Hit]:
         rows = self.knowledge.snapshot.rows_of(self.catalogue[doc_id].number)
-        return "\n\n".join(headed_text(self.knowledge.hit(row)) for row in rows)
+        return [self.knowledge.hit(row) for row in rows]
 
     def best_passage(self, question: LabelledQuestion, doc_id: str) -> str:
         scope = Scope.of({"doc_id": doc_id})
@@ -147,19 +141,6 @@ class Bench:
         return confidence_for(
             self.view(question), self.query(question), settings, self.scope(question)
         )
-
-    def rerank_cost(self, questions: Sequence[LabelledQuestion], depth: int) -> float:
-        """Seconds, estimated from lengths and not timed, so that every run decides alike."""
-        pairs = min(depth, len(self.catalogue))
-        lengths = (self.words(question) + self._passage_words for question in questions)
-        words = pairs * sum(min(length, _RERANKER_WINDOW_WORDS) for length in lengths)
-        return words / _RERANKED_WORDS_PER_SECOND
-
-    @cached_property
-    def _passage_words(self) -> float:
-        chunks = self.knowledge.snapshot.manifest.chunks
-        hits = [self.knowledge.hit(row) for row in range(0, chunks, chunks // 200 + 1)]
-        return sum(len(f"{hit.title} {hit.text}".split()) for hit in hits) / max(len(hits), 1)
 
     @cached_property
     def _doc_ids(self) -> dict[int, str]:

@@ -1,16 +1,13 @@
 """Scoring each search mode on the labelled questions, and comparing the modes."""
 
-import uuid
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from itertools import combinations
 
 import numpy as np
 
 from caselore.core.clock import timestamp
-from caselore.core.errors import ModelError
 from caselore.core.records import MODES
 from caselore.core.settings import Settings
 from caselore.core.settings.retrieval import SearchSettings
@@ -18,6 +15,8 @@ from caselore.datasets.labelled.questions import LabelledQuestion, LabelledSet, 
 from caselore.eval.answers import Scored, answer_notes, count_declines, summarise_answers
 from caselore.eval.bench import Bench
 from caselore.eval.metrics import (
+    DEEP,
+    DEEP_RECALL,
     MRR,
     NDCG,
     RECALLS,
@@ -28,6 +27,7 @@ from caselore.eval.metrics import (
     first_right,
     rank_metrics,
 )
+from caselore.eval.report.store import new_report_id
 from caselore.eval.results import (
     Answers,
     Difference,
@@ -43,16 +43,13 @@ from caselore.eval.wording import (
     MODE_NAMES,
     ORIGIN_NAMES,
     counted,
-    duration,
     excerpt,
     sentence_case,
 )
-from caselore.models.cross_encoder import load_cross_encoder
 from caselore.retrieval.catalogue import is_article
 from caselore.retrieval.search import with_choices
 
 RERANKED = "reranked"
-_RERANK_SECONDS = 60
 _TIMED_QUESTIONS = 40
 
 
@@ -70,34 +67,12 @@ def mode_in_use(settings: SearchSettings) -> str:
     return RERANKED if settings.rerank else settings.mode
 
 
-def choose_modes(
-    bench: Bench,
-    questions: Sequence[LabelledQuestion],
-    settings: SearchSettings,
-    rerank: bool | None,
-) -> tuple[dict[str, SearchSettings], list[str]]:
-    """The modes to compare and, if the reranker is not among them, why not."""
+def choose_modes(settings: SearchSettings, rerank: bool | None) -> dict[str, SearchSettings]:
+    """The reranker takes longer than all the rest, so it has to be in use or asked for."""
     modes: dict[str, SearchSettings] = {mode: with_choices(settings, mode, False) for mode in MODES}
-    if rerank is False:
-        return modes, []
-    if settings.rerank:
-        return {**modes, RERANKED: settings}, []
-    if rerank is None:
-        cost = bench.rerank_cost(questions, settings.rerank_depth)
-        if cost > _RERANK_SECONDS:
-            note = f"Reranking would take about {duration(cost)} on two cores, so it was left out"
-            return modes, [f"{note}; --rerank includes it."]
-        if reason := why_no_reranker(settings):
-            return modes, [reason]
-    return {**modes, RERANKED: with_choices(settings, "hybrid", True)}, []
-
-
-def why_no_reranker(settings: SearchSettings) -> str | None:
-    try:
-        load_cross_encoder(settings.reranker)
-    except ModelError as error:
-        return f"Reranking was left out. {error}"
-    return None
+    if settings.rerank if rerank is None else rerank:
+        modes[RERANKED] = settings if settings.rerank else with_choices(settings, "hybrid", True)
+    return modes
 
 
 def run_modes(
@@ -114,6 +89,8 @@ def run_modes(
             rankings.append(bench.ranking(question, settings))
             bench.progress(stage, len(rankings), len(questions))
         scores = rank_metrics(questions, rankings, (NDCG, MRR, *RECALLS))
+        deeper = [bench.ranking(question, settings, DEEP) for question in questions]
+        scores |= rank_metrics(questions, deeper, [DEEP_RECALL], DEEP)
         median, slow = np.percentile(seconds, [50, 95]) * 1000
         runs[mode] = Run(
             settings=settings,
@@ -251,10 +228,9 @@ def summarise(
     words[0] = f"{_answers_in_words(answers)} {words[0]}"
     if all(question.origin == "generated" for question in main.values()):
         words.append("These questions are model-labelled, and easier than customers' own.")
-    now = datetime.now(UTC)
     return Evaluation(
-        id=f"{now:%Y%m%d-%H%M%S-%f}"[:-3] + uuid.uuid4().hex[:3],
-        created_at=timestamp(now),
+        id=new_report_id(),
+        created_at=timestamp(),
         dataset=labels.name,
         snapshot=bench.knowledge.snapshot.id,
         documents=len(bench.catalogue),
@@ -346,7 +322,8 @@ def _answers_in_words(answers: Answers) -> str:
     sure = "No answer is marked sure"
     if "right_when_sure" in scores:
         sure = (
-            f"{scores['sure']} are marked sure, and {scores['right_when_sure']} of those are right"
+            f"{scores['sure']} are marked sure, and {scores['right_when_sure']} of those are from "
+            "a right article"
         )
     return (
         f"Answers put the right article first for {scores['right_first']} of questions, and "

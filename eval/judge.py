@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import json
 import math
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -17,20 +16,20 @@ from pydantic import BaseModel, ValidationError
 from ragas.embeddings.base import BaseRagasEmbedding
 from ragas.llms.base import InstructorBaseRagasLLM
 from ragas.metrics import collections
+from ragas.metrics.result import MetricResult
 
 from caselore.core.database import Database
 from caselore.core.errors import CaseloreError
 from caselore.core.progress import Progress
 from caselore.core.records import Answer
 from caselore.core.settings import Settings
-from caselore.core.settings.answering import LlmSettings
+from caselore.core.settings.quality import QualitySettings
 from caselore.datasets.labelled.questions import LabelledQuestion, sample
 from caselore.eval.bench import Bench
-from caselore.eval.metrics import run_async
+from caselore.eval.metrics import gathered, run_async
 from caselore.eval.results import Judged, JudgedMetric
 from caselore.eval.statistics import interval
 from caselore.models.chat import (
-    KEY_VARIABLE,
     ChatModel,
     GenerationError,
     Message,
@@ -39,7 +38,7 @@ from caselore.models.chat import (
     awaited,
 )
 from caselore.models.encoder import Encoder
-from caselore.models.llm import UNATTENDED_RETRIES, endpoint_for
+from caselore.models.llm import UNATTENDED_RETRIES, judge_endpoint, judge_settings
 from caselore.models.meter import Meter
 
 Outcome = float | str  # a score, or the reason why there is none
@@ -60,24 +59,24 @@ class Case:
 class Judgements:
     """Scores by a digest of all that decided them. It holds no text, and no failure."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, judge: object) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        self.hits, self._judge = 0, judge
         self._database = Database(folder / "judgements.sqlite", "judgements", _MIGRATIONS)
 
-    def get(self, key: object) -> float | None:
-        rows = self._database.query("SELECT score FROM judgements WHERE digest = ?", [_digest(key)])
+    def get(self, metric: str, inputs: object) -> float | None:
+        sql = "SELECT score FROM judgements WHERE digest = ?"
+        rows = self._database.query(sql, [self._digest(metric, inputs)])
+        self.hits += len(rows)
         return float(rows[0][0]) if rows else None
 
-    def put(self, key: object, score: float) -> None:
-        with self._database.transaction() as db:
-            db.execute("INSERT OR REPLACE INTO judgements VALUES (?, ?)", [_digest(key), score])
+    def put(self, metric: str, inputs: object, score: float) -> None:
+        sql = "INSERT OR REPLACE INTO judgements VALUES (?, ?)"
+        self._database.execute(sql, [self._digest(metric, inputs), score])
 
+    def _digest(self, metric: str, inputs: object) -> str:
+        return hashlib.sha256(json.dumps((self._judge, metric, inputs)).encode()).hexdigest()
 
-def _digest(key: object) -> str:
-    return hashlib.sha256(json.dumps(key).encode()).hexdigest()
-
-
-JUDGE_KEY_VARIABLE = "CASELORE_JUDGE_API_KEY"
 
 _INPUTS = {
     "faithfulness": ("user_input", "response", "retrieved_contexts"),
@@ -111,14 +110,18 @@ class _UnscoredError(Exception):
 class _JudgeModel(InstructorBaseRagasLLM):
     """RAGAS's own client picks parameters by the model's name, and sends no schema to decode by."""
 
-    def __init__(self, model: ChatModel, tokens: int) -> None:
-        self._model, self._tokens = model, tokens
+    def __init__(self, model: ChatModel, tokens: int, verdicts: Sequence[int]) -> None:
+        self._model, self._tokens, self._verdicts = model, tokens, verdicts
 
     def generate(self, prompt: str, response_model: type[Reply]) -> Reply:
         return run_async(self.agenerate(prompt, response_model))
 
     async def agenerate(self, prompt: str, response_model: type[Reply]) -> Reply:
-        request = [Message("user", prompt)], self._tokens, _schema_of(response_model)
+        request = (
+            [Message("user", prompt)],
+            self._tokens,
+            _schema_of(response_model, self._verdicts),
+        )
         try:
             text = await awaited(self._model.stream(*request))
         except UnfinishedError as error:
@@ -137,101 +140,83 @@ class _JudgeModel(InstructorBaseRagasLLM):
             ) from error
 
 
-def _schema_of(response_model: type[BaseModel]) -> dict[str, Any]:
-    """Its strict JSON schema, in which a verdict can only be 0 or 1. RAGAS allows any integer."""
+def _schema_of(response_model: type[BaseModel], verdicts: Sequence[int]) -> dict[str, Any]:
+    """Its strict JSON schema, in which an integer is one of the verdicts. RAGAS allows any."""
     schema = response_model.model_json_schema()
     for part in (schema, *schema.get("$defs", {}).values()):
         part |= {"additionalProperties": False, "required": list(part.get("properties", ()))}
         for field in part.get("properties", {}).values():
             if field.get("type") == "integer":
-                field["enum"] = [0, 1]
+                field["enum"] = list(verdicts)
     return schema
 
 
 class Judge:
-    def __init__(
-        self, settings: Settings, endpoint: str, encoder: Encoder, cache: Path, meter: Meter
-    ) -> None:
-        self.cached = 0
-        self._quality, self._encoder = settings.quality, encoder
-        self._identity = (endpoint, self._quality.judge_model, encoder.identity, ragas.__version__)
-        self._judgements = Judgements(cache)
-        self._slots = asyncio.Semaphore(self._quality.judge_concurrency)
-        self._failures: list[str] = []  # of the endpoint, since it last gave a score
-        is_shared = endpoint == settings.llm.endpoint and not os.environ.get(JUDGE_KEY_VARIABLE)
-        llm = LlmSettings(
-            model=self._quality.judge_model,
-            endpoint=endpoint,
-            temperature=0,
-            timeout_seconds=self._quality.judge_timeout_seconds,
-            concurrent_requests=2 * self._quality.judge_concurrency,  # it is given half
-        )
-        connected = endpoint_for(llm, KEY_VARIABLE if is_shared else JUDGE_KEY_VARIABLE)
-        self._model = ChatModel(connected, meter, is_urgent=False, retries=UNATTENDED_RETRIES)
+    """Puts RAGAS's metrics to a model, a few at a time, until its endpoint keeps failing."""
 
-    async def score(self, cases: Sequence[Case], progress: Progress) -> dict[str, list[Outcome]]:
-        llm = _JudgeModel(self._model, self._quality.judge_max_tokens)
-        metrics = {
-            "faithfulness": collections.Faithfulness(llm),
-            "answer_relevancy": collections.AnswerRelevancy(llm, _Embeddings(self._encoder)),
-            "context_recall": collections.ContextRecall(llm),
-            "context_precision": collections.ContextPrecision(llm),
-        }
-        tasks = {
-            name: [asyncio.create_task(self._score(name, metric, case)) for case in cases]
-            for name, metric in metrics.items()
-        }
-        every = [task for listed in tasks.values() for task in listed]
-        for done, task in enumerate(asyncio.as_completed(every), 1):
-            await task
-            progress("Judging", done, len(every))
-        return {name: [task.result() for task in listed] for name, listed in tasks.items()}
+    def __init__(self, model: ChatModel, quality: QualitySettings) -> None:
+        self._model, self._quality = model, quality
+        self.failures: list[str] = []  # of the endpoint, since it last gave a score
+        self._slots = asyncio.Semaphore(quality.judge_concurrency)
 
-    async def _score(self, name: str, metric: Any, case: Case) -> Outcome:
-        inputs = {field: getattr(case, field) for field in _INPUTS[name]}
-        if not inputs.get("reference", True):
-            return "the question has no reference answer"
-        key = (self._identity, name, inputs)
-        if (known := self._judgements.get(key)) is not None:
-            self.cached += 1
-            return known
+    @property
+    def has_given_up(self) -> bool:
+        return len(self.failures) >= _FAILURES_BEFORE_GIVING_UP
+
+    def llm(self, verdicts: Sequence[int] = (0, 1)) -> InstructorBaseRagasLLM:
+        return _JudgeModel(self._model, self._quality.judge_max_tokens, verdicts)
+
+    async def score(self, metric: Any, **inputs: Any) -> MetricResult | str:
+        """The metric's result, or the reason why there is none."""
         async with self._slots:
-            if len(self._failures) >= _FAILURES_BEFORE_GIVING_UP:
-                return self._failures[-1]
+            if self.has_given_up:
+                return self.failures[-1]
             try:
-                score = float((await metric.ascore(**inputs)).value)
+                result: MetricResult = await metric.ascore(**inputs)
             except _UnscoredError as error:
                 return str(error)
             except GenerationError as error:
-                self._failures.append(_with_own_settings(str(error)))
-                return self._failures[-1]
+                self.failures.append(_with_own_settings(str(error)))
+                return self.failures[-1]
+            except CaseloreError:
+                raise
             except Exception as error:  # noqa: BLE001 - RAGAS fails in many ways on an odd reply
                 return f"RAGAS could not use the judge's reply ({type(error).__name__})"
-        self._failures.clear()
-        if not math.isfinite(score):
-            return "the judge found no statement to check"
-        score = min(max(score, 0.0), 1.0)
-        self._judgements.put(key, score)
+        if not self.has_given_up:
+            self.failures.clear()
+        return result if math.isfinite(result.value) else "the judge found no statement to check"
+
+
+async def _score_cases(
+    judge: Judge, cases: Sequence[Case], encoder: Encoder, known: Judgements, progress: Progress
+) -> dict[str, list[Outcome]]:
+    metrics = {
+        "faithfulness": collections.Faithfulness(judge.llm()),
+        "answer_relevancy": collections.AnswerRelevancy(judge.llm(), _Embeddings(encoder)),
+        "context_recall": collections.ContextRecall(judge.llm()),
+        "context_precision": collections.ContextPrecision(judge.llm()),
+    }
+
+    async def outcome(name: str, case: Case) -> Outcome:
+        inputs = {field: getattr(case, field) for field in _INPUTS[name]}
+        if not inputs.get("reference", True):
+            return "the question has no reference answer"
+        if (score := known.get(name, inputs)) is None:
+            result = await judge.score(metrics[name], **inputs)
+            if isinstance(result, str):
+                return result
+            known.put(name, inputs, score := min(max(float(result.value), 0.0), 1.0))
         return score
+
+    work = [outcome(name, case) for name in metrics for case in cases]
+    found = iter(await gathered(work, "Judging", progress))
+    return {name: [next(found) for _ in cases] for name in metrics}
 
 
 def _with_own_settings(message: str) -> str:
     """The client's advice names the settings of the model that answers."""
     message = message.replace("llm.concurrent_requests", "quality.judge_concurrency")
     return re.sub(r"\bllm\.(?=(?:model|endpoint|timeout_seconds)\b)", "quality.judge_", message)
-
-
-def judge_endpoint(settings: Settings) -> str | None:
-    """Where the judge is, or None if there is none."""
-    quality = settings.quality
-    if quality.judge_model in (None, "", "none"):
-        return None
-    if endpoint := quality.judge_endpoint or settings.llm.endpoint:
-        return endpoint
-    raise CaseloreError(
-        "A judge model needs an OpenAI-compatible address, such as http://localhost:11434/v1; "
-        "give --judge-endpoint, or set quality.judge_endpoint."
-    )
 
 
 def judge_answers(
@@ -241,8 +226,7 @@ def judge_answers(
     cache: Path,
     meter: Meter,
 ) -> Judged | None:
-    endpoint = judge_endpoint(settings)
-    if endpoint is None:
+    if (llm := judge_settings(settings)) is None:
         return None
 
     chosen = sample(questions, settings.quality.judge_questions)
@@ -254,14 +238,17 @@ def judge_answers(
             if answer.method == "generated":
                 generated += 1
         bench.progress("Answering", done, len(chosen))
-    judge = Judge(settings, endpoint, bench.knowledge.snapshot.encoder, cache, meter)
-    outcomes = run_async(judge.score(cases, bench.progress))
+    encoder = bench.knowledge.snapshot.encoder
+    known = Judgements(cache, (llm.endpoint, llm.model, encoder.identity, ragas.__version__))
+    model = ChatModel(judge_endpoint(settings), meter, is_urgent=False, retries=UNATTENDED_RETRIES)
+    judge = Judge(model, settings.quality)
+    outcomes = run_async(_score_cases(judge, cases, encoder, known, bench.progress))
     return Judged(
         model=str(settings.quality.judge_model),
         questions=len(chosen),
         declined=len(chosen) - len(cases),
         generated=generated,
-        cached=judge.cached,
+        cached=known.hits,
         metrics={name: _summarise(found) for name, found in outcomes.items()},
     )
 

@@ -2,40 +2,47 @@
 
 import asyncio
 import warnings
-from collections.abc import Collection, Coroutine, Mapping, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
 
+from caselore.answer import retrieve
+from caselore.core.progress import Progress
 from caselore.datasets.labelled.questions import LabelledQuestion
 from caselore.eval.statistics import Scores
 
 Ranking = Sequence[str]  # document ids, best first
 
 DEPTH = 10
+DEEP = retrieve.SHORTLIST  # as many articles as a language model chooses from
 SHORTLIST = 5  # about as many results as a rep reads
 NDCG = f"ndcg@{DEPTH}"
 MRR = f"mrr@{DEPTH}"
 RECALL = f"recall@{SHORTLIST}"
 RECALLS = tuple(f"recall@{k}" for k in range(1, DEPTH + 1))
 CONTEXT_METRICS = ("context_recall", "context_precision")
-REPORTED = (NDCG, MRR, "recall@1", "recall@3", RECALL, RECALLS[-1], *CONTEXT_METRICS)
-ANSWER_FLOORS = ("right_first", "right_when_sure", "holds_reference", "reference_recall")
+DEEP_RECALL = f"recall@{DEEP}"
+REPORTED = (NDCG, MRR, "recall@1", "recall@3", RECALL, RECALLS[-1], *CONTEXT_METRICS, DEEP_RECALL)
+ANSWER_FLOORS = ("right_first", "right_when_sure")
 
 
 def rank_metrics(
-    questions: Sequence[LabelledQuestion], rankings: Sequence[Ranking], names: Sequence[str]
+    questions: Sequence[LabelledQuestion],
+    rankings: Sequence[Ranking],
+    names: Sequence[str],
+    depth: int = DEPTH,
 ) -> dict[str, Scores]:
     import ir_measures
 
-    known = {NDCG: ir_measures.nDCG @ DEPTH, MRR: ir_measures.RR}
+    known = {NDCG: ir_measures.nDCG @ DEPTH, MRR: ir_measures.RR, DEEP_RECALL: ir_measures.R @ DEEP}
     known |= {name: ir_measures.R @ k for k, name in enumerate(RECALLS, 1)}
     measures = {known[name]: name for name in names}
     qrels = {str(n): dict(question.relevant) for n, question in enumerate(questions)}
     # Scores stand for ranks here, because trec_eval would break ties by document id.
     run = {
-        str(n): {doc_id: float(DEPTH - place) for place, doc_id in enumerate(ranking[:DEPTH])}
+        str(n): {doc_id: float(depth - place) for place, doc_id in enumerate(ranking[:depth])}
         for n, ranking in enumerate(rankings)
         if ranking
     }
@@ -79,22 +86,15 @@ def context_metrics(
     return dict(zip(CONTEXT_METRICS, np.array(run_async(score_all())).T, strict=True))
 
 
-def presence_shares(phrases: Sequence[Collection[str]], texts: Sequence[str]) -> list[float]:
-    """For each text, the mean of RAGAS's string presence over its phrases; NaN if it has none."""
-    if not any(phrases):
-        return [np.nan] * len(texts)
-    from ragas.metrics.collections import StringPresence
-
-    metric = StringPresence()
-
-    async def score_all() -> list[float]:
-        shares = []
-        for wanted, text in zip(phrases, texts, strict=True):
-            found = [(await metric.ascore(phrase, text)).value for phrase in wanted]
-            shares.append(sum(found) / len(found) if found else np.nan)
-        return shares
-
-    return run_async(score_all())
+async def gathered(
+    work: Sequence[Coroutine[Any, Any, Result]], stage: str, progress: Progress
+) -> list[Result]:
+    """The results in their order, with progress as each one ends."""
+    tasks = [asyncio.create_task(each) for each in work]
+    for done, task in enumerate(asyncio.as_completed(tasks), 1):
+        await task
+        progress(stage, done, len(tasks))
+    return [task.result() for task in tasks]
 
 
 def run_async(work: Coroutine[Any, Any, Result]) -> Result:

@@ -13,7 +13,7 @@ from caselore.eval.wording import counted
 from caselore.retrieval.catalogue import Reference
 
 Table = dict[str, dict[str, Interval]]  # by mode, then by metric
-Fault = Literal["sure_and_wrong", "wrong_article", "declined", "point_missing"]
+Fault = Literal["sure_and_wrong", "wrong_article", "declined"]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from caselore.core.settings.retrieval import SearchSettings
 from caselore.core.vectors import Mask
 from caselore.datasets.labelled.questions import LabelledQuestion, LabelledSet, Unmatched
 from caselore.eval.bench import Bench
-from caselore.eval.evaluate import why_no_reranker
 from caselore.eval.metrics import NDCG, first_right, rank_metrics
 from caselore.eval.results import Record
 from caselore.eval.statistics import (
@@ -24,7 +23,7 @@ from caselore.eval.statistics import (
     interval,
     paired_p_value,
 )
-from caselore.eval.wording import counted, duration
+from caselore.eval.wording import counted
 
 _THRESHOLDS = np.arange(1000) / 1000
 _ENOUGH_UNANSWERABLE = 10
@@ -188,8 +187,6 @@ _COARSE_WEIGHTS = (0.0, 0.3, 0.5, 0.65, 0.8)
 _BM25 = ((1.2, 0.75), (0.9, 0.4), (0.5, 0.75), (2.0, 0.75), (1.5, 1.0))
 _RERANKED_WEIGHT = 0.3  # the reranker can only raise what is fetched, so it gets keyword hits too
 _WORD_LIMITS = (None, 50, 25, 12, 6)
-_SHALLOW = 10
-_RERANK_SECONDS = 600
 # The gain in nDCG@10 that a change must bring to be preferred to going without it.
 _PRICE_OF_A_CHANGE = 0.002
 _PRICE_OF_RERANKING = 0.01
@@ -241,39 +238,19 @@ def fusion_candidates(
 
 
 def rerank_candidates(
-    bench: Bench, questions: Sequence[LabelledQuestion], settings: Settings, *, at_any_cost: bool
-) -> tuple[list[Candidate], list[str]]:
-    """The reranker for all questions or for the short ones, and what was too slow to try."""
+    bench: Bench, questions: Sequence[LabelledQuestion], settings: Settings
+) -> Iterator[Candidate]:
+    """The reranker for all questions, or for the short ones."""
     words = np.array([bench.words(question) for question in questions])
     limits = [n for n in _WORD_LIMITS if n is None or words.min() <= n < words.max()]
-    full = settings.search.rerank_depth
-    plans = [(limit, depth) for limit in limits for depth in (full, min(full, _SHALLOW))]
-    costs = [
-        bench.rerank_cost([q for q in questions if not limit or bench.words(q) <= limit], depth)
-        for limit, depth in plans
-    ]
-    quick = [
-        p for p, cost in zip(plans, costs, strict=True) if at_any_cost or cost <= _RERANK_SECONDS
-    ]
-    slow = f"Reranking in full would take about {duration(costs[0])} on two cores, so it was"
-    if not quick:
-        return [], [f"{slow} not tried; give --rerank, or a smaller --limit."]
-    if reason := why_no_reranker(settings.search):
-        return [], [reason]
-    longest, depth = quick[0]
     hybrid = _with(settings.search, mode="hybrid", rerank=False)
-    candidates = []
     for first in dict.fromkeys((hybrid, _with(hybrid, vector_weight=_RERANKED_WEIGHT))):
-        search = _with(first, rerank=True, rerank_depth=depth, rerank_max_words=longest)
+        search = _with(first, rerank=True, rerank_max_words=None)
         reranked = scored(bench, questions, _using(settings, search), "Reranking").scores
         unchanged = _ndcg(bench, questions, first)
-        for limit in limits[limits.index(longest) :]:
+        for limit in limits:
             scores = np.where(words <= (limit or np.inf), reranked, unchanged)
-            limited = _using(settings, _with(search, rerank_max_words=limit))
-            candidates.append(Candidate(limited, bench, scores))
-    short = f" of questions of up to {longest} words" if longest else ""
-    note = f"{slow} tried on the first {depth} results{short}; --rerank tries it all."
-    return candidates, [] if quick[0] == plans[0] else [note]
+            yield Candidate(_using(settings, _with(search, rerank_max_words=limit)), bench, scores)
 
 
 def _ndcg(bench: Bench, questions: Sequence[LabelledQuestion], search: SearchSettings) -> Scores:

@@ -18,24 +18,31 @@ ANSWER_SCORES = {
     "right_first": ("Right article first", "Of the questions that have an answer"),
     "wrongly_declined": ("Wrongly declined", "They have an answer, and ask gives none"),
     "sure": ("Marked sure", "Of all questions"),
-    "right_when_sure": ("Right when sure", "Answers marked sure that are from a right article"),
-    "right_when_check": ("Right when marked check", "Guesses that are from a right article"),
+    "right_when_sure": ("Right article when sure", "Of the answers marked sure"),
+    "right_when_check": ("Right article when check", "Of the answers marked check"),
     "wrongly_sure": ("Sure without an answer", "Nothing answers them, and ask is sure"),
-    "holds_reference": (
-        "Holds the reference",
-        "From a right article that has the reference answer, the answer has most of it too",
-    ),
-    "reference_recall": (
-        "Reference recall",
-        "RAGAS string presence: the share of a reference answer's phrases that the answer has",
-    ),
 }
 
 FAULT_NAMES = {
-    "sure_and_wrong": "Sure, and wrong",
+    "sure_and_wrong": "Sure, and a wrong article",
     "wrong_article": "A wrong guess",
     "declined": "Wrongly declined",
-    "point_missing": "Right article, point missing",
+}
+OUTCOME_NAMES = {
+    "send": "Send as it is",
+    "trim": "Trim, then send",
+    "rewrite": "Rewrite",
+    "wrong": "Wrong",
+    "right_article": "Right article",
+    "other_article": "Another source",
+    "no_draft": "No draft",
+}
+CAUSE_NAMES = {
+    "not_found": "Not found",
+    "not_chosen": "Not chosen",
+    "badly_written": "Badly written",
+    "not_covered": "Not covered",
+    "needed_action": "Needed an action",
 }
 
 
@@ -47,10 +54,6 @@ def excerpt(text: str, length: int) -> str:
     paragraphs = (" ".join(part.split()) for part in text.split("\n\n"))
     flat = " · ".join(filter(None, paragraphs))
     return flat if len(flat) <= length else flat[: length - 1].rstrip() + "…"
-
-
-def duration(seconds: float) -> str:
-    return counted(max(round(seconds / 60), 1), "minute")
 
 
 def sentence_case(text: str) -> str:

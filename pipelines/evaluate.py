@@ -32,7 +32,7 @@ from caselore.learning.matching import NO_LESSONS
 from caselore.learning.rulings import Dismissal, dismiss, key_of
 from caselore.learning.tickets import PastTicket, past_tickets
 from caselore.memory.storage import MemoryStorage
-from caselore.models.llm import is_configured, load_llm
+from caselore.models.llm import is_configured, judge_settings, load_llm
 from caselore.models.meter import Meter
 from caselore.pipelines.context import Context
 from caselore.pipelines.ingest import IngestRequest, run_ingest
@@ -114,7 +114,7 @@ class EvaluationRequest:
     scope: Scope = field(default_factory=Scope)
     history: bool = True
     limit: int | None = None
-    rerank: bool | None = None  # None: if it is in use, or quick
+    rerank: bool | None = None  # None: if it is in use
 
 
 @dataclass(frozen=True)
@@ -136,17 +136,16 @@ def run_evaluation(
     progress: Progress = no_progress,
 ) -> Evaluation:
     """Load the questions, score search and answers, ask the judge, and write the report."""
-    from caselore.eval.judge import judge_answers, judge_endpoint  # RAGAS is slow to import
+    from caselore.eval.judge import judge_answers  # RAGAS is slow to import
 
-    judge_endpoint(settings)  # a mistake there should not cost a whole run
+    judge_settings(settings)  # a mistake there should not cost a whole run
     subject = step("load-questions", lambda: load_subject(home, settings, request, progress))
     context = Context(home, settings, LiveKnowledge(home), MemoryStorage(home, settings))
     lessons = NO_LESSONS if subject.public_set else context.lessons.current(subject.knowledge)
     meter = Meter(home, settings.llm, "evaluation")
     bench = Bench(subject.knowledge, context.redact, request.scope, progress, lessons, meter)
-    questions = subject.labels.answerable
-    modes, notes = choose_modes(bench, questions, settings.search, request.rerank)
-    labels = replace(subject.labels, notes=(*subject.labels.notes, *notes))
+    labels, modes = subject.labels, choose_modes(settings.search, request.rerank)
+    questions = labels.answerable
     runs = step("search", lambda: run_modes(bench, questions, modes))
     asked, cache = list(main_questions(questions).values()), home.cache / JUDGEMENTS_FOLDER
     judging = Meter(home, settings.llm, "judge")

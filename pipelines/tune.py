@@ -48,11 +48,8 @@ def run_tuning(
     bench, questions = Bench(subject.knowledge, redact, request.scope, progress), labels.answerable
     candidates = [scored(bench, questions, settings, "Scoring the settings in use")]
     candidates += fusion_candidates(bench, questions, settings)
-    if request.rerank is not False:
-        more, notes = rerank_candidates(
-            bench, questions, settings, at_any_cost=bool(request.rerank)
-        )
-        candidates, labels = candidates + more, replace(labels, notes=(*labels.notes, *notes))
+    if settings.search.rerank if request.rerank is None else request.rerank:
+        candidates += rerank_candidates(bench, questions, settings)
     for variant in variants:
         other = Bench(_index(home, variant, subject, progress), redact, request.scope, progress)
         candidates += fusion_candidates(other, questions, variant)

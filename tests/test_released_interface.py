@@ -21,6 +21,7 @@ BREAKS = {
     **{f"`{key}`": rf"settings {key.replace('.', ' ')}\b" for key in REMOVED_KEYS},
     "Zendesk's keys": r"caselore sources (add|list) --json \S*\.(auth|env_prefix|locales|tickets)",
     "defaults of `[llm]`": r"settings llm (answer_tokens|context_tokens|reasoning)\b",
+    "`reference_recall`": r"eval --json \S*\.(reference_recall|holds_reference|point_missing)",
     "`caselore sidebar` takes no `--home`": r"caselore sidebar: .*--home",
 }
 # Which settings `tune` finds best is a result of the data and the CPU, and no promise.

@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 
 from caselore.cli import (
     ask,
+    backtest,
     demo,
     eval,
     ingest,
@@ -30,7 +31,7 @@ from caselore.core.errors import CaseloreError
 _AUDIENCES = {
     "Getting started": "demo setup",
     "For reps": "ask search chat feedback replies memory",
-    "For the support lead": "usage lessons gaps eval labels tune forget",
+    "For the support lead": "backtest usage lessons gaps eval labels tune forget",
 }
 
 
@@ -57,7 +58,7 @@ app = typer.Typer(
 )
 for module in (
     *(demo, setup, ingest, ask, llm, lessons, serve),
-    *(sidebar, notes, eval, usage, ops, memory),
+    *(sidebar, notes, backtest, eval, usage, ops, memory),
 ):
     app.add_typer(module.commands)
 

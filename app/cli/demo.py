@@ -11,13 +11,15 @@ from typing import Annotated
 import typer
 
 from caselore.cli.ask import show_answer
-from caselore.cli.eval import show_evaluation, show_gaps, show_labels
+from caselore.cli.backtest import show_backtest
+from caselore.cli.eval import show_evaluation, show_gaps
 from caselore.cli.ingest import show_counts
 from caselore.cli.output import say, showing_progress, warn
 from caselore.core.home import Home, user_cache
 
 _HELP_CENTRE = "https://help.fernwick.example/"
 _TICKET = "Hi,\n\nI cannot sign in since upgrading the app. What should I do?\n\nThanks,\nSam"
+_BACKTESTED = 20
 _OFF_TOPIC = "Do we ship to Brazil?"
 
 commands = typer.Typer()
@@ -71,14 +73,17 @@ def demo(
             questions, filter=articles, rerank=False, prefect=True, progress=progress
         )
     show_evaluation(evaluation)
-    _step("5. Find labels without labelling, in the replies to solved tickets")
-    show_labels(lore.labels(), examples=2)
-    _step("6. Find the missing articles")
+    _step("5. Find the missing articles")
     show_gaps(lore.gaps(limit=3), examples=1)
+    _step("6. Backtest: draft replies to the newest solved tickets, as each first arrived")
+    with showing_progress(logged=False) as progress:
+        backtest = lore.backtest(limit=_BACKTESTED, progress=progress)
+    show_backtest(backtest)
     _step("Now with your own folder")
     say("  caselore setup    # asks where your articles and tickets are; or, step by step:")
     say("  caselore ingest path/to/articles --audience public")
     say('  caselore ask "Paste a question or a whole ticket"')
+    say("  caselore ingest path/to/tickets.csv && caselore backtest")
     say("  caselore serve")
     quoted = shlex.quote(str(lore.home))
     say(f"\nTo see the console on the demo's data: caselore serve --home {quoted}")

@@ -48,7 +48,7 @@ LimitOption = Annotated[
     int | None, typer.Option(min=1, help="Use a sample of this many questions.")
 ]
 RerankOption = Annotated[
-    bool | None, typer.Option(help="Try the reranker. Default: if it is quick.")
+    bool | None, typer.Option(help="Try the reranker. Default: if it is in use.")
 ]
 
 
@@ -103,7 +103,7 @@ def evaluate(
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
-    """Score answers and each search mode on labelled questions, and write a report."""
+    """Score each search mode, and the articles that answers cite, on labelled questions."""
     from caselore.eval.results import Floor
 
     for least in fail_under or ():
@@ -226,8 +226,9 @@ _COLUMNS = {
     "recall@1": "R@1",
     "recall@5": "R@5",
     "recall@10": "R@10",
-    "context_recall": "ctx recall",
-    "context_precision": "ctx precision",
+    "recall@25": "R@25",
+    "context_recall": "ctx R",
+    "context_precision": "ctx P",
 }
 _UNMATCHED_SHOWN = 10
 
@@ -244,11 +245,11 @@ def show_labels(labels: "LabelledSet", examples: int = 3) -> None:
     if not labels.questions and not labels.unmatched:
         say("Labels come from solved tickets that link to an article, and from reps' feedback.")
     _show_unmatched(labels.unmatched, labels.left_out, len(labels.unmatched))
-    _paragraphs(labels.notes)
+    paragraphs(labels.notes)
 
 
 def show_evaluation(evaluation: "Evaluation") -> None:
-    _paragraphs([" ".join(evaluation.verdict)])
+    paragraphs([" ".join(evaluation.verdict)])
     say()
     _show_answers(evaluation.answers)
     say()
@@ -267,15 +268,15 @@ def show_evaluation(evaluation: "Evaluation") -> None:
     if evaluation.judged:
         _show_judged(evaluation.judged)
     _show_unmatched(evaluation.unmatched, evaluation.left_out, _UNMATCHED_SHOWN)
-    _paragraphs(evaluation.notes)
+    paragraphs(evaluation.notes)
     say(f"\nReport: {evaluation.report}")
 
 
 def show_tuning(tuning: "Tuning") -> None:
-    _paragraphs([" ".join(tuning.verdict), "", tuning.calibration.verdict])
+    paragraphs([" ".join(tuning.verdict), "", tuning.calibration.verdict])
     _show_unmatched(tuning.unmatched, tuning.left_out, _UNMATCHED_SHOWN)
     if tuning.notes:
-        _paragraphs(["", *tuning.notes])
+        paragraphs(["", *tuning.notes])
     if not tuning.changes:
         say("\nNothing to change.")
         return
@@ -307,7 +308,7 @@ def show_gaps(gaps: "Gaps", examples: int = 3) -> None:
     _show_open_topics(gaps.undecided, examples)
     _show_flawed_articles(gaps)
     if gaps.notes:
-        _paragraphs(["", *gaps.notes])
+        paragraphs(["", *gaps.notes])
 
 
 def _show_open_topics(topics: "list[Topic]", examples: int) -> None:
@@ -369,7 +370,10 @@ def _show_scores(table: "Table", evaluation: "Evaluation") -> None:
         for mode, scores in table.items()
     ]
     print_table(["mode", "nDCG@10 (95%)", *_COLUMNS.values(), "ms"], rows)
-    say("* in use. R is recall; ctx is RAGAS's ID-based context score of the first five.", dim=True)
+    say(
+        "* in use. R is recall, P precision. ctx is RAGAS's ID-based score of the first five.",
+        dim=True,
+    )
 
 
 def _show_judged(judged: "Judged") -> None:
@@ -405,6 +409,6 @@ def _article(article: "Reference") -> str:
     return f"{excerpt(article.title, 80)} ({article.url or article.doc_id})"
 
 
-def _paragraphs(paragraphs: Iterable[str]) -> None:
-    for paragraph in paragraphs:
+def paragraphs(texts: Iterable[str]) -> None:
+    for paragraph in texts:
         say(textwrap.fill(paragraph, 100, break_on_hyphens=False, break_long_words=False))

@@ -29,6 +29,10 @@ def _report(lore: Caselore, progress: Progress) -> dict[str, Any]:
     return {"report": lore.reports()[0].id}
 
 
+def _backtest(lore: Caselore, progress: Progress) -> dict[str, Any]:
+    return {"report": lore.backtest(progress=progress).id}
+
+
 def _rollback(lore: Caselore, _: Progress) -> dict[str, Any]:
     return {"snapshot": lore.rollback()}
 
@@ -40,6 +44,7 @@ def _forget(lore: Caselore, _: Progress, doc_id: str) -> dict[str, Any]:
 _CHORES: dict[str, Callable[..., dict[str, Any]]] = {
     "sync": _sync,
     "report": _report,
+    "backtest": _backtest,
     "rollback": _rollback,
     "forget": _forget,
 }

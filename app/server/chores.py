@@ -14,7 +14,7 @@ from caselore.api import Caselore
 from caselore.core.clock import timestamp
 from caselore.server.errors import HttpError
 
-ChoreName = Literal["sync", "report", "rollback", "forget"]
+ChoreName = Literal["sync", "report", "backtest", "rollback", "forget"]
 
 # -P keeps the folder that the server was started in off the import path.
 _WORKER = (sys.executable, "-P", "-m", "caselore.server.chore_worker")

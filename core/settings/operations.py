@@ -89,6 +89,9 @@ class ScheduleSettings(Section):
     )
     prune_cron: Cron = Field(default="30 4 * * *", description="When to drop expired records.")
     report_cron: Cron = Field(default="0 5 * * 1", description="When to write a quality report.")
+    backtest_cron: Cron = Field(
+        default="", description="When to run a backtest, which may spend tokens. Empty means never."
+    )
     retries: int = Field(
         default=3, ge=0, le=10, description="How often a failed scheduled run is tried again."
     )

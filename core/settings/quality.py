@@ -37,6 +37,9 @@ class QualitySettings(Section):
         description="Score the language model's answers, at one request for each question. "
         "Otherwise `eval` scores quoted answers.",
     )
+    backtest_tickets: int = Field(
+        default=100, ge=1, le=2000, description="How many solved tickets a backtest tries."
+    )
 
     judge_model: str | None = Field(
         default=None, description="The language model with which RAGAS judges answers."
@@ -44,7 +47,9 @@ class QualitySettings(Section):
     judge_endpoint: Address | None = Field(
         default=None, description="The judge's OpenAI-compatible address, if not `llm.endpoint`."
     )
-    judge_questions: int = Field(default=100, ge=1, description="The most questions to judge.")
+    judge_questions: int = Field(
+        default=100, ge=1, description="The most questions that `eval` has judged."
+    )
     judge_concurrency: int = Field(
         default=4, ge=1, le=64, description="How many requests the judge gets at a time."
     )

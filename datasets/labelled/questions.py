@@ -31,6 +31,7 @@ class LabelledQuestion:
     history: tuple[Turn, ...] = ()
     tags: tuple[str, ...] = ()
     origin: Origin = "given"
+    passages: tuple[str, ...] = ()  # of the right documents, in a file that does not name them
     place: str = ""  # where a person finds it in its file, such as "Row 7"
 
     @property

@@ -1,5 +1,6 @@
-"""A team's own labelled questions: a spreadsheet typed by hand, or JSON lines."""
+"""A team's own labelled questions: a spreadsheet, JSON, or a RAGAS or LlamaIndex test set."""
 
+import ast
 import json
 import re
 from collections.abc import Iterator
@@ -16,13 +17,22 @@ from caselore.datasets.labelled.questions import LabelledQuestion, json_object, 
 _ARTICLE = ("article", "articles", "document", "documents", "doc", "doc id", "doc ids", "page")
 _COLUMNS = {
     "_id": ("question id", "query id", "qid", "no", "number"),
-    "question": ("text", "questions", "query", "customer question", "question text", "message"),
+    "question": (
+        "text",
+        "questions",
+        "query",
+        "customer question",
+        "question text",
+        "message",
+        "user input",
+    ),
     "article": (
         *("relevant", "link", "links", "url", "urls", "path", "file", "title", "expected"),
         *(f"{word} {name}" for word in ("right", "correct", "expected") for name in _ARTICLE),
         *(f"{word} {name}" for word in ("", "relevant", "help", "kb") for name in _ARTICLE),
         *(f"article {word}" for word in ("id", "ids", "link", "url", "path", "title", *"12345")),
     ),
+    "passages": ("reference contexts", "contexts"),
     "answer": ("reference", "reference answer", "expected answer", "ground truth"),
     "history": (),
     "tags": ("tag", "topic", "category"),
@@ -41,10 +51,12 @@ def read_sheet(path: Path) -> list[LabelledQuestion]:
     for place, fields in _records(path) if is_json else _rows(path):
         question = question_from(
             fields | {"text": fields.get("question")},
-            _names(fields["article"]),
+            _names(fields.get("article") or ""),
             path=path,
             place=place,
         )
+        if not question.relevant:
+            question = replace(question, passages=_passages(fields.get("passages")))
         key = question.id or (question.text, question.history)
         if earlier := by_key.get(key):
             if earlier.text != question.text:
@@ -53,13 +65,19 @@ def read_sheet(path: Path) -> list[LabelledQuestion]:
                     "Give each question its own id."
                 )
             # One row for each right article.
-            question = replace(earlier, relevant={**earlier.relevant, **question.relevant})
+            relevant = {**earlier.relevant, **question.relevant}
+            passages = earlier.passages + question.passages
+            question = replace(earlier, relevant=relevant, passages=passages)
         by_key[key] = question
     return [replace(q, id=q.id or q.place.lower().replace(" ", "-")) for q in by_key.values()]
 
 
 def _rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    for number, cells in read_rows(path, _COLUMNS, required=("question", "article")):
+    try:
+        rows = list(read_rows(path, _COLUMNS, required=("question", "passages")))
+    except UnreadableError:
+        rows = list(read_rows(path, _COLUMNS, required=("question", "article")))
+    for number, cells in rows:
         plain = {field: [_GUARDED.sub("", c) for c in filled] for field, filled in cells.items()}
         if plain["question"] or plain["article"]:
             joined = {field: "\n".join(filled) for field, filled in plain.items()}
@@ -70,7 +88,7 @@ def _records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     for place, record in _json_records(path):
         fields = {_FIELDS[column_key(k)]: v for k, v in record.items() if column_key(k) in _FIELDS}
         fields |= {_FIELDS[column_key(k)]: record[k] for k in _DOCUMENTED if k in record}
-        if "article" not in fields:
+        if not fields.keys() & {"article", "passages"}:
             raise UnreadableError(
                 f'{path}: {place} has no "relevant". List the right documents there, '
                 "or give [] if nothing answers the question."
@@ -84,11 +102,31 @@ def _json_records(path: Path) -> list[tuple[str, dict[str, Any]]]:
     except UnreadableError as error:
         raise UnreadableError(f"{path}: {error}") from error
     with suppress(ValueError):  # then it is read line by line, which names the flaw
-        whole = json.loads(text)
+        whole = _from_llama_index(json.loads(text))
         if isinstance(whole, list) and all(isinstance(record, dict) for record in whole):
             return [(f"Item {number}", record) for number, record in enumerate(whole, 1)]
     lines = enumerate(re.split(r"\r\n?|\n", text), 1)
     return [(f"Line {n}", json_object(path, n, line)) for n, line in lines if line.strip()]
+
+
+def _from_llama_index(whole: Any) -> Any:
+    """The examples of a LabelledRagDataset, or the queries of an EmbeddingQAFinetuneDataset."""
+    match whole:
+        case {"examples": list(examples)}:
+            return examples
+        case {"queries": dict(queries), "corpus": dict(corpus), "relevant_docs": dict(nodes)}:
+            listed = {id: own for id, own in nodes.items() if isinstance(own, list)}
+            texts = {id: [corpus.get(str(n), n) for n in own] for id, own in listed.items()}
+            return [{"_id": id, "text": q, "passages": texts.get(id)} for id, q in queries.items()]
+    return whole
+
+
+def _passages(given: Any) -> tuple[str, ...]:
+    if isinstance(given, str) and given.startswith("["):  # a list, as Python writes one in a cell
+        with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
+            given = ast.literal_eval(given)
+    listed = given if isinstance(given, list) else [given]
+    return tuple(clean_text(str(passage)) for passage in listed if passage)
 
 
 def _names(given: Any) -> dict[str, int]:

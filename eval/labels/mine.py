@@ -122,10 +122,9 @@ def team_labels(home: Home, settings: Settings, knowledge: Knowledge, location: 
             f"{location} is a folder or a public set, and says nothing of your own articles; "
             f'name a file of questions, or "{MINED}".'
         )
-    catalogue = catalogue_of(knowledge)
     if location == MINED:
-        return mine_labels(home, settings, knowledge, catalogue)
-    return match_labels(Path(location).name, read_sheet(Path(location)), catalogue)
+        return mine_labels(home, settings, knowledge, catalogue_of(knowledge))
+    return match_labels(Path(location).name, read_sheet(Path(location)), knowledge)
 
 
 def require_questions(labels: LabelledSet) -> None:

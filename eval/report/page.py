@@ -1,6 +1,7 @@
 """The report as one HTML page, with no script and nothing to load."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,7 +11,9 @@ from pathlib import Path
 import jinja2
 
 from caselore.eval import wording
-from caselore.eval.metrics import DEPTH
+from caselore.eval.backtest.results import Backtest
+from caselore.eval.metrics import DEEP, DEEP_RECALL, DEPTH
+from caselore.eval.report.store import ReportSummary
 from caselore.eval.results import Evaluation
 
 WIDTH, HEIGHT = 640, 260
@@ -75,6 +78,7 @@ _METRICS = {
     "recall@3": ("Recall@3", "… among the first three"),
     "recall@5": ("Recall@5", "… among the first five"),
     "recall@10": ("Recall@10", "… among the first ten"),
+    DEEP_RECALL: (f"Recall@{DEEP}", "… among those that a language model chooses from"),
     "mrr@10": ("MRR@10", "1 for first place, ½ for second, and so on"),
     "context_recall": ("Context recall", "RAGAS, by id, over the first five"),
     "context_precision": ("Context precision", "RAGAS, by id: 0.2 if one of five is right"),
@@ -84,6 +88,13 @@ _JUDGED = {
     "answer_relevancy": ("Answer relevancy", "The answer addresses the question"),
     "context_recall": ("Context recall", "The sources hold what the reference answer says"),
     "context_precision": ("Context precision", "The useful sources come first"),
+}
+_DECLINES = {
+    "choose": "Caselore was unsure of the article, and asked the rep to pick one.",
+    "clarify": "Caselore asked the customer to say more.",
+    "escalate": "Caselore handed the ticket to a rep.",
+    "not_covered": "Caselore said that no article covers this.",
+    "no_reply": "Caselore took it for a message that needs no reply.",
 }
 
 
@@ -96,7 +107,7 @@ def render_page(evaluation: Evaluation) -> str:
     curve = evaluation.answers.learning.curve if evaluation.answers.learning else []
     sizes = [point.lessons for point in curve]
     learned = {"answers": [point.right_first.mean for point in curve]}
-    return _template().render(
+    return _template("report.html").render(
         learning_chart=curve and line_chart([f"{n:,}" for n in sizes], learned, sizes),
         e=evaluation,
         recall_chart=line_chart(ranks, evaluation.recall_curves),
@@ -104,8 +115,15 @@ def render_page(evaluation: Evaluation) -> str:
     )
 
 
+def render_backtest(backtest: Backtest, earlier: Sequence[ReportSummary]) -> str:
+    tickets = {ticket.id: ticket for ticket in backtest.results}
+    causes = Counter(fault.cause for fault in backtest.faults).most_common()
+    page = _template("backtest.html")
+    return page.render(b=backtest, tickets=tickets, causes=causes, earlier=earlier)
+
+
 @cache
-def _template() -> jinja2.Template:
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -119,6 +137,9 @@ def _template() -> jinja2.Template:
         JUDGED=_JUDGED,
         ANSWERS=wording.ANSWER_SCORES,
         FAULTS=wording.FAULT_NAMES,
+        OUTCOMES=wording.OUTCOME_NAMES,
+        CAUSES=wording.CAUSE_NAMES,
+        DECLINES=_DECLINES,
         FEW=_FEW,
         frame=_FRAME,
     )
@@ -129,10 +150,12 @@ def _template() -> jinja2.Template:
         score="{:.3f}".format,
         rough="{:.2f}".format,
         signed="{:+.3f}".format,
+        points=lambda share: f"{share * 100:+.0f}",
+        thousands="{:,.0f}".format,
         percent="{:.0%}".format,
         moment=lambda stamp: f"{_day(stamp)} {stamp[:4]}, {stamp[11:16]} UTC",
     )
-    return environment.get_template("report.html")
+    return environment.get_template(name)
 
 
 def _day(stamp: str) -> str:

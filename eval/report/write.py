@@ -118,7 +118,10 @@ def write_report(
         verdict=[result, *_movement(trend, settings.quality.gate_tolerance), *advice],
         trend=trend,
         report=str(folder / store.PAGE_FILE),
-        unmatched=[replace(u, question=bench.redact(u.question)) for u in evaluation.unmatched],
+        unmatched=[
+            replace(u, question=bench.redact(u.question), name=bench.redact(u.name))
+            for u in evaluation.unmatched
+        ],
     )
     home.create()
     folder.mkdir(parents=True)
@@ -130,7 +133,7 @@ def write_report(
     store.write_contents(folder, store.Contents(sorted(sources), redaction_digest(settings)))
     (folder / store.PAGE_FILE).write_text(render_page(evaluation), encoding="utf-8")
     stored = {"format": STATE_FORMAT, **evaluation.to_dict()}
-    (folder / "report.json").write_text(json.dumps(stored, indent=1), encoding="utf-8")
+    (folder / store.DATA_FILE).write_text(json.dumps(stored, indent=1), encoding="utf-8")
     write_csv(folder / "questions.csv", _rows(bench, questions, runs))
     write_csv(folder / "answers.csv", _answer_rows(bench, scored))
     main = main_questions(questions)
@@ -203,14 +206,11 @@ def _movement(trend: Sequence[TrendPoint], tolerance: float) -> list[str]:
 
 
 def _answer_rows(bench: Bench, scored: Sequence[Scored]) -> Iterator[list[object]]:
-    yield [
-        *("id", "question", "wanted", "first", "certainty", "confidence", "fault"),
-        *("reference_recall", "answer"),
-    ]
+    yield ["id", "question", "wanted", "first", "certainty", "confidence", "fault", "answer"]
     for one in scored:
-        question, answer, recall = one.question, one.answer, one.reference_recall
+        question, answer = one.question, one.answer
         yield [
             *(question.id, bench.redact(question.text), "\n".join(question.relevant)),
             *(one.first or "", answer.certainty or "", answer.confidence, one.fault or ""),
-            *("" if math.isnan(recall) else round(recall, 4), bench.redact(answer.answer)),
+            bench.redact(answer.answer),
         ]

@@ -81,6 +81,7 @@ def _deployments(home: Home, settings: Settings) -> Iterator["RunnerDeployment"]
         (scheduled.ingest, plan.cron, plan.every),
         (scheduled.prune, plan.prune_cron, None),
         (scheduled.report, plan.report_cron, None),
+        (scheduled.backtest, plan.backtest_cron, None),
     ):
         if every:
             interval = parse_interval(every)

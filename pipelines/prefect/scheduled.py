@@ -48,6 +48,12 @@ def report() -> None:
     _run("report", _report)
 
 
+@flow(name=flow_name("backtest"), persist_result=False)
+def backtest() -> None:
+    """Draft replies to the newest solved tickets, and report how good they are."""
+    _run("backtest", _backtest)
+
+
 class _PartlyDoneError(UnreachableError):
     def __init__(self, result: IngestResult) -> None:
         self.result, self.summary = result, f"Not reachable: {', '.join(result.unreachable)}."
@@ -109,6 +115,17 @@ def _report(home: Home, settings: Settings) -> Figures:
     modes = scores["modes"].items()
     means = {f"{mode} nDCG@10": f"{found['ndcg@10']['mean']:.3f}" for mode, found in modes}
     return {**means, "report": scores["report"]}
+
+
+def _backtest(home: Home, settings: Settings) -> Figures:
+    from caselore.datasets.labelled.questions import NoLabelsError
+    from caselore.pipelines.backtest import BacktestRequest, figures_of, run_backtest
+
+    work = partial(run_backtest, home, settings, BacktestRequest(), step=run_as_task)
+    try:
+        return figures_of(_retrying("backtest", settings, work))
+    except (NoLabelsError, NoSnapshotError):
+        return {"skipped": "there are no solved tickets to try yet"}
 
 
 def _run(name: str, work: Callable[[Home, Settings], Figures]) -> None:

@@ -102,7 +102,7 @@ def test_schedule_fires_and_publishes_an_edited_article(served):
         post(served, f"deployments/{deployment['id']}/pause_deployment")
     figures = {row["what"]: row["value"] for row in json.loads(summary["data"])}
     assert (figures["changed"], figures["published"]) == ("1", "True")
-    assert set(deployments) == {"ingest", "prune", "report"}
+    assert set(deployments) == {"ingest", "prune", "report", "backtest"}
     times = deployments["ingest"]["schedules"][0]["schedule"]
     assert (times["interval"], times["timezone"]) == (10, "Europe/Berlin")
     assert "<html" in httpx.get(served.ui, follow_redirects=True).text
@@ -138,7 +138,7 @@ def test_deployments_prune_and_report_one_after_the_other(served, tmp_path):
     started = [
         post(served, f"deployments/{d['id']}/create_flow_run", state={"type": "SCHEDULED"})["id"]
         for d in listed(served, "deployments")
-        if not d["entrypoint"].endswith("ingest")
+        if d["entrypoint"].endswith(("prune", "report"))
     ]
 
     def finished():

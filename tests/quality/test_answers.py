@@ -81,9 +81,6 @@ def test_scores_and_the_worst_drafts_are_those_of_what_ask_returns(shop, tmp_pat
     assert (scores["wrongly_declined"].mean, scores["wrongly_sure"].mean) == (0, 0)
     assert scores["sure"].mean == sum(sure) / 4
     assert scores["right_when_sure"].mean == sum(sure[:2]) / sum(sure)
-    # The article does not hold the second reference, so no answer from it could.
-    assert (scores["holds_reference"].mean, answers.counts["holds_reference"]) == (1, 1)
-    assert (scores["reference_recall"].mean, answers.counts["reference_recall"]) == (0.5, 2)
     (worst,) = answers.worst
     assert (worst.id, worst.draft, worst.source.doc_id) == ("mislabelled", given[2].answer, REFUNDS)
     card = html.parse(evaluation.report).xpath("string(//*[@id='drafts'])")

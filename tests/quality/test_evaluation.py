@@ -143,16 +143,15 @@ def test_fail_under_counts_a_question_whose_article_is_gone_as_missed(home, kb, 
     evaluation.require(0.6)
     with pytest.raises(RefusedError, match=r"ndcg@10 of hybrid search is 0\.667"):
         evaluation.require("ndcg@10=0.9")
-    done = run("eval", questions, "--fail-under", "0.9", "--json", code=4)
+    done = run("eval", questions, "--fail-under", "0.9", "--rerank", "--json", code=4)
     assert json.loads(done.stdout)["modes"]["reranked"]["recall@1"]["mean"] == 1
     assert "METRIC=NUMBER" in run("eval", questions, "--fail-under", "speed=1", code=2).stderr
 
 
-def test_a_slow_reranker_is_left_out_and_the_report_says_so(lore, monkeypatch):
-    monkeypatch.setattr("caselore.eval.evaluate._RERANK_SECONDS", 0)
-    evaluation = lore.evaluate(limit=3)
-    assert list(evaluation.modes) == ["bm25", "vector", "hybrid"]
-    assert "--rerank includes it" in Path(evaluation.report).read_text()
+def test_the_reranker_is_scored_by_default_only_where_it_is_in_use(lore):
+    assert list(lore.evaluate(limit=3).modes) == ["bm25", "vector", "hybrid"]
+    reranking = Caselore(lore.home, settings={"search": {"rerank": True, "rerank_depth": 3}})
+    assert reranking.evaluate(limit=3).current == "reranked"
 
 
 @pytest.fixture

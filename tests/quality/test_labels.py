@@ -1,4 +1,5 @@
 import csv
+import json
 import re
 
 import pytest
@@ -158,3 +159,45 @@ def test_generated_questions_are_marked_kept_and_erased_with_their_article(home,
     run("forget", "kb/refunds.md", "--yes")
     assert not files_holding(home, "Money back?")
     assert list(wanted(lore.labels())) == ["Locked out?"]
+
+
+def write_test_set(path, shape, rows):
+    """Rows of a question, its passages and its answer, as each library saves them."""
+    if shape.startswith("ragas"):
+        from ragas import EvaluationDataset
+
+        names = ("user_input", "reference_contexts", "reference")
+        dataset = EvaluationDataset.from_list([dict(zip(names, r, strict=True)) for r in rows])
+        getattr(dataset, f"to_{path.suffix[1:]}")(path)
+    elif shape == "rag_dataset.json":
+        names = ("query", "reference_contexts", "reference_answer")
+        examples = [dict(zip(names, r, strict=True), query_by={"type": "ai"}) for r in rows]
+        path.write_text(json.dumps({"examples": examples}, indent=4))
+    else:
+        nodes = {f"q{n}": [f"n{n}{m}" for m in range(len(r[1]))] for n, r in enumerate(rows)}
+        corpus = {f"n{n}{m}": text for n, r in enumerate(rows) for m, text in enumerate(r[1])}
+        queries = {f"q{n}": row[0] for n, row in enumerate(rows)}
+        path.write_text(json.dumps({"queries": queries, "corpus": corpus, "relevant_docs": nodes}))
+    return path
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", ["ragas.csv", "ragas.jsonl", "rag_dataset.json", "pairs.json"])
+def test_a_test_set_of_passages_is_matched_to_the_documents_that_hold_them(
+    three_articles, tmp_path, shape
+):
+    hops = [f"<1-hop>\n\n{ARTICLES['refunds.md']}", "Parcels leave the **warehouse** daily"]
+    rows = [
+        ("I can't sign in", [ARTICLES["account/password.md"]], "Choose Forgot password."),
+        ("When does it come, and the money?", hops, "In two days."),
+        ("Do you refund gifts?", ["We refund a gift card only if it is unused."], "Sometimes."),
+    ]
+
+    labels = Caselore(three_articles).labels(write_test_set(tmp_path / shape, shape, rows))
+
+    assert wanted(labels) == {
+        rows[0][0]: ["kb/account/password.md"],
+        rows[1][0]: ["kb/refunds.md", "kb/shipping.md"],
+    }
+    assert (labels.left_out, labels.unmatched[0].reason) == (1, "is in no document.")
+    assert labels.questions[0].answer == (None if shape == "pairs.json" else rows[0][2])

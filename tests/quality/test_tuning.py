@@ -52,7 +52,7 @@ def test_the_reranker_for_short_questions_is_scored_as_search_would_run_it(lore)
     search = lore._context.settings.search.model_copy(update={"rerank_depth": 3})
     settings = lore._context.settings.model_copy(update={"search": search})
     bench = Bench(lore._context.knowledge, str)
-    candidates, _ = rerank_candidates(bench, questions, settings, at_any_cost=False)
+    candidates = list(rerank_candidates(bench, questions, settings))
     assert len({candidate.scores.tobytes() for candidate in candidates}) > 2
     for candidate in candidates:
         really = scored(bench, questions, candidate.settings, "")

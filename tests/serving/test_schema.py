@@ -10,7 +10,7 @@ from support.serving import serving
 
 EXAMPLES = os.environ.get("CASELORE_TEST_EXAMPLES", "4")
 PHASES = os.environ.get("CASELORE_TEST_PHASES", "examples,fuzzing")
-LONG_WORK = "^/v1/admin/(sync|report)$"  # the browser tests start each once
+LONG_WORK = "^/v1/admin/(sync|report|backtest)$"  # the browser tests start each once
 CHECKS = "not_a_server_error,content_type_conformance,response_schema_conformance"
 
 

@@ -42,7 +42,7 @@ const TABS = new Map([
   ["sources", ["Sources", sourcesTab, "Where the knowledge comes from, and how fresh it is."]],
   [
     "reports",
-    ["Reports", reportsTab, "How often Caselore finds the right article for your own questions."],
+    ["Reports", reportsTab, "How well Caselore does on your own tickets, and what to mend next."],
   ],
   ["keys", ["Keys", keysTab, "Who may use this server."]],
   ["audit", ["Audit trail", auditTab, "Who changed what through this server, and when."]],

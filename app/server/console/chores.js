@@ -11,6 +11,7 @@ const SHOWN_FOR = 10 * 60000; // after its end
 const NAMES = {
   sync: ["Syncing", "The sync"],
   report: ["Running the quality report", "The quality report"],
+  backtest: ["Running the backtest", "The backtest"],
   rollback: ["Rolling back", "The rollback"],
   forget: ["Forgetting the document", "Forgetting"],
 };
@@ -41,8 +42,8 @@ export function choreBanner() {
   remote(state.page, "chore", null, look);
   const { chore } = state;
   const isNews = chore && !(Date.now() - Date.parse(chore.finished_at) > SHOWN_FOR);
-  const belongs =
-    state.parameters.get("tab") === (chore?.name === "report" ? "reports" : "sources");
+  const isReport = ["report", "backtest"].includes(chore?.name);
+  const belongs = state.parameters.get("tab") === (isReport ? "reports" : "sources");
   return h(
     "div.chore",
     isChoreRunning() && running(chore),

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from caselore.core.errors import NotFoundError, UsageError
+from caselore.eval.backtest.rubric import Grade
 from caselore.server.access import Caller, require_own_page
 from caselore.server.chores import Chore, ChoreName
 from caselore.server.errors import HttpError
@@ -35,6 +36,11 @@ class RollbackBody(Body):
 
 class ForgetBody(Body):
     doc_id: DocId
+
+
+class GradeBody(Body):
+    draft: Name
+    grade: Grade
 
 
 class KeyBody(Body):
@@ -69,6 +75,35 @@ async def sync(body: SyncBody, request: Request) -> Response:
 async def run_report(request: Request) -> Response:
     """Begin the quality report, as `caselore eval` with no arguments."""
     return await _begin(*_admin(request), "report", None)
+
+
+@router.get("/backtest", response_model=Result)
+async def estimate_backtest(request: Request) -> Response:
+    """What a backtest would cost, as `caselore backtest --dry-run`. Nothing is sent."""
+    service, _ = _admin(request)
+    return reply((await service.analyses.run(service.lore.estimate_backtest)).to_dict())
+
+
+@router.post("/backtest", response_model=dict[str, Chore])
+async def run_backtest(request: Request) -> Response:
+    """Begin a backtest, as `caselore backtest` with no arguments."""
+    return await _begin(*_admin(request), "backtest", None)
+
+
+@router.get("/backtest/{report_id}/drafts", response_model=Result)
+async def drafts_to_grade(report_id: Name, request: Request) -> Response:
+    """A backtest's drafts in the order in which to grade them, with no sign of their set-up."""
+    service, _ = _admin(request)
+    drafts = await service.records.run(service.lore.oversight.drafts_to_grade, report_id)
+    return reply({"drafts": drafts})
+
+
+@router.post("/backtest/{report_id}/grades", response_model=Result)
+async def grade_draft(report_id: Name, body: GradeBody, request: Request) -> Response:
+    """Grade one draft. The report is written again, and its `verdict` comes back."""
+    service, _ = _admin(request)
+    grade = service.lore.oversight.grade
+    return reply({"verdict": await service.analyses.run(grade, report_id, body.draft, body.grade)})
 
 
 @router.get("/rollback", response_model=Result)

@@ -1,7 +1,7 @@
 """The state of the knowledge: its freshness for every rep, and the details for admins."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
@@ -67,13 +67,17 @@ async def draft_article(body: GapBody, request: Request) -> Response:
 
 @router.get("/reports", response_model=dict[str, Any])
 async def list_reports(request: Request) -> Response:
-    """The quality reports' scores, newest first. Admins only."""
+    """The scores of evaluations and of backtests, newest first. Admins only."""
     service, caller = context(request)
     caller.require_admin()
-    summaries = [summary.to_dict() for summary in await service.records.run(service.lore.reports)]
-    for summary in summaries:
-        summary["available"] = summary.pop("report") is not None
-    return reply({"reports": summaries})
+
+    async def listed(kind: Literal["evaluation", "backtest"]) -> list[dict[str, Any]]:
+        found = [each.to_dict() for each in await service.records.run(service.lore.reports, kind)]
+        for summary in found:
+            summary["available"] = summary.pop("report") is not None
+        return found
+
+    return reply({"reports": await listed("evaluation"), "backtests": await listed("backtest")})
 
 
 @router.get("/reports/{report_id}", response_class=Response, responses=served_as("text/html"))
@@ -83,9 +87,9 @@ async def read_report(report_id: str, request: Request) -> Response:
     caller.require_admin()
 
     def page() -> bytes:
-        for summary in service.lore.reports():
+        for summary in (*service.lore.reports(), *service.lore.reports("backtest")):
             if summary.id == report_id and summary.report:
                 return Path(summary.report).read_bytes()
-        raise NotFoundError("No such report is kept. Run `caselore eval` for a new one.")
+        raise NotFoundError("No such report is kept. Run a new one.")
 
     return HTMLResponse(await service.records.run(page))

@@ -211,7 +211,7 @@ def test_admin_runs_the_report_and_hears_of_stale_sources(team, desk, tmp_path):
     finally:
         settings.write_text(original)
     go(page, "admin?tab=reports")
-    press(page, "Run the report")
+    press(page, "Score search")
     link = page.get_by_role("link", name="Open the report")
     expect(link).to_be_visible(timeout=SLOW * 3)
     assert barriers(page) == []
@@ -221,3 +221,25 @@ def test_admin_runs_the_report_and_hears_of_stale_sources(team, desk, tmp_path):
     expect(report).to_contain_text(team.lore.reports()[0].headline)
     report.locator("a[href$='#misses']").click()
     expect(report.locator("#misses")).to_be_in_viewport()
+
+
+def test_a_backtest_is_run_and_graded_blind_by_keyboard(team, desk):
+    settings = team.lore.home / "caselore.toml"
+    original = settings.read_text()
+    settings.write_text(f"{original}\n[quality]\nbacktest_tickets = 4\n")
+    try:
+        page = desk("ada", "#admin?tab=reports", width=320)
+        press(page, "Run a backtest")
+        page.get_by_role("link", name="Grade drafts").click(timeout=SLOW * 3)
+    finally:
+        settings.write_text(original)
+    drafts = team.lore.oversight.drafts_to_grade(team.lore.reports("backtest")[0].id)
+    expect(page.locator(".grading")).to_contain_text(drafts[0]["reply"])
+    assert barriers(page) == []
+    for key in ("1", "ArrowLeft", "4", *"2" * len(drafts)):
+        page.keyboard.press(key)
+    press(page, "Finish")
+    expect(page.locator(".headline").first).to_contain_text(f"{len(drafts) - 1} after a trim")
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="Open the report").first.click()
+    expect(opened.value.frame_locator("iframe").locator("#drafts")).to_contain_text("Wrong")

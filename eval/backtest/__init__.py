@@ -1,0 +1,1 @@
+"""Drafting replies to solved tickets as they first arrived, and grading the drafts."""
