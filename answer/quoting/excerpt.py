@@ -177,8 +177,11 @@ def select(reading: Reading, likelihoods: Floats) -> Excerpt:
             chosen = wider
     quoted = [_with_own_verdict(reading, p) for p in _with_caveats(reading, chosen)]
     quoted = [passage for passage in quoted if passage.lines and not passage.is_unfit]
+    # A request that only names the article wants its steps, whose rivals are other steps alone.
+    wants_steps = best.is_procedure and reading.point_terms.keys() <= set(analyse(best.hit.title))
+    served = {*chosen, *(p for p in chances if wants_steps and not p.is_procedure)}
     # Whether an "If you..." section applies to this customer is for the rep to say.
-    chance = sum(chances[p] for p in chosen if not p.heading.startswith("If "))
+    chance = 0 if best.heading.startswith("If ") else sum(chances[p] for p in served)
     return Excerpt(quoted, chance, _objection(reading, chosen))
 
 

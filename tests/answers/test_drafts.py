@@ -269,6 +269,10 @@ def test_the_customers_platform_version_and_language_are_preferred(plots, ticket
     assert other not in draft
 
 
+def test_a_request_that_names_its_article_is_sure_of_the_steps(lore):
+    assert lore.ask("sign-in fails after an upgrade", public_only=True).certainty == "sure"
+
+
 def test_a_name_that_no_article_has_keeps_a_draft_from_being_sure(plots):
     tickets = ("How do I delete my account?", "How do I delete my account with Okta?")
 

@@ -72,7 +72,7 @@ def test_the_sources_and_the_text_stream_before_the_checked_answer(demo_home):
 
 
 def test_the_model_may_answer_where_the_ranking_declines(lore):
-    ticket = "Nobody is around from November until Easter, so why keep paying?"
+    ticket = "Our seaside cafe hibernates each winter, must the meter keep ticking?"
     assert not lore.ask(ticket, reply=True).answered
 
     draft, _ = drafted(lore.home, ticket)

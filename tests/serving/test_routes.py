@@ -152,7 +152,7 @@ def test_dead_model_endpoint_is_named_to_reps_only(demo_home):
     address = f"127.0.0.1:{free_port()}"
     llm = {"model": "gone", "endpoint": f"http://{address}/v1"}
     with serving(demo_home, settings={"llm": llm}) as server:
-        for_rep = server.user("dana").ok("ask", question="FW-4012")
-        for_customer = server.user("widget", public_only=True).ok("ask", question="FW-4012")
+        for_rep = server.user("dana").ok("ask", question=SIGN_IN)
+        for_customer = server.user("widget", public_only=True).ok("ask", question=SIGN_IN)
     assert for_rep["method"] == for_customer["method"] == "quoted"
     assert address in for_rep["notice"]["message"] and address not in str(for_customer)
