@@ -21,6 +21,7 @@ from caselore.pipelines.context import Context
 from caselore.retrieval import schema
 from caselore.retrieval.knowledge import Scope
 from caselore.retrieval.pointer import Pointer
+from caselore.retrieval.snapshot import Snapshot
 from caselore.state.audit import AuditTrail
 from caselore.state.tokens import TokenCounts
 from caselore.state.usage import COUNTS, Grouping, Groups
@@ -177,6 +178,10 @@ class Oversight:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.audit_trail = AuditTrail(context.home)
+
+    @property
+    def live_snapshot(self) -> Snapshot:
+        return self._context.knowledge.snapshot
 
     @property
     def has_language_model(self) -> bool:

@@ -1,6 +1,7 @@
 """SQLite in WAL mode with numbered migrations, shared by the server and the command line."""
 
 import json
+import logging
 import sqlite3
 import threading
 import time
@@ -14,13 +15,16 @@ from caselore.core.errors import BusyError, CaseloreError, DamagedError, NewerFo
 from caselore.core.files import PARTIAL_SUFFIX, locked
 from caselore.core.home import Home
 
+_log = logging.getLogger(__name__)
+
 Migrations = Sequence[Sequence[str]]
 
 _WAIT_SECONDS = 30
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_NO_ROOM = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL)
 _UNAVAILABLE = (
     *(sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM),
-    *(sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL, sqlite3.SQLITE_BUSY),
+    *(*_NO_ROOM, sqlite3.SQLITE_BUSY),
 )
 
 
@@ -28,6 +32,15 @@ class StorageError(CaseloreError, sqlite3.OperationalError):
     """A database that is whole, but cannot be used now."""
 
     code = "storage_unavailable"
+
+
+@contextmanager
+def if_storable(what: str) -> Iterator[None]:
+    """For records that a full disk may cost, so that it does not cost the work that they record."""
+    try:
+        yield
+    except StorageError as error:
+        _log.warning("%s was not stored: %s", what, error)
 
 
 class Database:
@@ -49,9 +62,23 @@ class Database:
         """Read rows. Reading never creates the file."""
         with self._lock, self._explaining():
             if self._is_absent():
-                with closing(Database(None, self._component, self._migrations)) as blank:
-                    return blank.query(sql, parameters)
-            return self._connect().execute(sql, parameters).fetchall()
+                return self._query_blank(sql, parameters)
+            try:
+                connection = self._connect()
+            except sqlite3.OperationalError as error:
+                if not (self._path and _code(error) in _NO_ROOM):
+                    raise
+                with closing(open_to_read(self._path)) as db:
+                    if (found := self._format(db)) == 0:
+                        return self._query_blank(sql, parameters)
+                    if found < len(self._migrations):
+                        raise
+                    return db.execute(sql, parameters).fetchall()
+            return connection.execute(sql, parameters).fetchall()
+
+    def _query_blank(self, sql: str, parameters: Sequence[Any]) -> list[sqlite3.Row]:
+        with closing(Database(None, self._component, self._migrations)) as blank:
+            return blank.query(sql, parameters)
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -184,6 +211,22 @@ class Database:
         if found > len(self._migrations):
             raise NewerFormatError(self._path, found, len(self._migrations))
         return found
+
+
+def open_to_read(file: Path) -> sqlite3.Connection:
+    """A connection that also works on a full disk, where SQLite cannot make its shared memory."""
+    connection = sqlite3.connect(file, timeout=_WAIT_SECONDS)
+    try:
+        connection.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall()
+    except sqlite3.DatabaseError as error:
+        connection.close()
+        log = Path(f"{file}-wal")
+        if _code(error) not in _NO_ROOM or (log.exists() and log.stat().st_size):
+            raise
+        # With no shared memory and no log, nobody is writing, and the file holds everything.
+        connection = sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)
+    connection.row_factory = sqlite3.Row
+    return connection
 
 
 def is_database(file: Path) -> bool:

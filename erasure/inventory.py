@@ -129,7 +129,7 @@ STORES: tuple[Store[MemoryStorage], ...] = (
     NOTE_SOURCES,
     # The home itself
     Store(name="settings", files=("caselore.toml", "recovery/*")),
-    Store(name="withdrawals", files=("withdrawn.json", "erasures.json")),
+    Store(name="withdrawals", files=("withdrawn.json", "erasures.json", "*.revoked")),
     Store(name="state", files=("state.sqlite*",), tables=("formats", "redaction_rules")),
     Store(name="prefect", files=("prefect/*",), if_damaged="discard"),
     _Scratch(

@@ -11,6 +11,7 @@ from caselore.answer.ask import answer_events, load_models
 from caselore.answer.events import Drafted, Event, Sources
 from caselore.answer.question import Question
 from caselore.answer.retrieve import Retrieval
+from caselore.core.database import if_storable
 from caselore.core.errors import UsageError
 from caselore.core.records import Answer, Filter, Hit, Mode, Notice, Turn
 from caselore.core.text.limits import TURNS_READ, check_length, shortened
@@ -99,13 +100,14 @@ def ask(context: Context, request: AskRequest) -> Generator[Event, None, None]:
             else:
                 yield _event_for_outsiders(event) if request.public_only else event
     if not request.dry_run:
-        if exchange or context.settings.log.enabled:
-            context.storage.note_rules()
-        if exchange:
-            exchange.keep(answer)
-        _log(context, request, redacted, answer)
-        if draft:
-            _log(context, replace(request, repeat_of=answer.id), redacted, draft)
+        with if_storable("A question"):
+            if exchange or context.settings.log.enabled:
+                context.storage.note_rules()
+            if exchange:
+                exchange.keep(answer)
+            _log(context, request, redacted, answer)
+            if draft:
+                _log(context, replace(request, repeat_of=answer.id), redacted, draft)
     if draft:
         yield Drafted(draft)
     yield _answer_for_outsiders(answer) if request.public_only else answer

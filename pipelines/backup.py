@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from caselore.core.clock import timestamp
-from caselore.core.database import is_database, is_sound
+from caselore.core.database import StorageError, is_database, is_sound, open_to_read
 from caselore.core.errors import (
     CaseloreError,
     DamagedError,
@@ -66,7 +66,13 @@ def back_up(home: Home, settings: Settings, file: Path) -> None:
         mendable, needed = [f for f in find_faults(home) if f.mend], home.settings_file.name
         if faults := [fault for fault in mendable if fault.stops_serving or fault.file == needed]:
             raise DamagedError(f"{faults[0].file} {faults[0].problem}, so no backup was made")
-        apply_withdrawals(home, settings)
+        try:
+            apply_withdrawals(home, settings)
+        except (OSError, StorageError):
+            # A full disk is when a backup is most wanted, but it must hold nothing erased.
+            ledger = Ledger.load(home)
+            if not all(w.finished for w in (*ledger.documents.values(), *ledger.events.values())):
+                raise
         try:
             _write_archive(home, file)
         except OSError as error:
@@ -84,7 +90,7 @@ def back_up(home: Home, settings: Settings, file: Path) -> None:
 def copy_database(source: Path, target: Path) -> None:
     """One consistent state, though other processes are using either file."""
     with (
-        closing(sqlite3.connect(source, timeout=30)) as reading,
+        closing(open_to_read(source)) as reading,
         closing(sqlite3.connect(target, timeout=30)) as writing,
     ):
         reading.backup(writing)
@@ -105,11 +111,8 @@ def lasting_files(home: Home) -> Iterator[Path]:
 
 
 def _write_archive(home: Home, file: Path) -> None:
-    home.work.mkdir(exist_ok=True)
-    with (
-        tempfile.TemporaryDirectory(dir=home.work) as scratch,
-        tempfile.TemporaryDirectory(PARTIAL_SUFFIX, f".{file.name}.", file.parent) as beside,
-    ):
+    """It writes nothing in the home, whose disk may be full."""
+    with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, f".{file.name}.", file.parent) as beside:
         partial = Path(beside, file.name)
         partial.touch(mode=0o600)
         with zipfile.ZipFile(
@@ -119,12 +122,13 @@ def _write_archive(home: Home, file: Path) -> None:
             archive.writestr(LABEL_FILE, json.dumps(label))
             # Read first: it must not call an erasure finished that a later copy has missed.
             ledger = Ledger.load(home).to_text()
-            for number, name in enumerate(lasting_files(home)):
+            for name in lasting_files(home):
                 if home.path / name in home.ledger_files:
                     archive.writestr(str(name), ledger)
                 elif is_database(name):
-                    copy_database(home.path / name, Path(scratch, str(number)))
-                    archive.write(Path(scratch, str(number)), name)
+                    copy_database(home.path / name, copy := Path(f"{partial}.copy"))
+                    archive.write(copy, name)
+                    copy.unlink()
                 else:
                     archive.write(home.path / name, name)
         flush_to_disk(partial)

@@ -34,6 +34,8 @@ from caselore.state.keys import key_ids
 from caselore.state.ledger import Ledger, ledger_lock, read_copy, salvage
 
 _RESTORE = "`caselore restore BACKUP`"
+_LEAST_FREE_BYTES = 2**20
+_NO_ROOM = "Free some space. Until then questions are answered, but nothing is stored."
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def repair(home: Home, *, dry_run: bool = False, confirm: bool = False) -> Repai
     """Check every file, and mend what can be mended. It needs no readable settings to start."""
     if not home.path.is_dir():
         raise NotFoundError(f"There is no home at {home.path}; name the right one with --home.")
-    if dry_run or any(_permissions(home)):
+    if dry_run or any(_permissions(home)) or _is_full(home):
         return Repair(tuple(find_faults(home)))
     with ingest_lock(home, 0, tidy=False):
         mended = mend(home)
@@ -92,7 +94,12 @@ def find_faults(home: Home, *, thorough: bool = True) -> list[Fault]:
         *_permissions(home),
         *(fault for check in checks for fault in check(home, thorough)),
         *_unconfirmed(home),
+        *([Fault(str(home.path), "is on a full disk", _NO_ROOM)] if _is_full(home) else []),
     ]
+
+
+def _is_full(home: Home) -> bool:
+    return shutil.disk_usage(home.path).free < _LEAST_FREE_BYTES
 
 
 def check_and_alert(home: Home) -> list[Fault]:

@@ -21,10 +21,17 @@ import duckdb
 import numpy as np
 
 from caselore.core.errors import CaseloreError, DamagedError
-from caselore.core.files import PARTIAL_SUFFIX, flush_to_disk
+from caselore.core.files import PARTIAL_SUFFIX, file_version, flush_to_disk
 from caselore.core.vectors import Floats, Mask, Rows
 from caselore.retrieval.bm25 import Bm25, write_postings
-from caselore.retrieval.schema import Connection, Manifest, connect, open_stored, stream
+from caselore.retrieval.schema import (
+    DATABASE_FILE,
+    Connection,
+    Manifest,
+    connect,
+    open_stored,
+    stream,
+)
 from caselore.retrieval.vectors import Vectors, write_vectors
 
 INDEX_FOLDER = "index-2"
@@ -44,7 +51,8 @@ _TRAITS = """audience = 'public' AS public, kind = 'article' AS article,
 class Index:
     """An index, open for reading. Its rows and document numbers count the live ones only."""
 
-    def __init__(self, index: Path, manifest: Manifest) -> None:
+    def __init__(self, index: Path, manifest: Manifest, folder: Path) -> None:
+        self._folder, self._versions = folder, _versions(folder)
         stems = [index / name for name in ("main", "recent") if (index / f"{name}.i8").exists()]
         live_documents, owners = np.load(index / "live.npy"), np.load(index / "main.owners.npy")
         for stem in stems[1:]:
@@ -63,20 +71,40 @@ class Index:
         self.vectors = Vectors(stems, live)
         self.bm25 = Bm25.load(stems, live, k1=manifest.recipe.bm25_k1, b=manifest.recipe.bm25_b)
 
+    @property
+    def has_bad_line(self) -> bool:
+        return self.chunks.is_damaged or self.documents.is_damaged
 
-def open_index(connection: Connection, folder: Path, manifest: Manifest) -> Index:
+    def has_changed(self) -> bool:
+        """Whether a file of the snapshot was changed or removed since it was opened."""
+        return _versions(self._folder) != self._versions
+
+
+def open_index(
+    connection: Connection, folder: Path, manifest: Manifest, *, thorough: bool = False
+) -> Index:
     """The index of the database attached as `snapshot`, rebuilt first if it is not whole."""
+
+    def is_usable() -> bool:
+        has_sums = (folder / INDEX_FOLDER / "main.chunks.sums.npy").exists()  # 0.2 wrote none
+        return has_sums and index_is_whole(folder, thorough=thorough)
+
     with _locked(folder, fcntl.LOCK_SH):
-        if index_is_whole(folder):
-            return Index(folder / INDEX_FOLDER, manifest)
+        if is_usable():
+            return Index(folder / INDEX_FOLDER, manifest, folder)
     if not os.access(folder, os.W_OK) and folder.exists():
         with tempfile.TemporaryDirectory() as elsewhere:  # open files outlive their folder
             build_index(connection, Path(elsewhere), manifest)
-            return Index(Path(elsewhere, INDEX_FOLDER), manifest)
+            return Index(Path(elsewhere, INDEX_FOLDER), manifest, folder)
     with _locked(folder, fcntl.LOCK_EX):
-        if not index_is_whole(folder):  # another reader may have been quicker
+        if not is_usable():  # another reader may have been quicker
             _rebuild(connection, folder, manifest)
-        return Index(folder / INDEX_FOLDER, manifest)
+        return Index(folder / INDEX_FOLDER, manifest, folder)
+
+
+def _versions(folder: Path) -> dict[Path, object]:
+    files = (folder / DATABASE_FILE, *folder.glob(f"{INDEX_FOLDER}/*"))
+    return {file: file_version(file) for file in files}
 
 
 def index_is_whole(folder: Path, *, thorough: bool = False) -> bool:
@@ -207,9 +235,13 @@ def _vectors(connection: Connection, sql: str) -> Iterator[Floats]:
 
 
 def _write_lines(stem: str, batches: Iterable[list[tuple[str]]]) -> None:
+    lengths, sums = [0], []
     with Path(f"{stem}.jsonl").open("wb") as file:
-        lengths = [file.write(line.encode() + b"\n") for rows in batches for (line,) in rows]
-    np.save(f"{stem}.npy", np.cumsum([0, *lengths], dtype=np.int64))
+        for line in (text.encode() + b"\n" for rows in batches for (text,) in rows):
+            lengths.append(file.write(line))
+            sums.append(zlib.crc32(line))
+    np.save(f"{stem}.npy", np.cumsum(lengths, dtype=np.int64))
+    np.save(f"{stem}.sums.npy", np.array(sums, np.uint32))
 
 
 def _load_arrays(file: str) -> dict[str, Any]:
@@ -226,22 +258,26 @@ def _crc(file: Path) -> int:
 
 
 class Lines:
-    """The live JSON lines by number, in microseconds where a DuckDB look-up takes milliseconds."""
+    """The live JSON lines by number, in microseconds where a DuckDB look-up takes milliseconds.
+
+    Each is checked against its own checksum as it is read.
+    """
 
     def __init__(self, stems: Sequence[Path], live: Mask) -> None:
         self._places = np.flatnonzero(live)
-        self._segments = []
+        self._segments, self.is_damaged = [], False
         for stem in stems:
             file = os.open(f"{stem}.jsonl", os.O_RDONLY)
             weakref.finalize(self, os.close, file)
-            self._segments.append((file, np.load(f"{stem}.npy")))
+            self._segments.append((file, np.load(f"{stem}.npy"), np.load(f"{stem}.sums.npy")))
 
     def __getitem__(self, number: int) -> Any:
-        place, (file, offsets) = self._places[number], self._segments[0]
-        if place >= len(offsets) - 1:
-            place, (file, offsets) = place - (len(offsets) - 1), self._segments[1]
+        place, (file, offsets, sums) = self._places[number], self._segments[0]
+        if place >= len(sums):
+            place, (file, offsets, sums) = place - len(sums), self._segments[1]
         start, end = offsets[place : place + 2].tolist()
-        try:
-            return json.loads(os.pread(file, end - start, start))
-        except ValueError as error:
-            raise DamagedError("The search index is damaged") from error
+        line = os.pread(file, end - start, start) if 0 <= start < end else b""
+        if zlib.crc32(line) != sums[place]:
+            self.is_damaged = True
+            raise DamagedError("The search index is damaged")
+        return json.loads(line)

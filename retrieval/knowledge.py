@@ -1,10 +1,10 @@
 """What may be read right now: a snapshot, less whatever has been withdrawn since."""
 
 import threading
+import time
 from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from caselore.retrieval.pointer import Pointer
 from caselore.retrieval.snapshot import Snapshot
 from caselore.state.ledger import Withdrawals
 
+_LOOK_SECONDS = 0.25
 # A source's audience at its last sync, and now. Only a sync can tell which articles stay public.
 _STRICTER = {("public", "internal"), (None, "internal"), ("public", None)}
 
@@ -112,7 +113,8 @@ class LiveKnowledge:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._switching = threading.Lock()
-        self._open = lru_cache(maxsize=1)(Snapshot)
+        self._snapshot: Snapshot | None = None
+        self._is_suspect, self._looked_at = False, 0.0
         self._seen: tuple[object, Knowledge] | None = None
         self._audiences: frozenset[tuple[str, str | None]] = frozenset()
 
@@ -124,6 +126,7 @@ class LiveKnowledge:
 
     def current(self) -> Knowledge:
         with self._switching:
+            self._look_for_damage()
             while True:
                 stamp = self._stamp()
                 if self._seen and self._seen[0] == stamp:
@@ -135,6 +138,15 @@ class LiveKnowledge:
                     if self._stamp() == stamp:
                         raise
 
+    def _look_for_damage(self) -> None:
+        """Have the snapshot checked and opened again, if it was damaged or repaired under us."""
+        if self._snapshot and not self._is_suspect:
+            index, now = self._snapshot.index, time.monotonic()
+            if is_due := now - self._looked_at >= _LOOK_SECONDS:
+                self._looked_at = now
+            if index.has_bad_line or (is_due and index.has_changed()):
+                self._is_suspect, self._seen = True, None
+
     def _load(self) -> Knowledge:
         # A restriction is lifted only after the switch, so it must be read before the pointer.
         withdrawals = Withdrawals.load(self._home)
@@ -144,7 +156,11 @@ class LiveKnowledge:
                 f"Nothing has been ingested into {self._home.path} yet; "
                 "run `caselore ingest FOLDER` first, or name another home with --home."
             )
-        snapshot = self._open(self._home.snapshots / live)
+        snapshot = self._snapshot
+        if snapshot is None or snapshot.id != live or self._is_suspect:
+            is_same = snapshot is not None and snapshot.id == live
+            snapshot = self._snapshot = Snapshot(self._home.snapshots / live, thorough=is_same)
+            self._is_suspect = False
         synced = {name: source.audience for name, source in snapshot.manifest.sources.items()}
         stricter = {
             name

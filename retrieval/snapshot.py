@@ -25,11 +25,11 @@ class Snapshot:
     `chunks`. A document's rows are contiguous, in reading order.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, thorough: bool = False) -> None:
         self.id = folder.name
         self._connection = connect()
         self.manifest = open_stored(self._connection, folder, "snapshot")
-        index = open_index(self._connection, folder, self.manifest)
+        index = self.index = open_index(self._connection, folder, self.manifest, thorough=thorough)
         self.vectors, self.bm25, self.traits = index.vectors, index.bm25, index.traits
         self.owners = index.owners  # each chunk's document number
         self._chunks, self._documents = index.chunks, index.documents

@@ -1,8 +1,11 @@
 """The table of access keys, whose revocations are copied to the ledger. The server checks them."""
 
 from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
 
 from caselore.core.clock import timestamp
+from caselore.core.files import file_version
 from caselore.core.home import Home
 from caselore.state.ledger import Ledger
 from caselore.state.storage import Storage
@@ -47,12 +50,29 @@ def key_ids(home: Home) -> set[str]:
 
 def note_keys(home: Home) -> None:
     """Copy into the ledger that keys exist, and which are revoked, in case the table is lost."""
-    keys = _revocations(home)
+    keys, marked = _revocations(home), marked_as_revoked(home)
     if keys:
         home.mark("keys")
     with Ledger.editing(home) as ledger:
         ledger.has_keys = bool(ledger.has_keys or keys)
+        ledger.revoked_keys = marked | ledger.revoked_keys
         ledger.revoked_keys |= {key_id: when for key_id, when in keys.items() if when}
+    for key_id in marked:
+        revocation_mark(home, key_id).unlink(missing_ok=True)
+
+
+def revocation_mark(home: Home, key_id: str) -> Path:
+    """An empty file, which fits on a full disk. It bars the key until the ledger does."""
+    return home.path / f"{key_id}.revoked"
+
+
+def marked_as_revoked(home: Home) -> dict[str, str]:
+    versions = {file.stem: file_version(file) for file in home.path.glob("*.revoked")}
+    return {
+        key_id: timestamp(datetime.fromtimestamp(version[1] / 1e9, UTC))
+        for key_id, version in versions.items()
+        if version
+    }
 
 
 def _revocations(home: Home) -> dict[str, str | None]:

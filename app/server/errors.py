@@ -1,5 +1,6 @@
 """One shape for every error: {"error": {"code", "message"}}."""
 
+import errno
 import json
 import logging
 import sqlite3
@@ -70,6 +71,9 @@ def explain(error: Exception, *, outsider: bool) -> HttpError:
         case sqlite3.OperationalError():
             log.error("The home's database failed: %s. Check its disk and permissions.", error)
             return HttpError(503, "storage_unavailable", "The server cannot use its database now.")
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
+            log.error("The home's disk is full: %s", error)
+            return HttpError(503, "storage_unavailable", "The server's disk is full.")
     log.error("A request failed.", exc_info=error)
     return HttpError(500, "internal_error", "The request failed. The server's log says why.")
 

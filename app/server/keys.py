@@ -10,8 +10,9 @@ from typing import Literal
 from caselore.core.clock import timestamp
 from caselore.core.database import Where
 from caselore.core.errors import CaseloreError, NotFoundError, UsageError
+from caselore.core.files import flush_to_disk
 from caselore.core.home import Home
-from caselore.state.keys import KEYS, note_keys
+from caselore.state.keys import KEYS, marked_as_revoked, note_keys, revocation_mark
 from caselore.state.ledger import Ledger
 
 Role = Literal["rep", "admin"]
@@ -54,7 +55,7 @@ class Keys:
 
     def all(self) -> list[Key]:
         """Every key. The ledger's revocations count, whatever a restored table says."""
-        revoked = Ledger.load(self._home).revoked_keys
+        revoked = marked_as_revoked(self._home) | Ledger.load(self._home).revoked_keys
         keys = self._rows.find(Where())
         return [replace(key, revoked_at=key.revoked_at or revoked.get(key.id)) for key in keys]
 
@@ -65,18 +66,22 @@ class Keys:
             raise NotFoundError(
                 f"No working key has the name or id {name_or_id!r}. See `caselore keys list`."
             )
-        with Ledger.editing(self._home) as ledger:
-            ledger.revoked_keys |= dict.fromkeys(live, timestamp())
-        self._rows.change(Where().among("id", live), revoked_at=timestamp())
-        note_keys(self._home)
+        for key_id in live:
+            revocation_mark(self._home, key_id).touch()
+        flush_to_disk(self._home.path)
+        with suppress(CaseloreError, OSError):  # the marks hold until there is room
+            note_keys(self._home)
+            self._rows.change(Where().among("id", live), revoked_at=timestamp())
         return len(live)
 
     def find(self, secret: str) -> Key | None:
         """The working key with this secret. Raises if revocations cannot be read."""
-        ledger = Ledger.load(self._home)
         key = self._rows.first(Where(hash=_hash(secret), revoked_at=None))
+        # The mark is looked for first, since it goes only once the ledger has taken over.
+        is_marked = key and revocation_mark(self._home, key.id).exists()
+        ledger = Ledger.load(self._home)
         is_barred = key and (key.id in ledger.revoked_keys or key.id in ledger.suspended_keys)
-        return None if is_barred else key
+        return None if is_marked or is_barred else key
 
     def ever_created(self) -> bool:
         """True also when the keys have been lost, so that the server stays closed."""

@@ -14,10 +14,14 @@ from typing import ParamSpec, TypeVar
 from starlette.requests import Request
 
 from caselore.api import Caselore
-from caselore.core.errors import CaseloreError
+from caselore.core.database import if_storable
+from caselore.core.errors import CaseloreError, DamagedError
+from caselore.core.files import file_version
 from caselore.core.home import Home
 from caselore.core.settings.serving import ServerSettings
+from caselore.ingest.rewrite import is_whole
 from caselore.models.chat import Waiting
+from caselore.retrieval.snapshot import Snapshot
 from caselore.server.access import Access, Caller
 from caselore.server.chores import Chores
 from caselore.server.errors import HttpError
@@ -83,11 +87,12 @@ _RETRY_SECONDS = 15
 
 
 class Readiness:
-    """Loads the snapshot and the models in the background. `obstacle` is None once ready."""
+    """Loads each snapshot and the models in the background. `obstacle` is None once ready."""
 
     def __init__(self, lore: Caselore) -> None:
         self.obstacle: CaseloreError | None = CaseloreError("The models are still loading.")
-        self._lore = lore
+        self._lore, self._home = lore, Home(lore.home)
+        self._loaded: Snapshot | None = None
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="readiness", daemon=True)
 
@@ -103,7 +108,8 @@ class Readiness:
         retry_at = math.inf
         while True:
             # Warming up embeds a query, which an endpoint may charge for: do it only on a change.
-            if (pointer := self._pointer()) != seen or time.monotonic() > retry_at:
+            pointer = file_version(self._home.pointer_file)
+            if pointer != seen or time.monotonic() > retry_at or self._was_touched():
                 seen, found = pointer, self._look()
                 if str(found) != str(self.obstacle):
                     log.info(f"Not ready: {found}" if found else "Ready.")
@@ -112,15 +118,18 @@ class Readiness:
             if self._stopped.wait(_POLL_SECONDS):
                 return
 
-    def _pointer(self) -> tuple[int, int] | None:
-        try:
-            status = Home(self._lore.home).pointer_file.stat()
-        except OSError:
-            return None
-        return status.st_ino, status.st_mtime_ns
+    def _was_touched(self) -> bool:
+        """Whether the snapshot was damaged or repaired. After an obstacle, the retry finds out."""
+        index = self._loaded.index if self._loaded and not self.obstacle else None
+        return bool(index and (index.has_bad_line or index.has_changed()))
 
     def _look(self) -> CaseloreError | None:
         try:
+            earlier, self._loaded = self._loaded, self._lore.oversight.live_snapshot
+            is_reopened = earlier and earlier is not self._loaded and earlier.id == self._loaded.id
+            if is_reopened and not is_whole(self._home, self._loaded.id, thorough=True):
+                self._loaded, name = earlier, self._loaded.id
+                raise DamagedError(f"The snapshot {name} is damaged")
             self._lore.warm_up()
         except CaseloreError as error:
             return error
@@ -155,7 +164,9 @@ class Service:
     async def audit(self, caller: Caller, action: str, target: str | None = None) -> None:
         """Put a change that was just made on the audit trail. A target is an id, never words."""
         # Not on a lane: a full queue must not leave a change unrecorded.
-        await asyncio.to_thread(self.lore.oversight.audit_trail.record, caller.user, action, target)
+        record = self.lore.oversight.audit_trail.record
+        with if_storable(f"The audit entry {action} {target or ''}"):
+            await asyncio.to_thread(record, caller.user, action, target)
 
     @asynccontextmanager
     async def running(self, _: object) -> AsyncIterator[None]:

@@ -48,6 +48,7 @@ KINDS = {*COSTS, *DISPENSABLE}
 UNREAD = (
     *(
         "*.lock",
+        "*.revoked",
         "*.partial",
         "work/*",
         "damaged/*",

@@ -11,7 +11,7 @@ import { progressCard, working } from "./progress.js";
 import { linked } from "./prose.js";
 import { openReader } from "./reader.js";
 import { hasModel, state, update } from "./state.js";
-import { asked, turnView } from "./turn.js";
+import { asked, turnView, unkeptView } from "./turn.js";
 import { action, badge, empty, failure, focus, loaded, skeleton, toast } from "./widgets.js";
 
 const isStaff = () => !state.me.public_only;
@@ -159,6 +159,7 @@ function composer(kase, isFollowUp) {
   const onsubmit = (event) => (event.preventDefault(), ask(kase));
   return [
     kase.failure && failure(kase.failure, () => ask(kase)),
+    kase.failure && kase.unkept && unkeptView(kase.unkept),
     h(
       "form.composer",
       { onsubmit },

@@ -54,7 +54,7 @@ export async function ask(kase, question = kase.typed.trim(), doc_id = null) {
     return toast("That is over 50,000 characters. Paste the part that matters.");
   const asking = { ...newWork(), question };
   const typed = question === kase.typed.trim() ? "" : kase.typed;
-  touch(kase, { asking, typed, search: null, failure: null, showsFilters: false });
+  touch(kase, { asking, typed, search: null, failure: null, unkept: null, showsFilters: false });
   focus("#asking")?.scrollIntoView({ block: "start" });
   try {
     await saveNow();
@@ -68,12 +68,21 @@ export async function ask(kase, question = kase.typed.trim(), doc_id = null) {
     announce(summaryOf(turn));
     catchUpWithRep(kase, turn, asking);
   } catch (failure) {
+    if (failure.code === "storage_unavailable" && isKept())
+      kase.unkept = await askWithoutCase(kase, asking, doc_id).catch(() => null);
     const others = joined(kase.typed, asking.typed);
     fillIn(kase, { asking: null, failure, typed: joined(question, others) });
     // A stopped question is back in the box to be changed, but is not kept unless it is.
     if (failure.code === "stopped") (keepTyped(kase, others), saveNow());
     if (kase === state.case) focus("#question");
   }
+}
+
+/** A full disk keeps no case, but the customer can still be answered. */
+function askWithoutCase({ turns, filter }, asking, doc_id) {
+  const history = turns.slice(-3).map(({ question }) => ({ role: "user", text: question }));
+  const body = { question: asking.question, filter, history, doc_id, reply: true };
+  return follow("ask", { ...body, stream: true, stages: true }, asking);
 }
 
 async function askAsOutsider({ turns, filter }, asking) {

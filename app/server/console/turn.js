@@ -20,7 +20,7 @@ import {
   votes,
 } from "./reply.js";
 import { state } from "./state.js";
-import { badge, failure, foldable, loaded, note, searchBox } from "./widgets.js";
+import { badge, copy, failure, foldable, loaded, note, searchBox } from "./widgets.js";
 
 export function turnView(kase, turn) {
   const [panel, version, reply] = [panelOf(kase, turn), versionOf(turn), replyOf(turn)];
@@ -58,6 +58,18 @@ export function turnView(kase, turn) {
       !listsChoices && choices(view, drafted ? "Other articles" : "Nearest articles"),
       similarTickets(view),
     ),
+  );
+}
+
+/** A draft that the server could not store, so it can only be read and copied. */
+export function unkeptView(answer) {
+  const text = answer.answered ? answer.answer : answer.holding_reply;
+  return h(
+    "div.card.unkept",
+    disposition(answer),
+    warning(answer),
+    text && h("p.quoted", { dir: "auto", tabindex: 0 }, text),
+    text && button(".primary", () => copy(text, "Reply copied."), "Copy this unsaved reply"),
   );
 }
 

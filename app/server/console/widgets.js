@@ -13,6 +13,7 @@ const FAILURES = {
   invalid_request: "That could not be sent",
   not_found: "Not found",
   model_unavailable: "The model failed",
+  storage_unavailable: "The server cannot store anything now",
   stopped: "Stopped",
 };
 export const PAGE = 25;

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from fastapi import APIRouter, Request, Response
 
-from caselore.core.errors import CaseloreError
+from caselore.core.errors import CaseloreError, DamagedError
 from caselore.core.home import Home
 from caselore.pipelines.repair import stops_serving
 from caselore.server.errors import HttpError
@@ -28,9 +28,10 @@ async def alive() -> Response:
 async def ready(request: Request) -> Response:
     """200 once a snapshot and the models are loaded. 503 until then, or if the home is damaged."""
     service = context(request)[0]
-    if await asyncio.to_thread(_is_damaged, Home(service.lore.home), int(time.monotonic() / 2)):
+    obstacle, period = service.readiness.obstacle, int(time.monotonic() / 2)
+    is_damaged = await asyncio.to_thread(_is_damaged, Home(service.lore.home), period)
+    if is_damaged or isinstance(obstacle, DamagedError):
         raise HttpError(503, "damaged", "The home is damaged. Run `caselore repair --dry-run`.")
-    obstacle = service.readiness.obstacle
     if obstacle is None:
         return reply({"ok": True})
     # This route needs no key, so it leaves out the paths in the error's own message.
