@@ -9,13 +9,15 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime, timedelta
 from itertools import groupby
 from operator import itemgetter
+from textwrap import shorten
 from typing import Any, Literal
 
+from caselore.core.database import Where
 from caselore.core.errors import CaseloreError, NoSnapshotError, NotFoundError, UsageError
 from caselore.core.home import Home
 from caselore.core.settings import load_settings
 from caselore.eval.backtest.rubric import Grade
-from caselore.learning.store import Status
+from caselore.learning.store import LESSONS, REPLIES, Status
 from caselore.models.llm import is_configured
 from caselore.pipelines.context import Context
 from caselore.retrieval import schema
@@ -23,6 +25,7 @@ from caselore.retrieval.knowledge import Scope
 from caselore.retrieval.pointer import Pointer
 from caselore.retrieval.snapshot import Snapshot
 from caselore.state.audit import AuditTrail
+from caselore.state.keys import KEYS
 from caselore.state.tokens import TokenCounts
 from caselore.state.usage import COUNTS, Grouping, Groups
 
@@ -39,11 +42,14 @@ _LABELS = {
 _TOKEN_COUNTS = ("calls", "prompt_tokens", "completion_tokens")
 _GUIDANCE_VARIABLE = "CASELORE_ANSWER__GUIDANCE"
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_DIFFERENCES = """
-    SELECT count(*) FILTER (earlier.doc_id IS NULL),
-           count(*) FILTER (live.digest != earlier.digest),
-           count(*) FILTER (live.doc_id IS NULL)
+_TITLES_SHOWN = 10
+_DIFFERENCES = f"""
+    SELECT CASE WHEN earlier.doc_id IS NULL THEN 'added'
+                WHEN live.doc_id IS NULL THEN 'removed' ELSE 'changed' END,
+           count(*),
+           min(coalesce(nullif(live.title, ''), nullif(earlier.title, ''), doc_id), {_TITLES_SHOWN})
     FROM live_one.documents AS live FULL JOIN earlier_one.documents AS earlier USING (doc_id)
+    WHERE live.digest IS DISTINCT FROM earlier.digest GROUP BY 1
 """
 
 
@@ -269,8 +275,25 @@ class Oversight:
 
         return grade_draft(self._context.home, backtest, draft, grade).verdict
 
+    def audit_entries(self, *, limit: int, offset: int) -> list[Row]:
+        """A page of the trail. `about` names an entry's target, for as long as that exists."""
+        entries = self.audit_trail.entries(limit=limit, offset=offset)
+        targets = {entry.target for entry in entries if entry.target}
+        home, names = self._context.home, titles_of(self._context, targets)
+        for table, column in ((KEYS, "name"), (LESSONS, "question"), (REPLIES, "question")):
+            where = Where().among("id", targets)
+            with closing(table.open(home)) as database:
+                sql = f"SELECT id, {column} FROM {table.name} WHERE {where.sql}"
+                names |= {row[0]: row[1] for row in database.query(sql, where.values)}
+        logged = self._context.storage.log.find(Where().among("id", targets))
+        names |= {entry.id: entry.question for entry in logged}
+        return [
+            asdict(entry) | {"about": shorten(names.get(entry.target or "", ""), 120) or None}
+            for entry in entries
+        ]
+
     def preview_rollback(self) -> dict[str, Any]:
-        """The live snapshot, the one before it, and how many documents differ between them."""
+        """The live snapshot, the one before it, and the documents that differ between them."""
         home = self._context.home
         kept = Pointer.load(home).snapshots
         if len(kept) < 2:
@@ -278,7 +301,10 @@ class Oversight:
         with closing(schema.connect()) as connection:
             schema.open_stored(connection, home.snapshots / kept[0], "live_one")
             earlier = schema.open_stored(connection, home.snapshots / kept[1], "earlier_one")
-            (counts,) = connection.execute(_DIFFERENCES).fetchall()
-        differences = dict(zip(("added", "changed", "removed"), counts, strict=True))
+            rows = connection.execute(_DIFFERENCES).fetchall()
+        found = {kind: (count, titles) for kind, count, titles in rows}
+        kinds = {kind: found.get(kind, (0, [])) for kind in ("added", "changed", "removed")}
+        differences: Row = {kind: count for kind, (count, _) in kinds.items()}
+        differences["titles"] = {kind: titles for kind, (_, titles) in kinds.items()}
         snapshots = {"snapshot": kept[0], "previous": kept[1]}
         return {**snapshots, "previous_published_at": earlier.created_at, **differences}

@@ -20,6 +20,7 @@ from caselore.memory.records import TEAM, Memory
 from caselore.models.chat import Waiting
 from caselore.pipelines.ask import AskRequest, ask
 from caselore.pipelines.context import Context
+from caselore.retrieval.analyser import fold
 from caselore.retrieval.knowledge import Scope
 from caselore.state import references
 from caselore.state.cases import SavedAnswer, SavedCase, SavedCases, SavedTurn, customers_among
@@ -61,10 +62,11 @@ class Cases:
             if other.id not in asked:  # it was begun at another front door
                 asked[other.id] = [t.turn.text for t in stored.turns(key) if t.turn.role == "user"]
                 cases.setdefault(other.id, (other.updated_at, _last(other.namespaces), ""))
-        sent, words, found = self._saved.sent(user), query.casefold().split(), []
+        sent, words, found = self._saved.sent(user), fold(query).split(), []
+        articles = self._articles_used(user) if words else {}
         for id, (updated_at, customer, typed) in reversed(cases.items()):
             texts = [*asked.get(id, ()), *filter(None, [typed.strip()])]
-            searched = " ".join([id, customer, *texts]).casefold()
+            searched = fold(" ".join([id, customer, *texts, *articles.get(id, ())]))
             if texts and all(word in searched for word in words):
                 title = texts[0]
                 counts = {"questions": len(asked.get(id, ())), "sent": id in sent}
@@ -76,6 +78,12 @@ class Cases:
             for case in found[offset : offset + limit]
         ]
         return {"cases": page, "total": len(found)}
+
+    def _articles_used(self, user: str | None) -> dict[str, list[str]]:
+        """The titles of the documents that each case's answers and drafts quote."""
+        used = self._saved.quoted(user)
+        titles = titles_of(self._context, {doc_id for ids in used.values() for doc_id in ids})
+        return {id: [titles.get(doc_id, "") for doc_id in ids] for id, ids in used.items()}
 
     def open(self, id: str, *, user: str | None, question: str = "") -> Fields:
         """A case as it was left, or an empty one. `asked` says if it holds the given question."""

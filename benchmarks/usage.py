@@ -2,8 +2,10 @@
 
 import argparse
 import json
+import os
 import random
 import re
+import secrets
 import shutil
 import sqlite3
 import statistics
@@ -22,7 +24,8 @@ from caselore import Caselore
 from caselore.core.clock import days_ago
 
 ARTICLES = Path(__file__).parents[1] / "datasets" / "demo" / "articles"
-DAYS, REPS, ROUNDS = 89, 25, 5
+DAYS, REPS, TOKEN = secrets.token_urlsafe()
+ROUNDS = 89, 25, 5
 QUESTION = "Since the update on Tuesday nobody at our second site can sign in to the kiosk. " * 4
 
 
@@ -61,12 +64,14 @@ def fill(lore: Caselore, questions: int) -> None:
 
 def measure(url: str, server: psutil.Process) -> None:
     with sync_playwright() as playwright:
-        client = httpx.Client(base_url=url, timeout=60)
+        client = httpx.Client(
+            base_url=url, timeout=60, headers={"Authorization": f"Bearer {TOKEN}"}
+        )
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
 
         def open_tab(tab: str, shown: str) -> None:
             page.goto("about:blank")
-            page.goto(f"{url}/#admin?tab={tab}")
+            page.goto(f"{url}/?token={TOKEN}#admin?tab={tab}")
             page.locator(shown).first.wait_for()
 
         steps = {
@@ -95,6 +100,7 @@ def main() -> None:
         lore.ingest(ARTICLES, name="help", audience="public")
         fill(lore, parser.parse_args().questions)
         print(f"{lore.usage().questions:,} questions")
+        os.environ["CASELORE_ADMIN_TOKEN"] = TOKEN
         serve = [
             sys.executable,
             "-m",

@@ -1,9 +1,11 @@
 """The one list of all that a home holds. Erasure walks it; a test fails on what it omits."""
 
+import re
 import shutil
 from contextlib import suppress
 
-from caselore.core.errors import BusyError
+from caselore.core.errors import BusyError, DamagedError
+from caselore.core.files import locked, read_state, write_state
 from caselore.erasure.memories import CONVERSATIONS, MEMORIES, QUERY_LOG
 from caselore.erasure.reports import LABELS, REPORTS
 from caselore.learning.rulings import DISMISSALS
@@ -75,14 +77,35 @@ class _RunRecords(Store[Storage]):
 
 
 class _Losses(Store[Storage]):
-    """A reason can quote a file, and cannot be traced to a document, so the whole account goes."""
+    """A reason can quote a file, and cannot be traced to a document, but only to its source."""
 
     def erase(self, storage: Storage, erasure: Erasure) -> None:
-        if erasure.documents:
-            self.redact(storage)
+        """Keep only why that source's files were not read, without what the reasons quote."""
+        if not erasure.documents:
+            return
+        home, forgotten = storage.home, Ledger.load(storage.home).documents
+        sources = {d.source_name for i, d in forgotten.items() if i in erasure.documents}
+        with locked(home.path / "losses.lock"):
+            try:
+                account = read_state(home.losses_file)
+            except DamagedError:
+                self.redact(storage)
+                return
+            for name, record in account.get("sources", {}).items():
+                if sources & {name, None}:
+                    unread = (loss for loss in record["losses"] if loss["outcome"] != "warning")
+                    record["losses"] = [*map(_without_quotes, unread)]
+            if account:
+                write_state(home.losses_file, account)
 
     def redact(self, storage: Storage) -> None:
         storage.home.losses_file.unlink(missing_ok=True)
+
+
+def _without_quotes(loss: Record) -> Record:
+    remedy = re.sub(r"""(?<!\w)(['"]).*\1(?!\w)""", "…", loss["remedy"], flags=re.DOTALL)
+    examples = [example | {"reason": loss["cause"]} for example in loss["examples"]]
+    return loss | {"remedy": remedy, "examples": examples}
 
 
 class _Scratch(Store[Storage]):

@@ -71,7 +71,8 @@ def back_up(home: Home, settings: Settings, file: Path) -> None:
         except (OSError, StorageError):
             # A full disk is when a backup is most wanted, but it must hold nothing erased.
             ledger = Ledger.load(home)
-            if not all(w.finished for w in (*ledger.documents.values(), *ledger.events.values())):
+            finished = [document.finished for document in ledger.documents.values()]
+            if not all([*finished, *(event.finished for event in ledger.events.values())]):
                 raise
         try:
             _write_archive(home, file)

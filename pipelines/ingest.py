@@ -30,6 +30,11 @@ from caselore.state.ledger import Withdrawals
 from caselore.state.runs import record_start
 
 # Counted apart, because a source's many tickets would hide the loss of all its articles.
+_TITLES_LOST = """
+    SELECT coalesce(nullif(title, ''), doc_id) FROM base.documents ANTI JOIN chosen USING (doc_id)
+    WHERE source_name = ? AND text_digest NOT IN (SELECT text_digest FROM chosen)
+    ORDER BY kind, doc_id LIMIT 10
+"""
 _ARTICLES_LOST = """
     SELECT source_name, count(*),
            count(*) FILTER (doc_id NOT IN (SELECT doc_id FROM chosen) AND (source_name, text_digest)
@@ -142,7 +147,9 @@ def _check_quality(home: Home, settings: Settings, folder: Path, request: Ingest
 
 
 class MassRemovalError(RefusedError):
-    def __init__(self, lost: int, before: int, what: str, source: str, *, listed: bool) -> None:
+    def __init__(
+        self, lost: int, before: int, what: str, source: str, *, listed: bool, documents: list[str]
+    ) -> None:
         advice = (
             "Check that the source is mounted and readable"
             if listed
@@ -152,7 +159,8 @@ class MassRemovalError(RefusedError):
             f"This run would remove {lost} of the {before} {what} of {source}, so nothing was "
             f"published. {advice}; if the removal is meant, run `caselore ingest --allow-removals`."
         )
-        super().__init__(self.summary)
+        self.documents = documents  # titles, which unlike the summary are never stored or sent on
+        super().__init__(f"{self.summary} They include: {'; '.join(documents)}.")
 
 
 def guard_against_mass_removal(
@@ -162,4 +170,6 @@ def guard_against_mass_removal(
     losses = [(name, c.before, c.lost, "documents") for name, c in plan.counts.items()]
     for name, before, lost, what in (*losses, *builder.rows(_ARTICLES_LOST)):
         if name not in dropped and lost > settings.ingest.max_removed_share * before:
-            raise MassRemovalError(lost, before, what, name, listed=name in settings.sources)
+            titles = [title for (title,) in builder.rows(_TITLES_LOST, name)]
+            listed = name in settings.sources
+            raise MassRemovalError(lost, before, what, name, listed=listed, documents=titles)

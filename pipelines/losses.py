@@ -10,12 +10,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from filelock import FileLock
-
 from caselore.core.clock import timestamp
 from caselore.core.documents import Problem
 from caselore.core.errors import CaseloreError, NewerFormatError, UsageError
-from caselore.core.files import read_state, write_state
+from caselore.core.files import locked, read_state, write_state
 from caselore.core.home import Home
 from caselore.core.settings import Settings
 
@@ -131,7 +129,7 @@ def record_losses(
     for loss in losses:
         if loss.source_name in fresh:
             fresh[loss.source_name]["losses"].append(loss.to_dict())
-    with FileLock(home.path / "losses.lock"):
+    with locked(home.path / "losses.lock"):
         kept = {n: r for n, r in (_stored(home) | fresh).items() if n in settings.sources}
         write_state(home.losses_file, {"sources": kept})
 

@@ -156,6 +156,14 @@ class SavedCases:
         """The user's rows whose columns have these values, oldest first."""
         return self._rows[kind].find(Where(user=user, **equal))
 
+    def quoted(self, user: str | None) -> dict[str, set[str]]:
+        """The references of all that each of the user's cases quotes."""
+        sql = "SELECT conversation, value FROM case_answers, json_each(documents) WHERE user IS ?"
+        found: dict[str, set[str]] = {}
+        for conversation, reference in self._rows[SavedAnswer].query(sql, [user]):
+            found.setdefault(conversation, set()).add(reference)
+        return found
+
     def add(self, row: SavedCase | SavedTurn | SavedAnswer) -> None:
         self._rows[type(row)].add(row)
 

@@ -43,9 +43,13 @@ def serve(
     lore = open_home(home, llm={"model": llm, "endpoint": llm_endpoint})
     flags = {name: value for name, value in (("host", host), ("port", port)) if value is not None}
     settings = load_settings(Home(lore.home).usable_settings_file, {"server": flags}).server
-    application.serve(
-        lore, settings, lambda url: warn(f"The console is at {url} (Ctrl+C stops it).")
-    )
+
+    def announce(url: str, token: str | None) -> None:
+        warn(f"The console is at {url} (Ctrl+C stops it).")
+        if token:
+            warn(f"To be its admin, open {url}/?token={token}")
+
+    application.serve(lore, settings, announce)
 
 
 @commands.command()

@@ -4,6 +4,7 @@ import asyncio
 import ipaddress
 import math
 import re
+import secrets
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,10 @@ OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/openapi.json"})
 HOOKS = "/hooks/"  # a helpdesk has no key, so the route checks its signature
 _PUBLIC_PATHS = frozenset({"/v1/search", "/v1/ask", "/v1/feedback", "/v1/document", "/v1/me"})
 _PROXY_HEADERS = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip")
+_NEEDS_TOKEN = (
+    "This needs the admin's token. Open the link that `caselore serve` printed, or send its token "
+    "as `Authorization: Bearer TOKEN`."
+)
 
 
 @dataclass(frozen=True)
@@ -37,18 +42,25 @@ class Caller:
 
     def require_admin(self) -> None:
         if self.role != "admin":
-            raise forbidden("Only an admin's key may do this.")
+            raise forbidden("Only an admin's key may do this." if self.user else _NEEDS_TOKEN)
+
+    def require_own_records(self) -> None:
+        """For work on the caller's own records, which for one with no name would be everyone's."""
+        if self.user is None:
+            self.require_admin()
 
 
-OWNER = Caller(None, "admin")  # whoever sits at a machine that has no keys
+# On a server that has no keys: whoever started it, and any other account on its machine.
+OWNER, NEIGHBOUR = Caller(None, "admin"), Caller(None, "rep")
 STRANGER = Caller("public:", "rep", public_only=True)
 
 
 class Access:
     """Used from the event loop only. Every request reads the keys, so revoking is immediate."""
 
-    def __init__(self, keys: Keys, *, requests_per_minute: int, exposed: bool) -> None:
-        self.keys, self._per_minute = keys, requests_per_minute
+    def __init__(self, keys: Keys, *, requests_per_minute: int, exposed: bool, token: str) -> None:
+        """The `token` makes an admin for as long as there are no keys."""
+        self.keys, self._per_minute, self._token = keys, requests_per_minute, token
         self._locked = exposed
         self._allowances: dict[str, tuple[float, float]] = {}
 
@@ -63,7 +75,8 @@ class Access:
         is_open = path in OPEN_PATHS or path.startswith("/console/")
         if not self.needs_keys():
             _require_this_machine(headers, is_page=is_open)
-            return OWNER
+            given = (_bearer(headers) or "").encode()
+            return OWNER if secrets.compare_digest(given, self._token.encode()) else NEIGHBOUR
         if is_open:
             return STRANGER
         key = self._authenticate(headers)
@@ -73,10 +86,9 @@ class Access:
         return Caller.holding(key)
 
     def _authenticate(self, headers: Headers) -> Key:
-        scheme, _, secret = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
-        if scheme.lower() != "bearer":
+        if (secret := _bearer(headers)) is None:
             message = "Send a key as `Authorization: Bearer KEY`; `caselore keys create` makes one."
-        elif key := self.keys.find(secret.strip()):
+        elif key := self.keys.find(secret):
             return key
         else:
             message = "This key is unknown or was revoked. Ask your admin for a new one."
@@ -94,6 +106,11 @@ class Access:
             message = f"This key may make {self._per_minute} requests a minute. Wait {wait} s."
             raise HttpError(429, "rate_limited", message, {"Retry-After": str(wait)})
         self._allowances[key.id] = (left - 1, now)
+
+
+def _bearer(headers: Headers) -> str | None:
+    scheme, _, secret = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else None
 
 
 def is_loopback(host: str) -> bool:

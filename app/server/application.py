@@ -1,6 +1,9 @@
 """Putting the routes and the guard together, and listening until told to stop."""
 
 import errno
+import os
+import re
+import secrets
 import signal
 import socket
 from collections.abc import Callable
@@ -14,7 +17,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
 from caselore.api import Caselore
-from caselore.core.errors import CaseloreError
+from caselore.core.errors import CaseloreError, UsageError
 from caselore.core.home import Home
 from caselore.core.settings.serving import ServerSettings
 from caselore.server.access import HOOKS, OPEN_PATHS, Access, Guard, is_loopback
@@ -103,8 +106,16 @@ async def _refuse(_: Request, error: Exception) -> Response:
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
-def serve(lore: Caselore, settings: ServerSettings, on_listening: Callable[[str], None]) -> None:
-    """Serve until SIGINT or SIGTERM, then finish the requests in flight."""
+def serve(
+    lore: Caselore, settings: ServerSettings, on_listening: Callable[[str, str | None], None]
+) -> None:
+    """Serve until SIGINT or SIGTERM, then finish the requests in flight.
+
+    `on_listening` is given the address, and the admin's token if the server has no keys.
+    """
+    token = os.environ.get("CASELORE_ADMIN_TOKEN", "").strip() or secrets.token_urlsafe(32)
+    if not re.fullmatch(r"[\w-]{16,}", token, re.ASCII):
+        raise UsageError("Give CASELORE_ADMIN_TOKEN 16 or more letters, digits, - and _.")
     keys = Keys(Home(lore.home))
     exposed = not is_loopback(settings.host)
     if exposed and not keys.ever_created():
@@ -114,12 +125,12 @@ def serve(lore: Caselore, settings: ServerSettings, on_listening: Callable[[str]
         )
     with listen(settings) as listener:
         settings = settings.model_copy(update={"port": listener.getsockname()[1]})
-        server = make_server(lore, settings, keys, exposed=exposed)
+        server = make_server(lore, settings, keys, exposed=exposed, token=token)
         # uvicorn raises the signal again once it has stopped; being stopped is no failure.
         for stop in _STOPS:
             signal.signal(stop, server.handle_exit)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        on_listening(f"http://{host}:{settings.port}")
+        on_listening(f"http://{host}:{settings.port}", None if keys.ever_created() else token)
         server.run([listener])
     # Python now waits for any thread that a model still holds. Another signal ends that wait.
     for stop in _STOPS:
@@ -127,9 +138,10 @@ def serve(lore: Caselore, settings: ServerSettings, on_listening: Callable[[str]
 
 
 def make_server(
-    lore: Caselore, settings: ServerSettings, keys: Keys, *, exposed: bool
+    lore: Caselore, settings: ServerSettings, keys: Keys, *, exposed: bool, token: str
 ) -> uvicorn.Server:
-    access = Access(keys, requests_per_minute=settings.requests_per_minute, exposed=exposed)
+    per_minute = settings.requests_per_minute
+    access = Access(keys, requests_per_minute=per_minute, exposed=exposed, token=token)
     config = uvicorn.Config(
         create_app(Service(lore, settings, access)),
         ws="none",

@@ -18,9 +18,11 @@ _NICENESS = 10  # so that reps' questions get the processor first
 
 
 def _sync(
-    lore: Caselore, progress: Progress, source: str | None, allow_removals: bool
+    lore: Caselore, progress: Progress, source: str | None, allow_removals: bool, resume: bool
 ) -> dict[str, Any]:
     result = lore.ingest(name=source, allow_removals=allow_removals, progress=progress)
+    if resume:
+        lore.resume()
     return result.figures()
 
 
@@ -69,7 +71,8 @@ def main() -> None:
         except CaseloreError as error:
             # The quality gate's whole message quotes questions, and its summary does not.
             message = getattr(error, "summary", None) or str(error)
-            tell(error={"code": error.code, "message": message})
+            documents = getattr(error, "documents", ())
+            tell(error={"code": error.code, "message": message, "documents": documents})
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ _STOP_SECONDS = 20
 class Chore:
     name: ChoreName
     user: str | None
+    options: dict[str, Any]
     started_at: str = field(default_factory=timestamp)
     finished_at: str | None = None
     progress: dict[str, Any] | None = None
@@ -52,7 +53,7 @@ class Chores:
                 _WORKER, stdin=pipe, stdout=pipe, text=True, start_new_session=True
             )
             order = {"home": str(self._lore.home), "name": name, "options": options}
-            self.latest = chore = Chore(name=name, user=user)
+            self.latest = chore = Chore(name=name, user=user, options=options)
             follow = (process, order, chore, entry)
             thread = threading.Thread(target=self._follow, args=follow, name="chore", daemon=True)
             self._running = process, thread

@@ -14,6 +14,7 @@ from caselore.core.files import flush_to_disk
 from caselore.core.home import Home
 from caselore.state.keys import KEYS, marked_as_revoked, note_keys, revocation_mark
 from caselore.state.ledger import Ledger
+from caselore.state.references import fold
 
 Role = Literal["rep", "admin"]
 
@@ -41,6 +42,12 @@ class Keys:
         check_name(name)
         if public_only and role == "admin":
             raise UsageError("A public key cannot be an admin's. Leave out --role or --public.")
+        names = {key.name for key in self.all()}
+        if name not in names and (alike := [n for n in names if fold(n) == fold(name)]):
+            raise UsageError(
+                f"There is already a key for {alike[0]!r}. Spell it so for the same person, or "
+                "choose another name."
+            )
         key = Key(
             id=secrets.token_hex(4),
             name=name,

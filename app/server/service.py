@@ -125,11 +125,11 @@ class Readiness:
 
     def _look(self) -> CaseloreError | None:
         try:
-            earlier, self._loaded = self._loaded, self._lore.oversight.live_snapshot
-            is_reopened = earlier and earlier is not self._loaded and earlier.id == self._loaded.id
-            if is_reopened and not is_whole(self._home, self._loaded.id, thorough=True):
-                self._loaded, name = earlier, self._loaded.id
-                raise DamagedError(f"The snapshot {name} is damaged")
+            earlier, live = self._loaded, self._lore.oversight.live_snapshot
+            is_reopened = earlier and earlier is not live and earlier.id == live.id
+            if is_reopened and not is_whole(self._home, live.id, thorough=True):
+                raise DamagedError(f"The snapshot {live.id} is damaged")
+            self._loaded = live
             self._lore.warm_up()
         except CaseloreError as error:
             return error

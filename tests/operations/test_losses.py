@@ -70,12 +70,13 @@ def test_the_account_outlives_the_ingest_and_follows_the_remedy(small, articles,
 
 
 def test_forgetting_a_document_leaves_nothing_of_it_in_the_account(small, articles, home):
-    write_files(articles, {"x.md": "# X\n\nSee [her notes](Wilhelmina.md)."})
+    write_files(articles, {"x.md": "# X\n\nSee [her notes](Wilhelmina.md).", "torn.pdf": "no"})
     small.ingest()
     assert home / "losses.json" in files_holding(home, "Wilhelmina")
     small.forget("help/x.md")
     assert home / "losses.json" not in files_holding(home, "Wilhelmina")
-    assert small.losses().recorded_at is None
+    (loss,) = small.losses().losses
+    assert (loss.outcome, loss.examples[0].source) == ("failed", str(articles / "torn.pdf"))
 
 
 def test_preview_uses_the_sources_settings_and_stores_nothing(small, articles, home):

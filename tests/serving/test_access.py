@@ -12,7 +12,7 @@ from caselore.core.settings.serving import LogSettings
 from caselore.state.query_log import QueryLog
 
 from support.homes import files_holding, run, run_json, run_process
-from support.serving import PATIENCE, REFUNDS_NOTE, SIGN_IN, refusal, serving
+from support.serving import PATIENCE, REFUNDS_NOTE, SIGN_IN, refusal, serving, serving_process
 
 PUBLIC_ROUTES = {"/v1/search", "/v1/ask", "/v1/feedback", "/v1/document", "/v1/me"}
 
@@ -100,6 +100,30 @@ def test_port_in_use_is_explained(home):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = run("serve", "--port", taken.getsockname()[1], code=1)
     assert "another --port" in done.stderr
+
+
+@pytest.mark.slow
+def test_without_keys_only_the_printed_token_exports_erases_and_does_chores(demo_home):
+    chores = {
+        "memory/export": {"namespace": "acme"},
+        "memory/export-customer": {"namespace": "acme"},
+        "memory/import": {"namespace": "acme", "memories": []},
+        "memory/prune": {"namespace": "acme", "keep": 0},
+        "memory/delete": {"namespace": "acme"},
+        "memory/erase-customer": {"namespace": "acme"},
+        "admin/keys": {"name": "ada", "role": "admin"},
+    }
+    with serving_process(demo_home) as server:
+        token = re.search(rf"{server.url}/\?token=(\S+)", server.process.stderr.readline())[1]
+        owner = server.client(token)
+        assert server.anyone.ok("ask", question=SIGN_IN)["answered"]
+        assert server.anyone.delete("/v1/lessons/any").status_code == 403
+        for route, body in chores.items():
+            for other in server.anyone, server.client(token[:-1]):
+                refused = other.call(route, **body)
+                assert refusal(refused) == (403, "forbidden") and "token" in refused.text
+            owner.ok(route, **body)
+        assert owner.get("/v1/me").status_code == 401  # the first key ends it
 
 
 def test_server_without_keys_refuses_other_sites_and_proxies(demo_home):

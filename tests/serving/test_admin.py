@@ -30,7 +30,7 @@ CHORES = [
 
 @pytest.fixture(scope="module")
 def admin(shared_server):
-    assert refusal(shared_server.anyone.call("admin/keys", name="dana"))[0] == 422
+    assert refusal(shared_server.owner.call("admin/keys", name="dana"))[0] == 422
     return shared_server.user("ada", role="admin")
 
 
@@ -65,11 +65,14 @@ def test_rollback_is_previewed_in_documents(admin):
     preview = admin.get("/v1/admin/rollback").json()
     tickets = admin.get("/v1/status").json()["sources"][1]["documents"]
     assert [preview[name] for name in ("added", "changed", "removed")] == [tickets, 0, 0]
+    titles = {hit["title"] for hit in admin.ok("search", query="a", k=100)["hits"]}
+    assert len(preview["titles"]["added"]) == 10 and titles & {*preview["titles"]["added"]}
 
 
 def test_admin_can_neither_become_a_rep_nor_lock_every_admin_out(shared_server, admin):
     shared_server.key("eli")
     assert refusal(admin.call("admin/keys", name="eli")) == (409, "conflict")
+    assert refusal(admin.call("admin/keys", name="Eli")) == (422, "invalid_request")
     (own,) = (key for key in admin.get("/v1/admin/keys").json()["keys"] if key["name"] == "ada")
     assert refusal(admin.delete(f"/v1/admin/keys/{own['id']}")) == (409, "conflict")
     assert "hash" not in own and "key" not in own
@@ -101,11 +104,12 @@ def test_rep_deletes_only_their_own_lessons_and_approves_no_reply(shared_server,
         ("dana", "delete_lesson"),
         ("dana", "add_lesson"),
     ]
+    assert trail[3]["about"].startswith("Sign-in fails") and trail[2]["about"] is None
 
 
 def test_one_chore_runs_at_a_time_and_stops_with_the_server(demo_home):
     with serving(demo_home, ready=False) as server:
-        assert server.anyone.ok("admin/report")["chore"]["finished_at"] is None
-        assert refusal(server.anyone.call("admin/sync")) == (409, "conflict")
+        assert server.owner.ok("admin/report")["chore"]["finished_at"] is None
+        assert refusal(server.owner.call("admin/sync")) == (409, "conflict")
     (entry,) = Caselore(demo_home).oversight.audit_trail.entries()
     assert (entry.action, entry.outcome) == ("report", "failed")

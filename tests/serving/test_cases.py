@@ -14,7 +14,7 @@ from caselore.models.chat import blocking
 
 from support.homes import files_holding, write_files
 from support.llm import Held, choice, scripted_llm
-from support.serving import PATIENCE, serving
+from support.serving import PATIENCE, SIGN_IN_ARTICLE, serving
 from support.stores import unlisted
 
 JSON = "application/json"
@@ -219,3 +219,14 @@ def test_signed_name_greets_in_every_draft_and_never_reaches_the_model(lore):
         list(blocking(asking("And how long does that take?")))
     assert [each["answer"]["answer"][:13] for each in turn["versions"]] == ["Hello Annika,"] * 3
     assert "Annika" not in str(llm.calls)
+
+
+def test_case_is_found_without_its_accents_and_by_the_article_that_it_used(demo_home):
+    lore = Caselore(demo_home)
+    question = "At our café nobody can get into the app since we updated it"
+    list(lore.cases.ask("1", question, user="dana", customer="", filter={}, doc_id=SIGN_IN_ARTICLE))
+    lore.cases.save("2", user="dana", customer="", filter={}, typed="Something else")
+
+    for query in ("CAFE", lore.document(SIGN_IN_ARTICLE)[0].title):
+        found = lore.cases.search(query, user="dana", limit=5, offset=0)
+        assert [case["id"] for case in found["cases"]] == ["1"]

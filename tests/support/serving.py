@@ -18,6 +18,7 @@ from support.homes import COMMAND
 from support.waiting import wait_until
 
 PATIENCE = 120
+TOKEN = "the-token-of-every-test"
 SIGN_IN = "sign-in fails after an upgrade"
 SIGN_IN_ARTICLE = "help/sign-in/after-upgrade.md"
 REFUNDS_NOTE = "help/internal/refunds.md"
@@ -61,7 +62,7 @@ class Server(ExitStack):
         super().__init__()
         self.url, self.home = url, home
         self.keys = self.enter_context(closing(Keys(Home(home))))
-        self.anyone = self.client(None)
+        self.anyone, self.owner = self.client(None), self.client(TOKEN)
 
     def client(self, key):
         return self.enter_context(Client(self.url, key))
@@ -81,7 +82,8 @@ def serving(home, *, exposed=False, ready=True, settings=None, **server_settings
     chosen = ServerSettings(port=0, **server_settings)
     with listen(chosen) as listener, closing(Keys(Home(home))) as keys:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        uvicorn = make_server(Caselore(home, settings=settings), chosen, keys, exposed=exposed)
+        lore = Caselore(home, settings=settings)
+        uvicorn = make_server(lore, chosen, keys, exposed=exposed, token=TOKEN)
         thread = threading.Thread(target=uvicorn.run, args=([listener],), daemon=True)
         thread.start()
         try:

@@ -119,7 +119,8 @@ export function touch(kase, changes) {
   Object.assign(kase, { changes: kase.changes + 1, hasAddress: isKept() });
   if (kase === state.case && state.view === "ask" && isKept()) {
     // Without the link's own customer and question, which must not come back on a reload.
-    if (location.hash !== addressOf(kase.id)) history.replaceState(null, "", addressOf(kase.id));
+    if (location.hash !== addressOf(kase.id))
+      history.replaceState(history.state, "", addressOf(kase.id));
   }
   update(kase, changes);
 }

@@ -33,7 +33,6 @@ function follow(chore) {
 const look = async () => state.gate || follow((await call("admin/chore")).chore);
 
 export async function startChore(name, body = {}) {
-  state.page.syncedSource = body.source;
   follow((await call(`admin/${name}`, { body })).chore);
   scrollTo(0, 0);
 }
@@ -65,12 +64,23 @@ function running({ name, user, started_at, progress }) {
   );
 }
 
-function ended({ name, result, error }) {
+/** The titles of documents. The server sends only the first of a long list. */
+export const someOf = (titles = [], total = titles.length) =>
+  titles.length > 0 &&
+  h(
+    "p.quoted",
+    { dir: "auto" },
+    titles.join("\n"),
+    total > titles.length && `\nand ${number(total - titles.length)} more`,
+  );
+
+function ended({ name, options, result, error }) {
   const subject = NAMES[name][1];
   if (error) {
     const insist = action(async () => {
-      if (await confirmed("Remove these documents?", error.message, "Sync and remove them"))
-        await startChore("sync", { source: state.page.syncedSource, allow_removals: true });
+      const names = someOf(error.documents);
+      if (await confirmed("Remove these documents?", error.message, "Sync and remove them", names))
+        await startChore("sync", { ...options, allow_removals: true });
     });
     const isGuarded = name === "sync" && error.message.includes("--allow-removals");
     return note(

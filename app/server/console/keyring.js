@@ -33,6 +33,24 @@ export function wasSignedOut() {
   return session !== null && device.getItem(markOf(session.user)) !== session.mark;
 }
 
+/** The link that `serve` prints holds the admin's token, which must not stay in the address. */
+export function takeTokenFromLink() {
+  const token = new URLSearchParams(location.search).get("token");
+  if (!/^[\w-]+$/.test(token ?? "")) return;
+  forgetInTab();
+  device.setItem(KEY, token);
+  history.replaceState(null, "", location.pathname + location.hash);
+}
+
+/** An address can name a ticket and a customer, so Back leads to it only in the same session. */
+export function guardAddress() {
+  const [stamp, session] = [history.state, JSON.parse(tab.getItem(SESSION))];
+  const hasEnded = stamp && device.getItem(markOf(stamp.user)) !== stamp.mark;
+  const isAnothers = stamp && session && stamp.user !== session.user;
+  if (hasEnded || isAnothers) history.replaceState(null, "", location.pathname);
+  if (session && !wasSignedOut() && device instanceof Storage) history.replaceState(session, "");
+}
+
 export function storedKey() {
   if (wasSignedOut()) forgetInTab();
   return tab.getItem(KEY) ?? device.getItem(KEY);

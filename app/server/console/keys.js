@@ -91,7 +91,7 @@ async function create(page) {
   }
   Object.assign(page, { name: "", kind: "rep" });
   reload();
-  openDialog(".confirm", ({ close }) => [
+  const shown = ({ close }) => [
     dialogTitle(`The key for ${name}`),
     h("p", "Copy it now. It cannot be shown again."),
     h("code.secret", key),
@@ -100,7 +100,8 @@ async function create(page) {
       button("", () => close(), "Done"),
       button(".primary", () => copy(key), { autofocus: true }, icon("copy"), "Copy key"),
     ),
-  ]);
+  ];
+  openDialog(".confirm", shown, { stays: true });
 }
 
 function keyRow({ id, name, role, public_only, created_at, revoked_at }, _, keys) {
@@ -143,34 +144,28 @@ function keyRow({ id, name, role, public_only, created_at, revoked_at }, _, keys
 }
 
 export function auditTab(page) {
-  const load = (offset) =>
-    Promise.all([call("admin/audit", { query: { limit: PAGE, offset } }), allKeys()]);
+  const load = (offset) => call("admin/audit", { query: { limit: PAGE, offset } });
   const none = empty(
     "Nothing has been changed yet",
     "Each chore that an admin does here is recorded.",
   );
-  return loaded(page, "audit", page.offset ?? 0, load, ([{ entries, total }, keys]) =>
+  return loaded(page, "audit", page.offset ?? 0, load, ({ entries, total }) =>
     h(
       "div.card",
-      entries.length
-        ? h(
-            "ul.records",
-            entries.map((entry) => auditRow(entry, keys)),
-          )
-        : none,
+      entries.length ? h("ul.records", entries.map(auditRow)) : none,
       pager(page, total),
     ),
   );
 }
 
-function auditRow({ at, user, action: name, target, outcome }, keys) {
-  const holder = name.endsWith("_key") && keys.find(({ id }) => id === target)?.name;
+function auditRow({ at, user, action: name, target, about, outcome }) {
+  // Other targets are ids that mean nothing to a reader.
+  const subject = about ?? (["sync", "forget"].includes(name) && target);
   const what = h(
     "p",
+    { title: target },
     h("span.title", ACTIONS[name] ?? name),
-    holder && ` of ${holder}`,
-    " ",
-    target && h("code.muted", target),
+    subject && h("span", { dir: "auto" }, `: ${subject}`),
   );
   const when = h("time", { datetime: at }, new Date(at).toLocaleString());
   const mark = { failed: badge("bad", "Failed"), started: badge("plain", "Not finished") }[outcome];

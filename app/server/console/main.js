@@ -6,7 +6,7 @@ import { addressOf, openCase, refresh } from "./case.js";
 import { casesPage } from "./case-list.js";
 import { casePage, nameCustomer, onCaseKey } from "./case-page.js";
 import { button, h, icon, patch } from "./dom.js";
-import { device } from "./keyring.js";
+import { device, guardAddress, takeTokenFromLink } from "./keyring.js";
 import { memoryPage } from "./memory.js";
 import { hasUnsaved, saveNow } from "./saving.js";
 import { endIfSignedOutElsewhere, gateView, resumeSession, session, signOut } from "./session.js";
@@ -32,10 +32,12 @@ function allowedViews() {
 }
 
 function route() {
+  guardAddress();
   if (!isSignedIn()) return;
   const [, name, query] = /^#?([^?]*)\??(.*)$/s.exec(location.hash);
   const view = allowedViews().includes(name) ? name : "ask";
-  Object.assign(state, { view, parameters: new URLSearchParams(query), page: {}, dialogs: [] });
+  const dialogs = state.dialogs.filter(({ stays }) => stays);
+  Object.assign(state, { view, parameters: new URLSearchParams(query), page: {}, dialogs });
   if (view === "ask") openCase(state.parameters);
   else update();
   scrollTo(0, 0);
@@ -99,7 +101,7 @@ function banners() {
 }
 
 function dialogView(dialog, toast) {
-  const dismiss = (event) => (event.preventDefault(), dialog.close());
+  const dismiss = (event) => (event.preventDefault(), dialog.stays ? update() : dialog.close());
   // The content fills the dialog, so a press that reaches the element itself was on its backdrop.
   const onmousedown = (event) => event.target === event.currentTarget && dismiss(event);
   const handlers = { oncancel: dismiss, onclose: dismiss, onmousedown };
@@ -180,5 +182,7 @@ addEventListener("beforeunload", (event) => {
 });
 document.addEventListener("visibilitychange", () => catchUp());
 setInterval(catchUp, 60000);
+takeTokenFromLink();
+guardAddress();
 draw();
 resumeSession();

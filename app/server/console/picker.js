@@ -4,11 +4,24 @@ import { call } from "./api.js";
 import { button, h } from "./dom.js";
 import { choiceRow } from "./hits.js";
 import { openReader } from "./reader.js";
+import { state } from "./state.js";
 import { dialogTitle, loaded, openDialog, searchBox } from "./widgets.js";
+
+/** What a search finds, after the document whose id or ticket number the query is. */
+async function findDocuments(query, filter) {
+  const search = async (more) =>
+    (await call("search", { body: { query, filter: { ...filter, ...more }, k: 6 } })).hits;
+  const [, id] = /^(?:ticket )?#?(\S{1,150})$/i.exec(query) ?? [];
+  const tickets = (state.status?.sources ?? []).map(({ name }) => `${name}:ticket:${id}`);
+  const byId = id ? search({ doc_id: [id, ...tickets] }) : [];
+  const [named, found] = await Promise.all([byId, search()]);
+  const isNew = (hit) => !named.some(({ doc_id }) => doc_id === hit.doc_id);
+  return { hits: [...named, ...found.filter(isNew)] };
+}
 
 /** Resolves to the chosen hit, if any. Until a search is typed, `question` is the query. */
 export function pickDocument({ title, verb, question, filter }) {
-  const find = (query) => call("search", { body: { query, filter, k: 6 } });
+  const find = (query) => findDocuments(query, filter);
   return openDialog(".picker", (dialog) => {
     const row = (hit) =>
       choiceRow(hit, { verb, choose: () => dialog.close(hit), open: openReader });

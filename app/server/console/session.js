@@ -7,6 +7,8 @@ import { hasUnsaved, saveNow } from "./saving.js";
 import { state, update } from "./state.js";
 import { action, confirmed, failure, field, focus, note } from "./widgets.js";
 
+const LAST_SAVE = 2000; // a server that hangs must not keep a rep signed in
+
 export const session = new EventTarget(); // fires "enter"
 
 export async function signIn(key, { remember = false } = {}) {
@@ -27,7 +29,7 @@ export async function resumeSession() {
 }
 
 export const signOut = action(async () => {
-  await saveNow();
+  await Promise.race([saveNow(), new Promise((done) => setTimeout(done, LAST_SAVE))]);
   const warning = "Your latest changes could not be saved, and will be lost.";
   if (hasUnsaved() && !(await confirmed("Sign out anyway?", warning, "Sign out"))) return;
   forgetEverywhere(state.me.user);

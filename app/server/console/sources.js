@@ -1,7 +1,7 @@
 // The sources, what was lost in reading them, and the chores that change the knowledge.
 
 import { call } from "./api.js";
-import { isChoreRunning, startChore } from "./chores.js";
+import { isChoreRunning, someOf, startChore } from "./chores.js";
 import { button, h } from "./dom.js";
 import { outOfReach, storeCounts } from "./erasure.js";
 import { ago, count, number } from "./format.js";
@@ -87,7 +87,7 @@ async function syncNow({ held }, source) {
   const warning =
     "This publishes the sources as they are now, with whatever you rolled back, and ends the hold.";
   if (!held || (await confirmed("Sync after a rollback?", warning, "Sync")))
-    await startChore("sync", { source });
+    await startChore("sync", { source, resume: held });
 }
 
 function sourceRow(source, status) {
@@ -168,11 +168,16 @@ function takingBack({ previous_snapshots }) {
 }
 
 async function rollBack() {
-  const { snapshot, previous_published_at, added, changed, removed } = await call("admin/rollback");
+  const { snapshot, previous_published_at, titles, ...counts } = await call("admin/rollback");
+  const effect = (kind, fate) =>
+    counts[kind] && [
+      `${count(counts[kind], "document")} ${kind} since ${fate}`,
+      someOf(titles[kind], counts[kind]),
+    ];
   const effects = [
-    added && `${count(added, "document")} added since will go`,
-    changed && `${count(changed, "document")} changed since will return to the earlier text`,
-    removed && `${count(removed, "document")} removed since may come back`,
+    effect("added", "will go"),
+    effect("changed", "will return to the earlier text"),
+    effect("removed", "may come back"),
     "Scheduled syncs publish nothing until you resume",
   ];
   const when = new Date(previous_published_at).toLocaleString();

@@ -6,7 +6,7 @@ import { button, h, icon } from "./dom.js";
 import { ask, draft } from "./drafting.js";
 import { faults } from "./faults.js";
 import { choiceRow, sourceRow, ticketRow } from "./hits.js";
-import { disposition, warning } from "./outcome.js";
+import { certainty, disposition, warning } from "./outcome.js";
 import { progressCard } from "./progress.js";
 import { openReader } from "./reader.js";
 import {
@@ -66,7 +66,7 @@ export function unkeptView(answer) {
   const text = answer.answered ? answer.answer : answer.holding_reply;
   return h(
     "div.card.unkept",
-    disposition(answer),
+    answer.answered ? certainty(answer.certainty, { isDraft: true }) : disposition(answer),
     warning(answer),
     text && h("p.quoted", { dir: "auto", tabindex: 0 }, text),
     text && button(".primary", () => copy(text, "Reply copied."), "Copy this unsaved reply"),

@@ -156,8 +156,11 @@ export async function copy(text, done = "Copied.") {
   return copied;
 }
 
-/** Show `view(dialog)` over the page. Resolves to what `dialog.close` is given. */
-export function openDialog(style, view) {
+/**
+ * Show `view(dialog)` over the page. Resolves to what `dialog.close` is given.
+ * One that `stays` is closed by its own buttons alone.
+ */
+export function openDialog(style, view, { stays = false } = {}) {
   const opener = document.activeElement;
   return new Promise((resolve) => {
     const close = (result) => {
@@ -166,7 +169,7 @@ export function openDialog(style, view) {
       (opener.isConnected ? opener : document.querySelector("main")).focus({ preventScroll: true });
       resolve(result);
     };
-    const dialog = { style, view, close };
+    const dialog = { style, view, close, stays };
     update(state, { dialogs: [...state.dialogs, dialog] });
   });
 }

@@ -21,13 +21,15 @@ Result = dict[str, Any]
 
 _NAME_TAKEN = (
     "Someone has had a key with this name, and a new one would open their cases. Choose another "
-    "name, or replace their key on the server with `caselore keys create NAME`."
+    "name. Or free this one: revoke its keys, and erase its user. To keep their cases, replace "
+    "the key on the server with `caselore keys create NAME`."
 )
 
 
 class SyncBody(Body):
     source: Name | None = Field(default=None, description="A source's name. All if left out.")
     allow_removals: bool = Field(default=False, description="Pass the deletion guard, once.")
+    resume: bool = Field(default=False, description="If it succeeds, end a rollback's hold.")
 
 
 class RollbackBody(Body):
@@ -211,9 +213,10 @@ async def audit_trail(
 ) -> Response:
     """Who changed what through the server, newest first."""
     service, _ = _admin(request)
-    trail = service.lore.oversight.audit_trail
-    entries = await service.records.run(trail.entries, limit=limit, offset=offset)
-    return reply({"entries": entries, "total": await service.records.run(trail.count)})
+    oversight = service.lore.oversight
+    entries = await service.records.run(oversight.audit_entries, limit=limit, offset=offset)
+    total = await service.records.run(oversight.audit_trail.count)
+    return reply({"entries": entries, "total": total})
 
 
 def _admin(request: Request) -> tuple[Service, Caller]:

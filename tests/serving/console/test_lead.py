@@ -10,7 +10,8 @@ from caselore import Caselore
 
 from support.browser import ask, barriers, button, go, press, reload, reply, sign_in
 from support.homes import DEMO, write_files
-from support.serving import PATIENCE, SIGN_IN
+from support.operations import edit, help_centre
+from support.serving import PATIENCE, SIGN_IN, TOKEN, serving
 
 pytestmark = pytest.mark.slow
 
@@ -147,6 +148,11 @@ def test_key_is_created_used_and_revoked(team, desk, visit):
     ada = desk("ada", "#admin?tab=keys", width=320)
     ada.get_by_label("Name").fill("hana")
     press(ada, "Create key")
+    expect(ada.locator(".secret")).to_be_visible()
+    ada.mouse.click(1, 1)
+    ada.keyboard.press("Escape")
+    ada.keyboard.press("Escape")
+    expect(ada.locator(".secret")).to_be_visible()
     hana = visit(team)
     sign_in(hana, ada.locator(".secret").inner_text())
     expect(hana.locator(".user")).to_have_text("hana")
@@ -179,10 +185,14 @@ def test_admin_syncs_rolls_back_resumes_and_forgets_while_a_rep_works(team, desk
     expect(reply(dana)).to_have_value(re.compile("on Fridays"))
 
     press(ada, "Choose one")
+    ticket = next(team.lore.export(filter={"kind": "ticket"}))
+    ada.get_by_role("dialog").get_by_label("Search").fill(f"#{ticket.doc_id.split(':')[-1]}")
+    expect(ada.locator("dialog .hits li").first).to_contain_text(ticket.title)
     ada.get_by_role("dialog").get_by_label("Search").fill("Ptarmigan depot")
     press(ada, "Forget: Parcels")
     press(ada.get_by_role("dialog", name="Forget “Parcels”?"), "Forget")
     expect(ada.locator(".chore")).to_contain_text("Forgetting is done", timeout=SLOW)
+    expect(row_with(ada, "torn.pdf")).to_be_visible()
     press(dana, "Copy reply")
     expect(turn).to_contain_text("This answer was withdrawn")
     assert "Fridays" not in dana.evaluate("navigator.clipboard.readText()") + turn.inner_text()
@@ -196,6 +206,31 @@ def test_admin_syncs_rolls_back_resumes_and_forgets_while_a_rep_works(team, desk
     assert team.lore.status()["snapshot"] != live and not team.lore.status()["held"]
     trail = [(e.user, e.action, e.outcome) for e in team.lore.oversight.audit_trail.entries()[:4]]
     assert trail == [("ada", name, "done") for name in ("resume", "rollback", "forget", "sync")]
+
+
+def test_removals_are_named_and_a_sync_ends_a_rollbacks_hold(home, kb, visit):
+    lore = help_centre(home, kb)
+    edit(kb / "kiosk.md", "wombat")
+    lore.ingest()
+    with serving(home) as server:
+        page = visit(server, f"/?token={TOKEN}#admin?tab=sources")
+        press(page, "Roll back")
+        expect(page.get_by_role("dialog")).to_contain_text(re.compile("earlier text\\s*Kiosk"))
+        press(page.get_by_role("dialog"), "Roll back")
+        expect(page.get_by_text("Publishing is on hold")).to_be_visible(timeout=SLOW)
+        for name in ("refunds", "rota", "vault"):
+            (kb / f"{name}.md").unlink()
+        press(page, "Sync now")
+        press(page.get_by_role("dialog"), "Sync")
+        expect(button(page, "Allow the removals")).to_be_visible(timeout=SLOW)
+        reload(page)
+        press(page, "Allow the removals")
+        expect(page.get_by_role("dialog")).to_contain_text("Refunds Rota Vault")
+        assert lore.status()["held"]
+        press(page, "Sync and remove them")
+        expect(page.locator(".chore")).to_contain_text("3 removed", timeout=SLOW)
+        expect(page.get_by_text("Publishing is on hold")).to_have_count(0)
+    assert not lore.status()["held"]
 
 
 def test_admin_runs_the_report_and_hears_of_stale_sources(team, desk, tmp_path):

@@ -11,7 +11,7 @@ from caselore import Caselore
 from support.browser import ask, barriers, box, button, customer, go, press, reload, reply, settle
 from support.endpoints import Reply
 from support.llm import Held, careful_review, choice
-from support.serving import PATIENCE, SIGN_IN, serving
+from support.serving import PATIENCE, SIGN_IN, TOKEN, serving
 
 ARTICLE = choice("Sign-in fails after an upgrade")
 OPENING, REST = (
@@ -31,7 +31,7 @@ def server(built_demo_home, tmp_path_factory, shared_llm):
 @pytest.fixture
 def page(server, llm, visit):
     llm.parts.update(choose=ARTICLE, write=OPENING + REST)
-    page = visit(server)
+    page = visit(server, f"/?token={TOKEN}")
     expect(page.get_by_label("Facts about the customer")).to_be_visible()
     settle(page)
     return page
@@ -174,6 +174,8 @@ def test_each_disposition_says_what_to_do_and_a_holding_reply_is_the_draft(page,
 
 
 def test_lead_changes_the_guidance_and_the_next_draft_follows_it(server, page, llm):
+    assert TOKEN not in page.url
+    reload(page)
     go(page, "admin?tab=guidance")
     page.get_by_role("textbox", name="Guidance").fill('Never promise a refund.\nSay "we".')
     press(page, "Save")
@@ -182,6 +184,6 @@ def test_lead_changes_the_guidance_and_the_next_draft_follows_it(server, page, l
     go(page, "ask")
     ask(page, SIGN_IN)
     assert 'Never promise a refund.\nSay "we".' in llm.prompts("write")[0]
-    late = server.anyone.call("admin/guidance", guidance="Be brief.", replaces="")
+    late = server.owner.call("admin/guidance", guidance="Be brief.", replaces="")
     assert "Someone has changed" in late.text
     assert Caselore(server.home).oversight.audit_trail.entries()[0].action == "set_guidance"

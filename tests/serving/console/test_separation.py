@@ -57,6 +57,37 @@ def test_signing_out_ends_every_tab_and_the_next_rep_inherits_nothing(team, desk
     expect(second.locator(".turn")).to_have_count(0)
 
 
+def test_back_leads_to_nothing_of_a_rep_who_signed_out_while_a_save_hung(team, desk):
+    page = desk("dana", "#ask?conversation=7&customer=Quillon&question=Quillon+is+locked+out")
+    go(page, "memory?namespace=Quillon")
+    go(page, "ask")
+    page.route("**/v1/cases/save", lambda _: None)
+    box(page).fill("Half a thought")
+    press(page, "Sign out")
+    with page.expect_event("load"):
+        press(page.get_by_role("dialog", name="Sign out anyway?"), "Sign out")
+    sign_in(page, team.secrets["eli"])
+    expect(page.locator(".user")).to_have_text("eli")
+    for _ in range(2):
+        page.go_back()
+        page.wait_for_function("() => !location.hash")
+        expect(box(page)).to_have_value("")
+        expect(customer(page)).to_have_value("")
+
+
+def test_rep_gets_a_draft_to_copy_when_the_server_can_store_nothing(desk):
+    page = desk("dana")
+    full = {"error": {"code": "storage_unavailable", "message": "The server's disk is full."}}
+    page.route("**/v1/cases/*", lambda route: route.fulfill(status=503, json=full))
+    box(page).fill(SIGN_IN)
+    box(page).press("Enter")
+    press(page, "Copy this unsaved reply")
+    expect(page.locator("#toast")).to_contain_text("Reply copied")
+    assert "Clear saved session" in page.evaluate("navigator.clipboard.readText()")
+    expect(box(page)).to_have_value(SIGN_IN)
+    assert barriers(page) == []
+
+
 def test_tab_keeps_its_own_key_when_another_rep_stays_signed_in(team, desk):
     danas = desk("dana", "#memory?namespace=Tansy")
     elis = danas.context.new_page()
