@@ -16,6 +16,7 @@ from caselore.core.errors import NotFoundError, UsageError
 from caselore.core.records import Answer, Filter, Turn, Wrong
 from caselore.core.text.limits import check_length
 from caselore.core.text.ticket import question_in
+from caselore.erasure.refile import refile
 from caselore.memory.records import TEAM, Memory
 from caselore.models.chat import Waiting
 from caselore.pipelines.ask import AskRequest, ask
@@ -23,7 +24,7 @@ from caselore.pipelines.context import Context
 from caselore.retrieval.analyser import fold
 from caselore.retrieval.knowledge import Scope
 from caselore.state import references
-from caselore.state.cases import SavedAnswer, SavedCase, SavedCases, SavedTurn, customers_among
+from caselore.state.cases import SavedAnswer, SavedCase, SavedCases, SavedTurn
 from caselore.state.checks import check_names
 from caselore.state.usage import DraftOutcome
 from caselore.stored_answers import Fields, Present, cited_by, masked_but_for, text_of, to_store
@@ -121,27 +122,31 @@ class Cases:
         facts: str = "",
         existing: bool = False,
     ) -> None:
-        """Keep what the rep has filled in. Erasing any customer that it named will erase the case.
+        """Keep what the rep has filled in. Another customer's name moves the case to them.
 
         A case that is said to be `existing` is not created again once it has gone.
         """
         check_names(conversation=id, customer=customer or None)
+        _check_customer(customer)
         check_length(typed)
         self._context.storage.note_rules()
         typed, facts = self._context.redact(typed), self._context.redact(facts)
         fields = {"customer": customer, "filter": filter, "typed": typed, "facts": facts}
         with self._lock:
             stored = self._context.storage.conversations
-            has_turns = stored.get(references.of_conversation(user, id)) is not None
+            begun = stored.get(references.of_conversation(user, id))
             if not (case := self._case(id, user)):
-                if existing and not has_turns:
+                if existing and not begun:
                     raise NotFoundError(_GONE)
-                self._saved.add(case := SavedCase(id=uuid.uuid4().hex, user=user, conversation=id))
+                named = [name] if (name := _last(begun.namespaces if begun else ())) else []
+                case = SavedCase(id=uuid.uuid4().hex, user=user, conversation=id, namespaces=named)
+                self._saved.add(case)
+            if customer and case.namespaces != [customer]:
+                refile(self._context.storage, user, id, case.namespaces, customer)
+                self._saved.tie(user, id, [customer])
+                if begun:
+                    stored.append(id, user, [customer], [])
             self._saved.change(case, **fields, saved_at=timestamp())
-            if (customers := customers_among([*case.namespaces, customer])) != case.namespaces:
-                self._saved.tie(user, id, customers)
-                if has_turns:
-                    stored.append(id, user, customers, [])
 
     def ask(
         self,
@@ -179,6 +184,8 @@ class Cases:
         self._keep(turn, answer, chosen="" if draft else chosen, is_draft=False)
         if draft:
             self._keep(turn, draft, chosen=chosen, is_draft=True)
+        if case.customer:  # the rep may have corrected the name while they waited
+            refile(self._context.storage, user, id, began.namespaces, case.customer)
         if case.typed == redacted:
             self._saved.change(case, typed="")
         yield self._show(turn.id, user)
@@ -200,7 +207,10 @@ class Cases:
             answer = yield from self._again(turn, doc_id, reply=is_draft)
             self._keep(self._turn(turn_id, user), answer, chosen=doc_id, is_draft=is_draft)
             for replaced in earlier:
-                self._saved.remove(replaced)
+                if again or replaced.edit is None:
+                    self._saved.remove(replaced)
+                else:
+                    self._saved.change(replaced, set_aside=True)
         self._saved.change(turn, chosen=doc_id)
         yield self._show(turn_id, user)
 
@@ -237,9 +247,11 @@ class Cases:
         self._saved.change(turn, chosen=found[0].chosen)
         return self._show(turn.id, user)
 
-    def edit(self, draft_id: str, text: str, *, user: str | None) -> None:
-        """Keep the rep's version of a draft."""
-        self._edit(self._draft(draft_id, user), text)
+    def edit(self, draft_id: str, text: str, *, user: str | None) -> bool:
+        """Keep the rep's version of a draft. True if a secret or a card in it was masked."""
+        if not (found := self._saved.find(SavedAnswer, user, id=draft_id, is_draft=True)):
+            raise NotFoundError(_WITHDRAWN)
+        return self._edit(found[0], text)
 
     def send(self, draft_id: str, text: str, *, user: str | None) -> Fields:
         """Count a draft as copied. The article that was last sent from is the one taught."""
@@ -294,6 +306,10 @@ class Cases:
         self, id: str, customer: str, *, user: str | None
     ) -> Generator[Waiting, None, list[Memory]]:
         """Close a case, and return what is now remembered of it for the customer."""
+        _check_customer(customer)
+        if case := self._case(id, user):
+            filled: Fields = {"filter": case.filter, "typed": case.typed, "facts": case.facts}
+            self.save(id, user=user, customer=customer, **filled)
         stored = yield from self._context.conversations.end(id, user, customer, private=False)
         self._saved.close_case(user, id)
         return stored
@@ -366,14 +382,15 @@ class Cases:
         elif is_draft and answer.answered:
             self._context.usage.count_draft(turn.id, answer.id, "dropped")
 
-    def _edit(self, draft: SavedAnswer, text: str) -> None:
+    def _edit(self, draft: SavedAnswer, text: str) -> bool:
         original = text_of(draft) or ""
-        masked = masked_but_for(text, original, self._context.redact)
+        masked = masked_but_for(text, original, self._context.storage.redact_secrets)
         self._context.storage.note_rules()
         if (edit := None if text == original else masked) != draft.edit:
             self._saved.change(draft, edit=edit, edit_masked=masked != text, offered=False)
         if case := self._case(draft.conversation, draft.user):
             self._saved.change(case, saved_at=timestamp())
+        return masked != text
 
     def _judge(
         self, turn: SavedTurn, *, helpful: bool | None, taught: str | None, **fault: Any
@@ -428,6 +445,8 @@ class Cases:
             fields["answer"] = next((a["answer"] for a in answers if a["id"] == turn.id), None)
             others = (a for a in answers if a["chosen"] or a["id"] != turn.id)
             fields["versions"] = [version for version in others if version["answer"]]
+            withdrawn = (version for version in answers if not version["answer"])
+            fields["withdrawn_edits"] = [each["edit"] for each in withdrawn if each["edit"]]
             shown.append(fields | {"chosen": turn.chosen, "asked_at": turn.saved_at})
         return shown
 
@@ -450,6 +469,14 @@ class Cases:
         if not text_of(found[0]):
             raise UsageError("No reply could be drafted here. Choose an article first.")
         return found[0]
+
+
+def _check_customer(name: str) -> None:
+    if references.fold(name) == TEAM:
+        raise UsageError(
+            f"“{name}” names the team's notes, which every case recalls. Add a word to this "
+            "customer's name."
+        )
 
 
 def _request(case: SavedCase, question: str, filter: Filter, **how: Any) -> AskRequest:

@@ -16,6 +16,7 @@ from caselore.state.cases import SavedAnswer
 Fields = dict[str, Any]
 
 _SUGGESTED = ("alternatives", "similar_tickets")
+_NO_DOCUMENTS = ("memory", "reply")
 _NOT_PASSED = "The model's reply did not pass the checks. This answer is quoted instead."
 
 
@@ -27,8 +28,14 @@ def to_store(answer: Answer, redact: Callable[[str], str], sign_off: str) -> Fie
     """
     fields = answer.to_dict()
     for name in _SUGGESTED if answer.answered else (*_SUGGESTED, "sources"):
-        fields[name] = [{key: hit[key] for key in ("doc_id", "chunk_id")} for hit in fields[name]]
+        fields[name] = [*map(_ids_of, fields[name])]
     fields["saved_replies"] = [hit.doc_id for hit in answer.saved_replies]
+    if answer.answered:
+        cited = _cited_numbers(fields)
+        fields["sources"] = [
+            hit if n in cited or hit["kind"] in _NO_DOCUMENTS else _ids_of(hit)
+            for n, hit in enumerate(fields["sources"], 1)
+        ]
     fields["lesson"] = answer.lesson and {"id": answer.lesson.id}
     if answer.holding_reply:
         fields["holding_reply"] = masked_but_for(answer.holding_reply, sign_off, redact)
@@ -36,14 +43,26 @@ def to_store(answer: Answer, redact: Callable[[str], str], sign_off: str) -> Fie
         fields["notice"]["message"] = _NOT_PASSED  # it quotes a reply whose sources are not kept
     if reply := answer.approved_reply:
         fields["approved_reply"] = {"id": reply.id, "approved_at": reply.approved_at}
-    quoted = answer.sources if answer.answered else ()
-    documents = {hit.doc_id for hit in quoted} | {
-        references.of_namespace(hit.metadata["namespace"])
+    quoted = [hit for hit in fields["sources"] if "text" in hit]
+    documents = {hit["doc_id"] for hit in quoted} | {
+        references.of_namespace(hit["metadata"]["namespace"])
         for hit in quoted
-        if hit.kind == "memory" and "namespace" in hit.metadata
+        if hit["kind"] == "memory" and "namespace" in hit["metadata"]
     }
+    if answer.method == "generated":  # it may repeat what the model read and did not cite
+        documents |= {hit.doc_id for hit in answer.sources}
+    if reply:
+        documents.add(references.of_reply(reply.id))
     requests = [{**each, "text": redact(each["text"])} for each in fields.pop("requests")]
     return {"answer": fields, "requests": requests, "documents": sorted(documents)}
+
+
+def _ids_of(hit: Fields) -> Fields:
+    return {key: hit[key] for key in ("doc_id", "chunk_id")}
+
+
+def _cited_numbers(answer: Fields) -> set[int]:
+    return {n for sentence in answer["sentences"] for n in sentence["citations"]}
 
 
 def masked_but_for(text: str, public: str, redact: Callable[[str], str]) -> str:
@@ -88,7 +107,8 @@ class Present:
     def show(self, saved: SavedAnswer) -> Fields | None:
         """The answer as `ask --json` gave it, with today's audiences; None if it is withdrawn.
 
-        `outdated` is added, and is true when a quoted passage has been rewritten since.
+        `outdated` is added, and is true when a quoted passage has been rewritten since, or the
+        approved reply behind a draft that the rep has edited.
         """
         disposition = "answer" if saved.answer["answered"] else "not_covered"
         added: Fields = {
@@ -107,16 +127,22 @@ class Present:
         if not fields["answered"]:
             return fields
         fields["lesson"] = fields["lesson"] and self._lessons.get(fields["lesson"]["id"])
+        is_reworded = False
         if credit := fields["approved_reply"]:
-            reply = self._approved.get(credit["id"])
-            if not reply or reply.credit.approved_at != credit["approved_at"]:
+            if not (reply := self._approved.get(credit["id"])):
                 return None
+            is_reworded = reply.credit.approved_at != credit["approved_at"]
             fields["approved_reply"] = {**credit, "approved_by": reply.approved_by}
-        sources = []
-        for hit in fields["sources"]:
-            if hit["kind"] == "reply":
-                if not (now := self._replies.get(hit["doc_id"])) or now.text != hit["text"]:
+        sources, cited = [], _cited_numbers(fields)
+        for number, hit in enumerate(fields["sources"], 1):
+            if hit.get("kind") == "reply":
+                if not (now := self._replies.get(hit["doc_id"])):
                     return None
+                is_reworded |= now.text != hit["text"]
+            elif hit.get("kind") != "memory" and number not in cited:
+                # One that has gone keeps its place, since citations are by number.
+                blank = Hit(doc_id="", chunk_id="", text="").to_dict()
+                hit = next(self._found_again([hit]), blank)
             elif hit["kind"] != "memory":
                 passages = self._passages.get(hit["doc_id"])
                 if not passages or (saved.is_draft and passages[0].audience != "public"):
@@ -125,7 +151,9 @@ class Present:
                 if has_passages and all(hit["text"] != passage.text for passage in passages):
                     fields["outdated"] = True
             sources.append(hit)
-        return fields | {"sources": sources}
+        if is_reworded and saved.edit is None:
+            return None
+        return fields | {"sources": sources, "outdated": fields["outdated"] or is_reworded}
 
     def _found_again(self, hits: Iterable[Fields]) -> Iterator[Fields]:
         for hit in hits:

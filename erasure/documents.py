@@ -13,6 +13,7 @@ from caselore.erasure.enforce import (
     apply_withdrawals,
     with_earlier_ids,
 )
+from caselore.erasure.inventory import STORES
 from caselore.erasure.records import count_by_store, out_of_reach
 from caselore.erasure.trace import trace
 from caselore.ingest.build import SnapshotBuilder
@@ -54,7 +55,11 @@ def forget(
         copies = [copy for snapshot_id in kept for copy in stored_copies(home, snapshot_id)]
         live = {copy.doc_id: copy.digest for copy in stored_copies(home, next(iter(kept), None))}
         wanted = set(doc_ids) or _matching(home, kept, Scope.of(filter))
-        if not force and (unknown := wanted - {copy.doc_id for copy in copies} - ledger.erased):
+        storage = MemoryStorage(home, settings)
+        unread = set() if force else wanted - {copy.doc_id for copy in copies} - ledger.erased
+        # A ticket that was given a note, or opened as a case, need not have been synced.
+        tables = {store.name for store in STORES if store.tables}
+        if unknown := [doc_id for doc_id in unread if tables.isdisjoint(_held(storage, {doc_id}))]:
             raise NotFoundError(
                 f"No snapshot holds {min(unknown)}, so nothing was erased. Take the doc_id from "
                 "`caselore search --json`, or add --force to erase what else may remain of it."
@@ -63,11 +68,8 @@ def forget(
         if entries and not dry_run:
             with Ledger.editing(home) as ledger:
                 ledger.documents |= entries
-        storage, erasure = (
-            MemoryStorage(home, settings),
-            Erasure(documents=Ledger(documents=entries).erased),
-        )
-        stores = count_by_store(storage, trace(storage, erasure)) if entries else {}
+        erasure = Erasure(documents=Ledger(documents=entries).erased)
+        stores = _held(storage, erasure.documents) if entries else {}
         if not dry_run:
             apply_withdrawals(home, settings)
     digests = {digest for entry in entries.values() for digest in entry.digests}
@@ -78,6 +80,11 @@ def forget(
         stores=stores,
         out_of_reach=out_of_reach(settings, erasure) if entries else (),
     )
+
+
+def _held(storage: MemoryStorage, doc_ids: Collection[str]) -> dict[str, int]:
+    """How many records each store holds of these documents."""
+    return count_by_store(storage, trace(storage, Erasure(documents=frozenset(doc_ids))))
 
 
 def lift(home: Home, settings: Settings, doc_ids: Collection[str]) -> None:

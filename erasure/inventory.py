@@ -17,6 +17,7 @@ from caselore.state.cases import CASE_ANSWERS, CASE_TURNS, CASES
 from caselore.state.keys import KEYS
 from caselore.state.ledger import Ledger, Withdrawals
 from caselore.state.note_queue import NOTE_QUEUE, NOTE_SOURCES
+from caselore.state.revisions import REVISIONS_FILE
 from caselore.state.runs import reword_records
 from caselore.state.storage import Storage
 from caselore.state.store import SET_ASIDE, Erasure, Record, Store
@@ -153,6 +154,7 @@ STORES: tuple[Store[MemoryStorage], ...] = (
     # The home itself
     Store(name="settings", files=("caselore.toml", "recovery/*")),
     Store(name="withdrawals", files=("withdrawn.json", "erasures.json", "*.revoked")),
+    Store(name="revisions", files=(REVISIONS_FILE,), if_damaged="discard", checked=False),
     Store(name="state", files=("state.sqlite*",), tables=("formats", "redaction_rules")),
     Store(name="prefect", files=("prefect/*",), if_damaged="discard"),
     _Scratch(

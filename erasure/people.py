@@ -1,21 +1,27 @@
 """Erasing a customer, a user, a conversation or some memories."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from difflib import get_close_matches
 from typing import Any
 
 from caselore.core.clock import timestamp
+from caselore.core.database import Where
 from caselore.erasure.inventory import STORES
 from caselore.erasure.records import Account, erase_records, finish_erasures, redact_again
 from caselore.erasure.trace import trace
-from caselore.memory.records import EXPORT_FORMAT
+from caselore.memory.records import EXPORT_FORMAT, TEAM, Memory
 from caselore.memory.service import Memories
 from caselore.memory.storage import MemoryStorage
 from caselore.memory.stores.protocol import Selection, owned_by, visible_to
-from caselore.state import references
+from caselore.state import references, sentences
 from caselore.state.checks import check_names, check_namespace, checked_date
-from caselore.state.store import Erasure, Subject
+from caselore.state.store import Erasure, Record, Subject
+from caselore.state.table import Table
+
+_log = logging.getLogger(__name__)
 
 
 def _of_customer(namespace: str) -> Erasure:
@@ -84,6 +90,8 @@ class ErasableMemories(Memories):
         erasure = Erasure(subject=subject if ids is None else None, memories=keys)
         if selection == Selection(namespace=namespace, users=None):
             erasure = _of_customer(namespace)
+        elif ids is not None:
+            erasure = replace(erasure, sentences=self._sentences(erasure, memories))
         return erase_records(self._storage, erasure, dry_run=dry_run)
 
     def erase_user(self, user: str, *, dry_run: bool = False) -> Account:
@@ -100,14 +108,71 @@ class ErasableMemories(Memories):
         return erase_records(self._storage, erasure, dry_run=dry_run)
 
     def export_customer(self, namespace: str) -> dict[str, Any]:
-        """All that is held on one customer, by store: what erasing them would remove."""
+        """All that is held on one customer, by store, without its copies in others' records."""
         check_namespace(namespace)
         traced = trace(self._storage, _of_customer(namespace))
-        held = {s.name: found for s in STORES if (found := s.find(self._storage, traced))}
+        held = {
+            store.name: own
+            for store in STORES
+            if (own := [r for r in store.find(self._storage, traced) if self._is_own(traced, r)])
+        }
+        if not held:
+            near = ", ".join(_names_like(namespace, self.customers()))
+            advice = f"Did you mean: {near}?" if near else "Check how the name is spelt."
+            _log.warning("Nothing is held under the name %r. %s", namespace, advice)
         about = {"format": EXPORT_FORMAT, "customer": namespace, "exported_at": timestamp()}
         return about | {"stores": held}
+
+    def customers(self) -> list[str]:
+        """Every customer on whom anything is held, though it be only a case or a question."""
+        storage = self._storage
+        names = [*storage.store.spellings()]
+        names += [n for c in storage.conversations.find(Where()).values() for n in c.namespaces]
+        names += [name for entry in storage.log.find(Where()) for name in entry.namespaces]
+        names += [
+            n for t in STORES if isinstance(t, Table) for n in t.customers_named(storage.home)
+        ]
+        others = (name for name in references.distinct(names) if references.fold(name) != TEAM)
+        return sorted(others, key=references.fold)
+
+    def _is_own(self, traced: Erasure, record: Record) -> bool:
+        """False for what is filed under another customer, or quotes another's memory."""
+        names = record.get("namespaces") or [record.get("namespace") or TEAM]
+        if "said_at" in record:  # a turn
+            key = references.of_conversation(record["user"], record["conversation"])
+            names = getattr(self._storage.conversations.get(key), "namespaces", ())
+        team = {references.of_namespace(TEAM)}
+        filed = {*map(references.of_namespace, names)} - team
+        quoted = references.customers_in(record.get("drawn_from") or record.get("documents") or ())
+        return (not filed or bool(filed & traced.sources)) and quoted - team <= traced.sources
+
+    def _sentences(self, erasure: Erasure, memories: Sequence[Memory]) -> frozenset[str]:
+        """What lessons and replies must lose with these memories. The rest of them stays."""
+        traced, home = trace(self._storage, erasure), self._storage.home
+        texts = (
+            row[name] or ""
+            for table in STORES
+            if isinstance(table, Table) and table.answer
+            for row in table.reached(home, traced).values()
+            for name in table.text
+        )
+        told = [text for memory in memories for text in _told(memory)]
+        return sentences.marks_of(told, texts) | erasure.memories  # never empty, even for an answer
+
+
+def _told(memory: Memory) -> Iterator[str]:
+    """The words of a memory that are not Caselore's own answers."""
+    if memory.metadata.get("role") not in ("assistant", "summary"):
+        yield memory.text
+    yield from (turn.text for turn in memory.said if turn.role == "user")
+
+
+def _names_like(name: str, known: Sequence[str]) -> list[str]:
+    wanted, folded = references.fold(name), {references.fold(each): each for each in known}
+    near = [each for each in folded if wanted in each or each in wanted]
+    return [folded[each] for each in (near or get_close_matches(wanted, folded))[:5]]
 
 
 def erase_conversation(storage: MemoryStorage, id: str, user: str | None) -> None:
     key = references.of_conversation(user, id)
-    erase_records(storage, Erasure(conversations=frozenset({key})))
+    erase_records(storage, Erasure(conversations=frozenset({key}), within=id))

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from caselore.core.clock import timestamp
 from caselore.core.database import Where
+from caselore.learning.store import REPLIES
 from caselore.memory.records import Memory
 from caselore.memory.storage import MemoryStorage
 from caselore.memory.stores.protocol import EVERY
@@ -19,8 +20,9 @@ _Known = tuple[str, str | None, str, tuple[str, ...]]  # a conversation's key, u
 
 def trace(storage: MemoryStorage, erasure: Erasure) -> Erasure:
     """The erasure, with the conversations behind its memories and all that quotes any of it."""
-    subject, log = erasure.subject, storage.log.find(Where())
-    memories, known = _selected(storage, erasure), _known_conversations(storage, log)
+    subject, log = erasure.subject, storage.log.find(_near(erasure))
+    memories = _selected(storage, erasure)
+    known = [] if erasure.within else _known_conversations(storage, log)
     conversations = erasure.conversations | _conversations_behind(subject, memories, known)
     conversations |= {key for key, _, id, _ in known if id in erasure.tickets}
     # A conversation can be taken up again after it was stored, and the new part is no copy.
@@ -40,11 +42,8 @@ def trace(storage: MemoryStorage, erasure: Erasure) -> Erasure:
 
     def is_erased(entry: LogEntry) -> bool:
         asked = entry.namespaces, [entry.user], entry.conversation, entry.asked_at
-        return (
-            (subject is not None and subject.covers(*asked))
-            or (_key_of(entry) in conversations and is_before(entry.asked_at, until))
-            # A question that a forgotten document answered is not that document's words.
-            or (not erasure.documents and not gone.isdisjoint(entry.cited))
+        return (subject is not None and subject.covers(*asked)) or (
+            _key_of(entry) in conversations and is_before(entry.asked_at, until)
         )
 
     erased = [entry for entry in log if entry.id in erasure.answers or is_erased(entry)]
@@ -55,7 +54,7 @@ def trace(storage: MemoryStorage, erasure: Erasure) -> Erasure:
         for entry in log
         if (entry.user, entry.question) in asked and not (entry.namespaces or entry.conversation)
     ]
-    return replace(
+    traced = replace(
         erasure,
         memories=erasure.memories | {memory.key for memory in memories},
         conversations=conversations,
@@ -63,6 +62,18 @@ def trace(storage: MemoryStorage, erasure: Erasure) -> Erasure:
         answers=erasure.answers | {entry.id for entry in erased},
         sources=frozenset(gone),
     )
+    # An approved reply is repeated in other customers' drafts, and in what is remembered of them.
+    replies = REPLIES.reached(storage.home, traced).items()
+    repeated = [
+        references.of_reply(str(id)) for id, r in replies if REPLIES.left_of(traced, r) != r
+    ]
+    return replace(traced, sources=traced.sources | _with_copies(storage, repeated))
+
+
+def _near(erasure: Erasure) -> Where:
+    """The log entries that an erasure may reach."""
+    same_case = "(conversation = ? OR (conversation IS NULL AND namespaces = '[]'))"
+    return Where().add(same_case, erasure.within)
 
 
 def _selected(storage: MemoryStorage, erasure: Erasure) -> list[Memory]:

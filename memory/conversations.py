@@ -71,6 +71,11 @@ class Conversations:
                 [(key, t.role, t.text, now, json.dumps(sorted(drawn))) for t, drawn in turns],
             )
 
+    def refile(self, key: str, renamed: Callable[[Sequence[str]], list[str]]) -> None:
+        if conversation := self.get(key):
+            sql = "UPDATE conversations SET namespaces = ? WHERE key = ?"
+            self._database.execute(sql, [json.dumps(renamed(conversation.namespaces)), key])
+
     def get(self, key: str) -> Conversation | None:
         return next(iter(self.find(Where().add("key = ?", key)).values()), None)
 

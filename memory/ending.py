@@ -9,7 +9,7 @@ from caselore.core.errors import BusyError, CaseloreError, NotFoundError
 from caselore.core.plugins import load_class
 from caselore.core.records import Turn
 from caselore.memory.conversations import StoredTurn
-from caselore.memory.records import Conversation, Memory, MemoryKind, Summary
+from caselore.memory.records import TEAM, Conversation, Memory, MemoryKind, Summary
 from caselore.memory.statements import sentences_of
 from caselore.memory.storage import MemoryStorage
 from caselore.memory.summarise import Extractive, LlmSummariser, PassThrough, Summariser
@@ -29,6 +29,9 @@ def end_conversation(
     # Sharing a conversation must not share the user's own records, which an answer may quote.
     own = references.of_owner(conversation.user)
     stored = [item for item in every if private or own not in item.drawn_from]
+    if references.fold(namespace) != TEAM:  # nor may one customer's memory hold another's
+        fit = {references.of_namespace(name) for name in (namespace, TEAM)}
+        stored = [item for item in stored if references.customers_in(item.drawn_from) <= fit]
     if not stored:
         return []
     summariser, turns = _summariser(storage), [item.turn for item in stored]

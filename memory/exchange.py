@@ -217,6 +217,8 @@ class Exchange:
                 drawn_from.add(references.of_namespace(hit.metadata["namespace"]))
                 if hit.metadata["user"]:
                     drawn_from.add(references.of_owner(self._user))
+        if answer.approved_reply:
+            drawn_from.add(references.of_reply(answer.approved_reply.id))
         if answer.method == "generated":  # the model also read the earlier answers
             drawn_from |= {name for item in self._thread.turns for name in item.drawn_from}
         turns = [(Turn("user", self._question), set[str]())]

@@ -36,6 +36,7 @@ from caselore.erasure.enforce import (
 )
 from caselore.erasure.inventory import STORES
 from caselore.erasure.records import finish_erasures
+from caselore.erasure.refile import refile_backup
 from caselore.ingest.publish import discard, ingest_lock, switch
 from caselore.ingest.rewrite import is_whole
 from caselore.learning.lessons import learn_from_snapshot
@@ -45,6 +46,7 @@ from caselore.retrieval.pointer import Pointer
 from caselore.retrieval.snapshot import Snapshot
 from caselore.state.keys import note_keys
 from caselore.state.ledger import Ledger, ledger_lock
+from caselore.state.revisions import merge_revisions, revised_since
 from caselore.state.table import Table
 
 _log = logging.getLogger(__name__)
@@ -156,6 +158,7 @@ def restore(home: Home, settings: Settings, file: Path) -> None:
                 if Ledger.load(home) != seen:
                     apply_to_backup(staged, home, settings, then)
                 _keep_todays_tables(home, staged)
+                _keep_corrections(home, staged, settings)
                 _move_in(staged, home)
         finally:
             shutil.rmtree(home.work, ignore_errors=True)
@@ -215,6 +218,13 @@ def _keep_todays_tables(home: Home, staged: Home) -> None:
                 db.execute(f"DELETE FROM {table.name}")
                 marks = ", ".join("?" * len(rows[0]))
                 db.executemany(f"INSERT INTO {table.name} VALUES ({marks})", rows)
+
+
+def _keep_corrections(home: Home, staged: Home, settings: Settings) -> None:
+    """What a person has corrected since the backup stays as they left it."""
+    if staged.state_file.exists() and (revised := revised_since(staged, home)):
+        refile_backup(MemoryStorage(staged, settings), MemoryStorage(home, settings), revised)
+    merge_revisions(staged, home)
 
 
 def _move_in(staged: Home, home: Home) -> None:

@@ -1,11 +1,12 @@
 """The console's saved cases: what a rep typed, asked, was answered and edited.
 
-A case has the id of its conversation, and belongs to one user. Callers redact before they store.
+A case has the id of its conversation, and belongs to one user. Callers redact before they store,
+but an edit is kept as the rep typed it.
 """
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -13,7 +14,6 @@ from typing import Any, TypeVar
 from caselore.core.clock import days_ago, timestamp
 from caselore.core.database import Where
 from caselore.core.home import Home
-from caselore.state import references
 from caselore.state.rows import Rows
 from caselore.state.storage import Storage
 from caselore.state.table import Table
@@ -100,7 +100,7 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text))
 
 
-def _declared(name: str, columns: str, added: Sequence[str] = ()) -> dict[str, Any]:
+def _declared(name: str, columns: str, added: Sequence[str] = (), *later: str) -> dict[str, Any]:
     owned = "id TEXT PRIMARY KEY, user TEXT, conversation TEXT, namespaces TEXT, saved_at TEXT"
     migrations = [
         [
@@ -112,7 +112,7 @@ def _declared(name: str, columns: str, added: Sequence[str] = ()) -> dict[str, A
         migrations.append([f"ALTER TABLE {name} ADD COLUMN {column}" for column in added])
     return {
         "name": name,
-        "migrations": migrations,
+        "migrations": [*migrations, *([statement] for statement in later)],
         "key": "id",
         "customers": ("namespaces",),
         "users": ("user",),
@@ -137,8 +137,13 @@ CASE_ANSWERS = _AnswerTable(
         "turn TEXT, chosen TEXT, is_draft INT, answer TEXT, requests TEXT, documents TEXT, "
         "edit TEXT, edit_masked INT, sent TEXT, offered INT",
         ["instruction TEXT DEFAULT ''", "set_aside INT DEFAULT 0"],
+        # A draft names the approved reply that it repeats.
+        """UPDATE case_answers SET documents = json_insert(
+               documents, '$[#]', 'reply:' || json_extract(answer, '$.approved_reply.id')
+           ) WHERE json_extract(answer, '$.approved_reply.id') IS NOT NULL""",
     ),
-    text=("requests", "edit", "instruction"),
+    text=("requests", "instruction"),
+    typed=("edit",),
     documents=("documents",),
     json=("namespaces", "answer", "requests", "documents"),
 )
@@ -179,6 +184,20 @@ class SavedCases:
         for rows in self._rows.values():
             rows.change(Where(user=user, conversation=conversation), namespaces=namespaces)
 
+    def name_customer(self, user: str | None, conversation: str, customer: str) -> None:
+        self._rows[SavedCase].change(Where(user=user, conversation=conversation), customer=customer)
+
+    def drop_answers(
+        self, user: str | None, conversation: str, drawn_from: Collection[str]
+    ) -> None:
+        """Remove the answers that drew on these, and what a model wrote after reading one."""
+        is_after = False
+        for saved in self.find(SavedAnswer, user, conversation=conversation):
+            quotes = any(name in drawn_from for name in saved.documents)
+            if quotes or (is_after and saved.answer.get("llm") and saved.edit is None):
+                self.remove(saved)
+                is_after = True
+
     def close_case(self, user: str | None, conversation: str) -> None:
         for rows in reversed(self._rows.values()):
             rows.remove(Where(user=user, conversation=conversation))
@@ -200,8 +219,3 @@ class SavedCases:
         """The user's cases from which a reply was copied."""
         sql = "SELECT conversation FROM case_answers WHERE user IS ? AND sent IS NOT NULL"
         return {row[0] for row in self._rows[SavedAnswer].query(sql, [user])}
-
-
-def customers_among(names: Sequence[str]) -> list[str]:
-    """The names, once for each customer."""
-    return [*{references.of_namespace(name): name for name in names if name}.values()]

@@ -128,6 +128,15 @@ class QueryLog:
                     right_doc_id=None if entry.right_doc_id in gone else entry.right_doc_id,
                 )
 
+    def refile(
+        self, user: str | None, conversation: str, renamed: Callable[[list[str]], list[str]]
+    ) -> list[str]:
+        """Give other customers to a conversation's entries, and return their ids."""
+        with self._rows.transaction():
+            for entry in (entries := self.find(Where(user=user, conversation=conversation))):
+                self._rows.change(Where(id=entry.id), namespaces=renamed(entry.namespaces))
+        return [entry.id for entry in entries]
+
     def rewrite(self, redact: Callable[[str], str]) -> None:
         """Redact every question again."""
         rows = self._rows.query("SELECT id, question FROM query_log")

@@ -21,6 +21,10 @@ def of_memory(key: str) -> str:
     return f"memory:{key}"
 
 
+def of_reply(id: str) -> str:
+    return f"reply:{id}"
+
+
 def of_turn(number: int) -> str:
     return f"turn:{number:032x}"
 
@@ -60,6 +64,16 @@ def of_owner(user: str | None) -> str:
 
 def is_document(reference: str) -> bool:
     return not _NOT_A_DOCUMENT.fullmatch(reference)
+
+
+def quoted_elsewhere(references: Iterable[str]) -> bool:
+    """False if all are turns, which only their own conversation quotes."""
+    return any(not turn_numbers([name]) for name in references)
+
+
+def customers_in(references: Iterable[str]) -> set[str]:
+    """Those of the references that name a namespace."""
+    return {name for name in references if name.startswith("namespace:") and not is_document(name)}
 
 
 def turn_numbers(references: Iterable[str]) -> list[int]:

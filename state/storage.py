@@ -26,6 +26,10 @@ class Storage:
     def redact(self, text: str) -> str:
         return self._redactor.redact(valid_text(text))
 
+    def redact_secrets(self, text: str) -> str:
+        """For what a person typed, and is given back: only secrets and cards are masked."""
+        return self._redactor.only("secret", "card").redact(valid_text(text))
+
     @property
     def fingerprint(self) -> str:
         """The digest of the redaction rules."""

@@ -82,7 +82,9 @@ class Erasure:
     answers: frozenset[str] = frozenset()
     sources: frozenset[str] = frozenset()  # the reference of all that goes, and may be quoted
     rows: frozenset[str] = frozenset()  # `Table.reference` of each
+    sentences: frozenset[str] = frozenset()  # digests; lessons and replies lose only these
     moment: int | None = None  # when it was made, as a `Memory.position`
+    within: str | None = None  # the id of its only conversation, which spares reading the others
 
     @cached_property
     def tickets(self) -> frozenset[str]:
@@ -92,7 +94,8 @@ class Erasure:
     def to_stored(self) -> dict[str, Any]:
         """As the ledger keeps it. Turns are left out: a restored home numbers them anew."""
         sources = (name for name in self.sources if not references.turn_numbers([name]))
-        fields = asdict(replace(self, sources=frozenset(sources), moment=time_ns() // 1000))
+        now = time_ns() // 1000
+        fields = asdict(replace(self, sources=frozenset(sources), moment=now, within=None))
         return {k: sorted(v) if isinstance(v, frozenset) else v for k, v in fields.items() if v}
 
     @classmethod

@@ -1,14 +1,14 @@
 """A table of state.sqlite, declared so that erasure and redaction reach its rows."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
 from caselore.core.database import Database, Migrations, Where
 from caselore.core.home import Home
-from caselore.state import references
+from caselore.state import references, sentences
 from caselore.state.ledger import Ledger
 from caselore.state.rows import Row, Rows
 from caselore.state.storage import Storage
@@ -22,9 +22,10 @@ class Table(Store[Storage]):
     migrations: Migrations = field(hash=False)
     key: str = "rowid"  # rows that people delete need one that is never reused
     text: tuple[str, ...] = ()
+    typed: tuple[str, ...] = ()  # kept as its owner typed it, and redacted for anyone else
     derived: tuple[str, ...] = ()  # made from the text, and cleared when that changes
     customers: tuple[str, ...] = ()
-    users: tuple[str, ...] = ()  # the first owns the row, and its conversation
+    users: tuple[str, ...] = ()  # the first owns the row; erasing another only takes their name
     conversation: str | None = None
     answer: str | None = None
     documents: tuple[str, ...] = ()
@@ -67,62 +68,119 @@ class Table(Store[Storage]):
     def find(self, storage: Storage, erasure: Erasure) -> list[Record]:
         return [
             {name: value for name, value in row.items() if self._is_shown(name, value)}
-            for key, row in self._by_key(storage.home).items()
-            if self._is_reached(erasure, key, row)
+            | {name: _redacted(row[name], storage.redact) for name in self.typed}
+            for key, row in self.reached(storage.home, erasure).items()
+            if self.left_of(erasure, row) != row
         ]
 
     def erase(self, storage: Storage, erasure: Erasure) -> None:
-        rows = self._by_key(storage.home)
-        if not (keys := [key for key, row in rows.items() if self._is_reached(erasure, key, row)]):
-            return
-        action = f"DELETE FROM {self.name}"
-        if self.keep_rows:
-            named = (*self.customers, *self.users, self.conversation, self.answer, *self.documents)
-            emptied = (f'"{name}" = NULL' for name in (*self.text, *self.derived, *named) if name)
-            action = f"UPDATE {self.name} SET {', '.join(emptied)}"
-        with closing(self.open(storage.home)) as database:
-            database.execute_many(f"{action} WHERE {self.key} = ?", zip(keys))
+        changes: dict[object, Record | None] = {}
+        if (subject := erasure.subject) and subject.customer is None and self.users[1:]:
+            for key, row in self._by_key(storage.home, self.users).items():
+                named = (name for name in self.users[1:] if row[name])
+                changes[key] = {n: None for n in named if subject.covers([], [row[n]], None, None)}
+        for key, row in self.reached(storage.home, erasure).items():
+            left = self.left_of(erasure, row)
+            changes[key] = left and {name: v for name, v in left.items() if v != row[name]}
+        self._store(storage.home, changes)
 
     def redact(self, storage: Storage) -> None:
-        changed = []
-        for key, row in self._by_key(storage.home).items() if self.text else ():
-            masked = {name: _redacted(row[name], storage.redact) for name in self.text}
-            if any(value != row[name] for name, value in masked.items()):
-                values = (json.dumps(v) if n in self.json else v for n, v in masked.items())
-                changed.append((*values, key))
-        if changed:
-            columns = [f'"{n}" = ?' for n in self.text] + [f'"{n}" = NULL' for n in self.derived]
-            sql = f"UPDATE {self.name} SET {', '.join(columns)} WHERE {self.key} = ?"
-            with closing(self.open(storage.home)) as database:
-                database.execute_many(sql, changed)
+        rules = dict.fromkeys(self.text, storage.redact)
+        rules |= dict.fromkeys(self.typed, storage.redact_secrets)
+        changes: dict[object, Record | None] = {}
+        for key, row in self._by_key(storage.home, [*rules]).items() if rules else ():
+            if (masked := {name: _redacted(row[name], rules[name]) for name in rules}) != row:
+                changes[key] = masked | dict.fromkeys(self.derived)
+        self._store(storage.home, changes)
 
-    def _by_key(self, home: Home) -> dict[object, Record]:
+    def refile(
+        self, home: Home, rows: Erasure, renamed: Callable[[Iterable[str]], list[str]]
+    ) -> None:
+        """Give other customers to the rows that this erasure would reach."""
+        found = self.reached(home, rows).items()
+        self._store(
+            home, {k: {n: renamed(row[n] or ()) for n in self.customers} for k, row in found}
+        )
+
+    def customers_named(self, home: Home) -> list[str]:
+        rows = self._by_key(home, self.customers).values() if self.customers else ()
+        return [name for row in rows for name in self._values(row, self.customers)]
+
+    def reached(self, home: Home, erasure: Erasure) -> dict[object, Record]:
+        """The rows that an erasure reaches, by key. The text of the others is never read."""
+        if not (self._origins or erasure.rows):
+            return {}
+        where = Where()
+        if self.conversation and not references.quoted_elsewhere(erasure.sources):
+            where.add(f"{self.conversation} = ?", erasure.within)
+        origins = self._by_key(home, [*self._origins, *filter(None, [self.time])], where)
+        keys = [key for key, row in origins.items() if self._is_reached(erasure, key, row)]
+        return self._by_key(home, ["*"], Where().among(self.key, keys)) if keys else {}
+
+    def left_of(self, erasure: Erasure, row: Record) -> Record | None:
+        """What an erasure leaves of a row that it reaches."""
+        if self.keep_rows:
+            return row | dict.fromkeys((*self.text, *self.derived, *self._origins))
+        if not (erasure.sentences and self.answer and self.text) or self._quotes(erasure, row):
+            return None
+        left = row | {n: row[n] and sentences.without(erasure.sentences, row[n]) for n in self.text}
+        if left == row:
+            return row
+        is_emptied = any(row[name] and not left[name] for name in self.text)
+        return None if is_emptied else left | dict.fromkeys(self.derived)
+
+    @property
+    def _origins(self) -> list[str]:
+        """The columns that say whose a row is, and what it was drawn from."""
+        names = (*self.customers, *self.users, self.conversation, self.answer, *self.documents)
+        return [name for name in names if name]
+
+    def _by_key(
+        self, home: Home, columns: Sequence[str], where: Where | None = None
+    ) -> dict[object, Record]:
+        where, names = where or Where(), ", ".join([f"{self.key} AS _key", *columns])
         with closing(self.open(home)) as database:
-            rows = database.query(f"SELECT {self.key} AS _key, * FROM {self.name}")
+            rows = database.query(
+                f"SELECT {names} FROM {self.name} WHERE {where.sql}", where.values
+            )
         return {
-            row.pop("_key"): row | {name: json.loads(row[name] or "null") for name in self.json}
+            row.pop("_key"): row | {n: json.loads(row[n] or "null") for n in self.json if n in row}
             for row in map(dict, rows)
         }
+
+    def _store(self, home: Home, changes: Mapping[object, Record | None]) -> None:
+        """Set some columns of each row, or with None delete it."""
+        if not (changes := {key: values for key, values in changes.items() if values != {}}):
+            return
+        with closing(self.open(home)) as database, database.transaction() as db:
+            for key, values in changes.items():
+                if values is None:
+                    db.execute(f"DELETE FROM {self.name} WHERE {self.key} = ?", [key])
+                    continue
+                columns = ", ".join(f'"{name}" = ?' for name in values)
+                stored = (json.dumps(v) if n in self.json else v for n, v in values.items())
+                db.execute(f"UPDATE {self.name} SET {columns} WHERE {self.key} = ?", [*stored, key])
 
     def _is_shown(self, name: str, value: object) -> bool:
         return name not in self.derived and not isinstance(value, bytes)
 
-    def _is_reached(self, erasure: Erasure, key: object, row: Mapping[str, Any]) -> bool:
-        def values(columns: Iterable[str]) -> list[Any]:
-            held = ((row[n] or ()) if n in self.json else [row[n]] for n in columns)
-            return [value for some in held for value in some if value is not None]
+    def _values(self, row: Mapping[str, Any], columns: Iterable[str]) -> list[Any]:
+        held = ((row[n] or ()) if n in self.json else [row[n]] for n in columns)
+        return [value for some in held for value in some if value is not None]
 
-        owner = row[self.users[0]] if self.users else None
+    def _quotes(self, erasure: Erasure, row: Mapping[str, Any]) -> bool:
+        return not erasure.sources.isdisjoint(self._values(row, self.documents))
+
+    def _is_reached(self, erasure: Erasure, key: object, row: Mapping[str, Any]) -> bool:
+        owner, subject = row[self.users[0]] if self.users else None, erasure.subject
         conversation, when = row.get(self.conversation or ""), row.get(self.time or "")
-        # Only a user's own erasure reaches the rows that they touched but do not own.
-        subject = erasure.subject
-        users = values(self.users) if subject and subject.customer is None else [owner]
+        customers = self._values(row, self.customers)
         return (
             (bool(erasure.rows) and self.reference(key) in erasure.rows)
             or row.get(self.answer or "") in erasure.answers
             or conversation in erasure.tickets
-            or not erasure.sources.isdisjoint(values(self.documents))
-            or bool(subject and subject.covers(values(self.customers), users, conversation, when))
+            or self._quotes(erasure, row)
+            or bool(subject and subject.covers(customers, [owner], conversation, when))
             or (
                 conversation is not None
                 and references.of_conversation(owner, conversation) in erasure.conversations

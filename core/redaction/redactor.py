@@ -61,6 +61,12 @@ class Redactor:
                 break
         return text
 
+    def only(self, *kinds: str) -> "Redactor":
+        """A redactor that applies just these of the rules."""
+        redactor = copy(self)
+        redactor._rules = [rule for rule in self._rules if rule[0] in kinds]
+        return redactor
+
     def redact_with_names(self, text: str, names: Iterable[str] = ()) -> str:
         """Return the text masked, with these names, and any that it greets or is signed with.
 

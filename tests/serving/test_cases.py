@@ -74,6 +74,7 @@ def test_draft_is_withheld_once_its_article_is_internal_and_erased_with_it(lore,
     turn = reopened(lore)
     assert turn["versions"] == [] and turn["answer"]["outdated"]
     assert turn["answer"]["sources"][0]["audience"] == "internal"
+    assert turn["withdrawn_edits"] == ["Our Ptarmigan vans go on Fridays."]
     with pytest.raises(NotFoundError, match="withdrawn"):
         lore.cases.send(draft["id"], "Sent from an old tab.", user="dana")
 
@@ -82,13 +83,20 @@ def test_draft_is_withheld_once_its_article_is_internal_and_erased_with_it(lore,
     assert not files_holding(lore.home, "Ptarmigan")
 
 
-def test_edit_is_redacted_but_for_the_articles_own_lines_and_closed_to_others(lore):
+def test_edit_comes_back_as_typed_but_for_secrets_and_to_its_rep_alone(lore):
     turn, draft = drafted(lore, "How do I trace a parcel that left the depot?")
     text = draft["answer"]["answer"]
     assert "depot@fernwick.example" in text
-    lore.cases.edit(draft["id"], f"{text}\nI have copied annika@orchard.example.", user="dana")
-    saved = reopened(lore)["versions"][0]
-    assert (saved["edit"], saved["edit_masked"]) == (f"{text}\nI have copied [EMAIL].", True)
+    typed = f"{text}\nI have copied annika@orchard.example."
+    assert not lore.cases.edit(draft["id"], typed, user="dana")
+    edit_settings(Home(lore.home), {("redaction", "patterns", "order"): "Zoril+a"})
+    lore.ingest()
+    assert reopened(lore)["versions"][0]["edit"] == typed
+    assert "annika@" not in json.dumps(lore.memory.export_customer("acme"))
+
+    assert lore.cases.edit(draft["id"], f"{typed} Her card is 4111 1111 1111 1111.", user="dana")
+    assert reopened(lore)["versions"][0]["edit"] == f"{typed} Her card is [CARD]."
+    assert not files_holding(lore.home, "4111 1111")
 
     assert lore.cases.open("c", user="eli")["turns"] == []
     for attempt in (

@@ -1,7 +1,7 @@
 // The page of one case: its customer, its turns, and the box that takes the next question.
 
 import { call } from "./api.js";
-import { erase, fillIn, newCase, openCase, remember, search } from "./case.js";
+import { erase, fillIn, newCase, openCase, remember, rename, search } from "./case.js";
 import { recentCases } from "./case-list.js";
 import { button, h, icon } from "./dom.js";
 import { ask, stop } from "./drafting.js";
@@ -100,7 +100,7 @@ function customerField(kase) {
       ({ namespaces }) => update(state, { customers: Object.keys(namespaces) }),
       (error) => toast(error.message),
     );
-  // A name is saved when it is whole: each saved name ties the case to that customer for good.
+  // A name is saved when it is whole: each saved name moves the case to that customer.
   const input = h("input", {
     id: "customer",
     value: kase.naming ?? kase.customer,
@@ -135,7 +135,7 @@ function factsField(kase) {
 }
 
 export function nameCustomer(kase) {
-  if (kase?.naming != null) fillIn(kase, { customer: kase.naming, naming: null });
+  if (kase?.naming != null) action(() => rename(kase, kase.naming))();
 }
 
 function composer(kase, isFollowUp) {

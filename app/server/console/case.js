@@ -1,6 +1,7 @@
 // What a rep can do to the case in hand. The server keeps the case, and `state.case` shows it.
 
 import { call } from "./api.js";
+import { forgetRecord } from "./erasure.js";
 import { count } from "./format.js";
 import { randomId } from "./keyring.js";
 import { hasUnsaved, saveNow, saveSoon } from "./saving.js";
@@ -32,7 +33,7 @@ const blankCase = (id) => ({
   typed: "",
   turns: [],
   asked_elsewhere: [],
-  edits: {}, // by draft, word for word; the server's copy has personal details masked
+  edits: {}, // by draft, word for word; the server's copy has secrets and cards masked
   panels: {}, // by turn: its search, and what is unfolded or being drafted
   search: null, // a search made before any question
   asking: null,
@@ -49,6 +50,14 @@ export const versionOf = (turn) => versionsOf(turn).findLast(({ set_aside }) => 
 const originalOf = ({ answer }) => (answer.answered ? answer.answer : answer.holding_reply);
 export const textOf = (kase, draft) => kase.edits[draft.id] ?? draft.edit ?? originalOf(draft);
 export const isEdited = (kase, draft) => textOf(kase, draft) !== originalOf(draft);
+
+const GAP = /\[[A-Z][A-Z_ ]+\](?!\()|\{\{[^{}]*\}\}/g;
+
+/** The masks and blanks in a draft. What its articles write in brackets is neither. */
+export const gapsIn = (kase, draft) =>
+  [...new Set(textOf(kase, draft).match(GAP))].filter(
+    (gap) => !draft.answer.sources.some(({ kind, text }) => kind === "article" && text.includes(gap)),
+  );
 
 /** The version in view, if it has words for the customer: an answer or a holding reply. */
 export function replyOf(turn) {
@@ -131,6 +140,17 @@ export function fillIn(kase, changes) {
   keepTyped(kase, kase.typed);
 }
 
+/** Another name moves the case, and takes the first customer's memories out of its answers. */
+export async function rename(kase, customer) {
+  const before = kase.customer.trim();
+  fillIn(kase, { customer, naming: null });
+  const isOther = ![before.toLowerCase(), ""].includes(customer.trim().toLowerCase());
+  if (!(before && isOther && kase.turns.length)) return;
+  await refresh(kase);
+  if (!hasUnsaved())
+    toast(`The case has moved from ${before} to ${customer}. A new ticket needs a new case.`);
+}
+
 export function keepTyped(kase, text) {
   const typed = text.slice(0, MAX_CHARACTERS);
   if (isKept()) saveSoon(kase.id, "cases/save", { ...filledIn(kase), typed }, afterSaving(kase));
@@ -170,7 +190,10 @@ export async function restore(kase, turn, reply) {
 export function edit(kase, reply, text) {
   const { id } = Object.assign(reply, { offered: false });
   touch(kase, { edits: { ...kase.edits, [id]: text } });
-  saveSoon(id, "cases/edit", { draft: id, text }, afterSaving(kase));
+  saveSoon(id, "cases/edit", { draft: id, text }, (error, saved) => {
+    afterSaving(kase)(error);
+    if (saved) update(reply, { edit_masked: saved.masked });
+  });
 }
 
 /** The blanks of a saved reply that the rep has not filled in yet. */
@@ -184,6 +207,9 @@ export async function copyReply(kase, turn, reply) {
     field?.setSelectionRange(at, at + blank.length);
     return toast(`Nothing was copied. Fill in ${blank} first.`);
   }
+  const gaps = gapsIn(kase, reply);
+  const warning = `The customer would read ${gaps.join(", ")}.`;
+  if (gaps.length && !(await confirmed("Copy it unfinished?", warning, "Copy anyway"))) return;
   if (await copy(textOf(kase, reply), "Reply copied.")) await sent(kase, turn, reply);
 }
 
@@ -235,10 +261,7 @@ export function search(kase) {
 }
 
 export async function forgetMemory(kase, hit) {
-  const warning = "It is erased for everyone who can see it, with the answers that quote it.";
-  if (!(await confirmed("Forget this?", warning, "Forget"))) return;
-  const body = { namespace: hit.metadata.namespace, ids: [hit.metadata.id] };
-  await call("memory/delete", { body });
+  if (!(await forgetRecord({ ...hit.metadata, text: hit.text }))) return;
   await refresh(kase);
   toast("Forgotten.");
 }

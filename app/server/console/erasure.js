@@ -4,7 +4,7 @@ import { call, download } from "./api.js";
 import { button, h } from "./dom.js";
 import { number } from "./format.js";
 import { reload, state } from "./state.js";
-import { confirmed, dialogTitle, openDialog, withCode } from "./widgets.js";
+import { confirmed, dialogTitle, openDialog, toast, withCode } from "./widgets.js";
 
 const STORES = {
   query_log: "Logged questions",
@@ -55,5 +55,19 @@ export const outOfReach = (sentences) =>
     ),
   ];
 
-export const exportCustomer = (namespace) =>
-  download(`${namespace}.json`, "memory/export-customer", { body: { namespace } });
+export async function exportCustomer(namespace) {
+  const body = { namespace };
+  const { stores } = await call("memory/erase-customer", { body: { ...body, dry_run: true } });
+  if (Object.keys(stores).length)
+    await download(`${namespace}.json`, "memory/export-customer", { body });
+  else toast(`Nothing is held under the name “${namespace}”. Choose the customer from the list.`);
+}
+
+/** Resolves to whether the memory was forgotten. */
+export async function forgetRecord({ namespace, id, user, text }) {
+  const forget = (dry_run) => call("memory/delete", { body: { namespace, ids: [id], dry_run } });
+  const reach = user ? "It is erased for good" : "It is shared, so it is erased for the whole team";
+  const what = `${reach}, with its copies below. A lesson or a reply loses only these words.`;
+  const details = [h("p.quoted", text), storeCounts((await forget(true)).stores)];
+  return (await confirmed("Forget this?", what, "Forget", details)) && forget(false);
+}

@@ -2,13 +2,12 @@
 
 import { call } from "./api.js";
 import { button, h, icon } from "./dom.js";
-import { eraseCustomer, exportCustomer } from "./erasure.js";
+import { eraseCustomer, exportCustomer, forgetRecord } from "./erasure.js";
 import { ago, count } from "./format.js";
 import { reload, state, update } from "./state.js";
 import {
   action,
   badge,
-  confirmed,
   empty,
   facts,
   field,
@@ -25,16 +24,24 @@ const NAMES_SHOWN = 100;
 const memory = (verb, body) => call(`memory/${verb}`, { body });
 const addressOf = (namespace) => `#memory?${new URLSearchParams({ namespace })}`;
 
+const isAdmin = () => state.me.role === "admin" && window === top;
+
+/** How many memories each name has. An admin also finds those who have only cases. */
+async function names() {
+  const { namespaces } = await call("memory/namespaces");
+  const { customers = [] } = isAdmin() ? await call("memory/customers") : {};
+  return { ...Object.fromEntries(customers.map((name) => [name, 0])), ...namespaces };
+}
+
 export function memoryPage() {
   const chosen = state.parameters.get("namespace") || TEAM;
-  const names = () => call("memory/namespaces");
   return h(
     "section.page",
     h("h1", "Memory"),
     h("p.lead", "Every case recalls the team's notes, and those of the customer that you name."),
     h(
       "div.split",
-      loaded(state.page, "names", null, names, ({ namespaces }) => chooser(namespaces, chosen)),
+      loaded(state.page, "names", null, names, (counts) => chooser(counts, chosen)),
       namespaceView(chosen),
     ),
   );
@@ -73,16 +80,15 @@ function chooser(counts, chosen) {
 function namespaceView(namespace) {
   const { page } = state;
   const wanted = { namespace, query: page.query, offset: page.offset };
-  const isAdmin = state.me.role === "admin" && window === top;
   const tools = [
     button(".quiet", () => update(page, { suggests: (page.suggests ?? 0) + 1 }), "Suggest facts"),
-    isAdmin &&
+    isAdmin() &&
       button(
         ".quiet",
         action(() => exportCustomer(namespace)),
         "Export",
       ),
-    isAdmin &&
+    isAdmin() &&
       button(
         ".quiet.risky",
         action(() => eraseCustomer(namespace)),
@@ -155,12 +161,7 @@ function records({ hits, memories = hits, total = 0 }) {
 
 function recordRow(record) {
   const forget = action(async () => {
-    const reach = record.user
-      ? "It is erased for good."
-      : "It is shared, so it is erased for the whole team.";
-    if (!(await confirmed("Forget this?", reach, "Forget", h("p.quoted", record.text)))) return;
-    await memory("delete", { namespace: record.namespace, ids: [record.id] });
-    changed("Forgotten.");
+    if (await forgetRecord(record)) changed("Forgotten.");
   });
   const kind = record.kind === "semantic" ? badge("memory", "Fact") : badge("plain", "From a case");
   const said = record.said.map(({ role, text }) =>

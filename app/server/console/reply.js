@@ -4,6 +4,7 @@ import {
   blanksOf,
   copyReply,
   edit,
+  gapsIn,
   isEdited,
   offer,
   restore,
@@ -20,10 +21,9 @@ import { titleOf } from "./hits.js";
 import { certainty, disposition, warning } from "./outcome.js";
 import { sentences } from "./prose.js";
 import { hasModel, state, update } from "./state.js";
-import { action, badge, copy, field, focus, note } from "./widgets.js";
+import { action, badge, copy, field, focus, note, toast } from "./widgets.js";
 
 const METHODS = { quoted: "Quoted from the sources", generated: "Written by a model, and checked" };
-const MASK = /\[[A-Z_]+\]/;
 const MOST_OF_THE_TEXT = 0.8;
 
 export const citedIn = ({ sentences: lines, sources }) =>
@@ -46,7 +46,9 @@ export function draftCard(view, reply, { hasVotes }) {
   const teaches = !reply.sent && !answer.approved_reply;
   const ownKind = turn.chosen ? (teaches ? "chosen" : "picked") : answer.certainty;
   const kind = answer.answered ? ownKind : "held";
-  const wasMasked = reply.edit_masked && MASK.test(textOf(kase, reply));
+  const blanks = blanksOf(kase, reply); // which have a notice of their own
+  const gaps = gapsIn(kase, reply).filter((gap) => !blanks.includes(gap));
+  const basis = answer.approved_reply ? "approved reply or its article" : "article";
   const toChoices = () =>
     focus(`#turn-${turn.id} .choices .hit`) ?? focus(`#turn-${turn.id} [type=search]`);
   const others = button(".text.narrow-only", toChoices, "Other articles");
@@ -57,13 +59,10 @@ export function draftCard(view, reply, { hasVotes }) {
     answer.answered && [origin(answer), requests(view, answer)],
     warning(answer, retryButton(view)),
     answer.outdated &&
-      note("caution", null, "The article has changed since this was drafted.", retryButton(view)),
-    wasMasked &&
-      note(
-        "caution",
-        null,
-        "Personal details in your edits were masked when they were saved. Put them back before you send.",
-      ),
+      note("caution", null, `The ${basis} has changed since this was drafted.`, retryButton(view)),
+    reply.edit_masked &&
+      note("caution", null, "A password, key or card number is masked in the saved copy."),
+    gaps.length && note("caution", null, `Fill in or remove ${gaps.join(", ")} before you send.`),
     rewrites(view, reply),
     editor(view, reply),
     h("div.send", replyActions(view, reply, hasVotes), taughtLine(view)),
@@ -91,6 +90,9 @@ function editor({ kase, turn }, reply) {
     onkeydown: (event) =>
       event.key === "Enter" && (event.ctrlKey || event.metaKey) && copyIt(event),
     oncopy: ({ target: { selectionStart, selectionEnd } }) => {
+      const copied = text.slice(selectionStart, selectionEnd);
+      const gap = gapsIn(kase, reply).find((each) => copied.includes(each));
+      if (gap) toast(`What you copied still holds ${gap}.`);
       const isWhole = selectionEnd - selectionStart >= MOST_OF_THE_TEXT * text.length;
       if (isWhole && !blanksOf(kase, reply).length)
         action(() => sent(kase, turn, reply))();

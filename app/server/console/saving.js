@@ -1,4 +1,4 @@
-// What a rep types goes to the server moments later, where it is redacted and erasure reaches it.
+// What a rep types goes to the server moments later, where erasure reaches it.
 
 import { call } from "./api.js";
 import { state, update } from "./state.js";
@@ -12,7 +12,7 @@ let sending = Promise.resolve();
 
 export const hasUnsaved = () => waiting.size > 0;
 
-/** `settled(error)` hears how it went. */
+/** `settled(error, result)` hears how it went. */
 export function saveSoon(name, path, body, settled) {
   waiting.set(name, { path, body, settled });
   clearTimeout(timer);
@@ -27,15 +27,15 @@ export function saveNow({ leaving = false } = {}) {
 }
 
 async function save([name, request]) {
-  const error = await call(request.path, { body: request.body, lasting: true }).then(
-    () => null,
-    (failure) => failure,
+  const [error, result] = await call(request.path, { body: request.body, lasting: true }).then(
+    (saved) => [null, saved],
+    (failure) => [failure],
   );
   // Nothing will come of sending again what was erased meanwhile, or is too long.
   if (error && !["not_found", "invalid_request"].includes(error.code)) {
     clearTimeout(timer);
     timer = setTimeout(() => state.gate || saveNow(), RETRY);
   } else if (waiting.get(name) === request) waiting.delete(name);
-  request.settled(error);
+  request.settled(error, result);
   if (error || (state.unsaved && !waiting.size)) update(state, { unsaved: error?.message ?? "" });
 }

@@ -50,6 +50,7 @@ export function turnView(kase, turn) {
       "div.main",
       panel.failure && failure(panel.failure.error, panel.failure.retry),
       panel.drafting ? progressCard(panel.drafting) : [cards, !reply && taughtLine(view), faults(view)],
+      turn.withdrawn_edits?.map(withdrawnEdit),
     ),
     h(
       "div.beside",
@@ -72,6 +73,14 @@ export function unkeptView(answer) {
     text && button(".primary", () => copy(text, "Reply copied."), "Copy this unsaved reply"),
   );
 }
+
+const withdrawnEdit = (text) =>
+  note(
+    "caution",
+    "Your edit of a draft that was withdrawn",
+    "What it rested on is no longer offered to customers. Do not send it as it is.",
+    h("p.quoted", { dir: "auto" }, text),
+  );
 
 export function asked({ question, filter }, panel) {
   const chips = Object.entries(filter).map(([key, value]) =>

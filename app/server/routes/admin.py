@@ -1,13 +1,14 @@
 """An admin's chores. No route here takes a path or an address, and each change is recorded."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from caselore.core.errors import NotFoundError, UsageError
 from caselore.eval.backtest.rubric import Grade
+from caselore.core.errors import BusyError, NotFoundError, UsageError
 from caselore.server.access import Caller, require_own_page
 from caselore.server.chores import Chore, ChoreName
 from caselore.server.errors import HttpError
@@ -143,9 +144,10 @@ async def preview_forget(body: ForgetBody, request: Request) -> Response:
 
 @router.post("/forget", response_model=dict[str, Chore])
 async def forget(body: ForgetBody, request: Request) -> Response:
-    """Begin to erase a live document from the whole home. Later syncs leave it out."""
+    """Begin to erase a document from the whole home. Later syncs leave it out."""
     service, caller = _admin(request)
-    await service.records.run(service.lore.document, body.doc_id)
+    with suppress(BusyError):  # the chore says so
+        await service.analyses.run(service.lore.forget, body.doc_id, dry_run=True)
     return await _begin(service, caller, "forget", body.doc_id, doc_id=body.doc_id)
 
 

@@ -72,6 +72,10 @@ class EditBody(RestoreBody):
     text: Text
 
 
+class Edited(Done):
+    masked: bool = Field(description="A secret or a card number was masked in the kept copy.")
+
+
 class RewriteBody(EditBody):
     instruction: Short = Field(min_length=1, examples=["shorter"])
     stream: bool = False
@@ -160,12 +164,13 @@ async def restore_draft(body: RestoreBody, request: Request) -> Response:
     return reply(await service.records.run(restore, body.draft, user=caller.user))
 
 
-@router.post("/edit", response_model=Done)
+@router.post("/edit", response_model=Edited)
 async def edit_draft(body: EditBody, request: Request) -> Response:
-    """Keep your version of a draft."""
+    """Keep your version of a draft, as you typed it."""
     service, caller = context(request)
-    await service.records.run(service.lore.cases.edit, body.draft, body.text, user=caller.user)
-    return reply({"ok": True})
+    edit = service.lore.cases.edit
+    masked = await service.records.run(edit, body.draft, body.text, user=caller.user)
+    return reply({"ok": True, "masked": masked})
 
 
 @router.post("/send", response_model=Result)

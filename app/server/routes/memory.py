@@ -53,6 +53,7 @@ class DeleteBody(_Change):
     ids: Annotated[list[Name], Field(min_length=1, max_length=1000)] | None = None
     conversation: Name | None = None
     before: Name | None = Field(default=None, examples=["2026-03-31"])
+    dry_run: bool = Field(default=False, description="Only say what would go.")
 
 
 class PruneBody(_Change):
@@ -85,6 +86,14 @@ async def memory_namespaces(request: Request) -> Response:
     service, caller = context(request)
     counts = await service.records.run(lambda: service.lore.memory.namespaces(user=caller.user))
     return reply({"namespaces": counts})
+
+
+@router.get("/customers", response_model=Result)
+async def memory_customers(request: Request) -> Response:
+    """Every customer on whom anything is held, though it be only a case. Admins only."""
+    service, caller = context(request)
+    caller.require_admin()
+    return reply({"customers": await service.analyses.run(lambda: service.lore.memory.customers())})
 
 
 @router.post("/add", response_model=Result)
@@ -137,8 +146,10 @@ async def memory_delete(body: DeleteBody, request: Request) -> Response:
     """Erase your own records that match. Shared ones go only when named in `ids`."""
     service, caller = context(request)
     fields, shared = _change(body, caller), body.ids is not None
-    deleted = await service.records.run(lambda: service.lore.memory.delete(**fields, shared=shared))
-    return reply({"deleted": deleted})
+    account = await service.records.run(lambda: service.lore.memory.erase(**fields, shared=shared))
+    return reply(
+        {"deleted": account.deleted} | ({"stores": account.stores} if body.dry_run else {})
+    )
 
 
 @router.post("/erase-customer", response_model=Result)

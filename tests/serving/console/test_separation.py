@@ -152,9 +152,46 @@ def test_edits_and_a_half_typed_question_survive_a_reload_a_switch_and_a_new_cas
     reply(page).fill(edited + " I wrote to annika@orchard.example.")
     press(page, "New case")
     page.get_by_role("link", name="Wombat Street").click()
-    expect(reply(page)).to_have_value(edited + " I wrote to [EMAIL].")
-    expect(turn).to_contain_text("were masked")
-    assert not files_holding(team.home, "annika@orchard")
+    expect(reply(page)).to_have_value(edited + " I wrote to annika@orchard.example.")
+
+
+def test_card_in_an_edit_is_masked_at_once_and_the_mask_is_not_copied_unnoticed(team, desk):
+    page = desk("dana")
+    turn = ask(page, SIGN_IN)
+    reply(page).fill("We refunded 4111 1111 1111 1111.")
+    expect(turn).to_contain_text("is masked in the saved copy")
+    assert not files_holding(team.home, "4111 1111")
+    reload(page)
+    reply(page).press("End")
+    reply(page).press("!")
+    expect(turn).not_to_contain_text("is masked in the saved copy")
+    expect(turn).to_contain_text("Fill in or remove [CARD]")
+    page.evaluate("navigator.clipboard.writeText('as it was')")
+    press(page, "Copy reply")
+    press(page.get_by_role("dialog", name="Copy it unfinished?"), "Cancel")
+    assert page.evaluate("navigator.clipboard.readText()") == "as it was"
+
+
+def test_corrected_name_moves_the_case_and_the_lead_finds_a_customer_who_has_only_that(team, desk):
+    team.lore.memory.add("Wrong Wallaby", "Our tills are Zorilla tablets.")
+    page = desk("dana")
+    customer(page).fill("Wrong Wallaby")
+    turn = ask(page, "Which tablets are our tills?")
+    expect(turn).to_contain_text("Zorilla")
+    customer(page).fill("Right Rosella")
+    customer(page).press("Tab")
+    expect(page.get_by_text("has moved from Wrong Wallaby").first).to_be_visible()
+    expect(turn).not_to_contain_text("Zorilla")
+
+    page = desk("ada", "#memory?namespace=Rosella")
+    press(page, "Export")
+    expect(page.get_by_text("Nothing is held under the name").first).to_be_visible()
+    page.get_by_role("link", name="Right Rosella").click()
+    expect(page.get_by_role("heading", name="Right Rosella")).to_be_visible()
+    with page.expect_download() as download:
+        press(page, "Export")
+    exported = download.value.path().read_text()
+    assert "Which tablets" in exported and "Zorilla" not in exported
 
 
 def test_link_to_another_case_opens_it_clean(desk):

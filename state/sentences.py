@@ -1,0 +1,36 @@
+"""Taking a forgotten sentence out of a longer text, knowing only its digest."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from caselore.core.text import split_sentences
+from caselore.state.references import digest
+
+_SHARED_WORDS = 0.7  # a copy can differ by a masked name, or by what a summary left out
+
+
+def marks_of(forgotten: Iterable[str], texts: Iterable[str]) -> frozenset[str]:
+    """The digests of the forgotten sentences, and of those in `texts` that say the same."""
+    own = [words for text in forgotten for s in _sentences(text) if (words := _words(s))]
+    copies = [
+        words
+        for words in (_words(sentence) for text in texts for sentence in _sentences(text))
+        if any(len({*words} & {*one}) >= _SHARED_WORDS * len({*one}) for one in own)
+    ]
+    return frozenset(digest(*words) for words in (*own, *copies))
+
+
+def without(marks: Collection[str], text: str) -> str:
+    kept = text
+    for sentence in _sentences(text):
+        if digest(*_words(sentence)) in marks:
+            kept = re.sub(rf"{re.escape(sentence)} *", "", kept).strip()
+    return kept
+
+
+def _sentences(text: str) -> list[str]:
+    return [s.strip() for line in text.splitlines() for s in split_sentences(line) if s.strip()]
+
+
+def _words(sentence: str) -> list[str]:
+    return re.findall(r"\w+", sentence.casefold())

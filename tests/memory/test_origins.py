@@ -1,0 +1,188 @@
+"""A copy knows where it came from, so an erasure reaches every copy, and nothing else."""
+
+import json
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+
+from caselore import Caselore
+from caselore.core.errors import NotFoundError, UsageError
+from caselore.models.chat import blocking, result_of
+
+from support.homes import files_holding, run, write_files
+from support.llm import choice, scripted_llm
+
+PARCELS = "Which day do parcels leave the depot?"
+TILLS = "Which tablets are our tills?"
+ARTICLES = {
+    "parcels.md": "# Parcels\n\nParcels leave the Ptarmigan depot on Fridays.",
+    "returns.md": "# Returns\n\nA returned parcel is refunded by the Sandpiper team within a week.",
+}
+
+
+@pytest.fixture
+def lore(home, kb):
+    lore = Caselore(home)
+    lore.ingest(write_files(kb, ARTICLES), name="kb", audience="public")
+    return lore
+
+
+def asked(lore, id, customer, question=PARCELS):
+    *_, turn = lore.cases.ask(id, question, user="dana", customer=customer, filter={})
+    return turn
+
+
+def reopened(lore, id):
+    return lore.cases.open(id, user="dana")["turns"][0]
+
+
+def approved(lore, turn, text="Our Bandicoot vans leave the depot on Fridays."):
+    lore.cases.offer(turn["versions"][0]["id"], text, user="dana")
+    return lore.replies.approve(lore.replies.list(status="offered")[0].id, user="ada")
+
+
+def exported(lore, customer):
+    return json.dumps(lore.memory.export_customer(customer))
+
+
+@pytest.mark.parametrize("stored_by", ["this release", "release 0.2"])
+def test_erasing_a_customer_reaches_their_approved_reply_in_others_drafts(lore, stored_by):
+    approved(lore, asked(lore, "a", "acme"))
+    turn = asked(lore, "b", "birch", f"Dibbler asks: {PARCELS}")
+    assert "Bandicoot" in turn["versions"][0]["answer"]["answer"]
+    if stored_by == "release 0.2":
+        with closing(sqlite3.connect(lore.home / "state.sqlite")) as db, db:
+            db.execute("UPDATE case_answers SET documents = json_array('kb/parcels.md')")
+            db.execute("UPDATE formats SET version = 2 WHERE component = 'case_answers'")
+    else:
+        for id in ("open", "ended"):
+            answer = lore.ask(PARCELS, conversation=id, namespaces=["birch"], reply=True)
+            assert "Bandicoot" in answer.answer
+        lore.end_conversation("ended")
+    assert "Dibbler" not in exported(lore, "acme") and "birch" not in exported(lore, "acme")
+
+    lore.memory.delete("acme")
+
+    assert not files_holding(lore.home, "Bandicoot")
+    assert "Dibbler" in reopened(lore, "b")["question"]
+
+
+@pytest.mark.parametrize("then", ["remember", "restore"])
+def test_correcting_a_cases_customer_keeps_the_two_apart(lore, tmp_path, then):
+    lore.memory.add("acme", "Our tills are Zorilla tablets.")
+    turn = asked(lore, "c", "acme", f"We keep axolotls. {TILLS}")
+    assert "Zorilla" in turn["answer"]["answer"]
+    turn = asked(lore, "c", "acme", f"We keep axolotls. {PARCELS}")
+    lore.cases.teach(turn["id"], "kb/returns.md", user="dana")
+    backup = lore.backup(tmp_path / "backup.zip")
+
+    lore.cases.save("c", user="dana", customer="birch", filter={}, typed="")
+    if then == "restore":
+        lore.restore(backup)
+        assert lore.cases.open("c", user="dana")["customer"] == "birch"
+    else:
+        result_of(lore.cases.end("c", "birch", user="dana"))
+
+    assert "axolotls" not in exported(lore, "acme") and "Zorilla" in exported(lore, "acme")
+    assert "Zorilla" not in exported(lore, "birch") and "axolotls" in exported(lore, "birch")
+    assert lore.memory.erase("acme").stores == {"memories": 1}
+    assert not files_holding(lore.home, "Zorilla")
+    lore.memory.delete("birch")
+    assert not files_holding(lore.home, "axolotls")
+
+
+def test_conversation_that_ends_under_another_customer_leaves_out_the_firsts_memory(lore):
+    lore.memory.add("acme", "Our tills are Zorilla tablets.")
+    answer = lore.ask(f"We keep axolotls. {TILLS}", conversation="c", namespaces=["acme"])
+    assert "Zorilla" in answer.answer
+    assert "Zorilla" not in repr(lore.end_conversation("c", namespace="birch"))
+
+
+def test_forgetting_a_sentence_takes_it_from_lessons_and_replies_and_leaves_them(lore, tmp_path):
+    turn = asked(lore, "c", "acme", f"We keep axolotls in the shop. {PARCELS}")
+    lore.cases.vote(turn["id"], True, user="dana")
+    reply, lessons = approved(lore, turn), lore.lessons.count()
+    backup = lore.backup(tmp_path / "backup.zip")
+    fact = result_of(lore.cases.end("c", "acme", user="dana"))[0]
+    assert fact.text == "We keep axolotls in the shop." and lessons
+
+    assert "replies" in lore.memory.erase("acme", ids=[fact.id]).stores
+
+    for _ in ("at once", "after a restore"):
+        assert not files_holding(lore.home, "axolotls")
+        assert [lesson.question for lesson in lore.lessons.list()] == [PARCELS] * lessons
+        assert [(r.question, r.text) for r in lore.replies.list()] == [(PARCELS, reply.text)]
+        lore.restore(backup)
+
+
+def test_forgetting_a_team_note_leaves_what_was_taught_by_an_answer_that_cited_it(lore):
+    note = lore.memory.add("team", "Our tills are Zorilla tablets.")
+    turn = asked(lore, "c", "acme", TILLS)
+    assert "Zorilla" in turn["answer"]["answer"]
+    lore.cases.teach(turn["id"], "kb/returns.md", user="dana")
+
+    stores = lore.memory.erase("team", ids=[note.id]).stores
+
+    assert stores.keys() == {"memories", "conversation_turns", "case_answers"}
+    assert lore.lessons.count() == 1 and not files_holding(lore.home, "Zorilla")
+
+
+def test_erasing_an_admin_takes_their_name_off_the_replies_that_they_approved(lore):
+    reply = approved(lore, asked(lore, "c", "acme"))
+    assert "replies" not in lore.memory.erase_user("ada").stores
+    (left,) = lore.replies.list(status="approved")
+    assert (left.text, left.approved_by) == (reply.text, None)
+
+
+def test_edit_outlasts_a_rewording_and_a_hold_of_its_approved_reply(lore):
+    reply = approved(lore, asked(lore, "a", "acme"))
+    turn = asked(lore, "b", "birch")
+    lore.cases.edit(turn["versions"][0]["id"], "My own words.", user="dana")
+
+    time.sleep(1)  # approvals are told apart by their second
+    lore.replies.approve(reply.id, user="ada", text="Vans leave the depot on Fridays.")
+    (draft,) = reopened(lore, "b")["versions"]
+    assert (draft["edit"], draft["answer"]["outdated"]) == ("My own words.", True)
+
+    lore.replies.hold(reply.id)
+    *_, turn = lore.cases.draft(turn["id"], user="dana")
+    assert turn["withdrawn_edits"] == ["My own words."]
+    assert [each["edit"] for each in turn["versions"]] == [None]
+
+
+def test_edit_outlasts_the_removal_of_an_article_that_was_read_and_not_cited(lore, kb):
+    written = "ANSWER\nParcels leave the Ptarmigan depot on Fridays [1]."
+    with scripted_llm(choose=choice("Parcels", "Returns"), write=written) as llm:
+        cases = Caselore(lore.home, settings=llm.settings).cases
+        *_, turn = blocking(cases.ask("c", PARCELS, user="dana", customer="", filter={}))
+    (draft,) = turn["versions"]
+    assert "kb/returns.md" in [hit["doc_id"] for hit in draft["answer"]["sources"]]
+    lore.cases.edit(draft["id"], "My own words.", user="dana")
+
+    (kb / "returns.md").unlink()
+    lore.ingest(allow_removals=True)
+
+    turn = reopened(lore, "c")
+    assert turn["versions"][0]["edit"] == "My own words." and "Sandpiper" not in json.dumps(turn)
+
+
+def test_export_under_a_partial_name_says_so_and_no_customer_is_called_team(lore):
+    lore.cases.save("c", user="dana", customer="Quoll Cafe", filter={}, typed="Half a question")
+    done = run("memory", "export-customer", "quoll", "--home", lore.home)
+    assert "Did you mean: Quoll Cafe?" in done.stderr and "Cafe" not in done.stdout
+
+    with pytest.raises(UsageError, match="team's notes"):
+        asked(lore, "d", "TEAM")
+    asked(lore, "d", "")
+    with pytest.raises(UsageError, match="team's notes"):
+        result_of(lore.cases.end("d", " Team", user="dana"))
+
+
+def test_ticket_that_no_sync_has_read_can_be_forgotten(lore):
+    asked(lore, "desk:ticket:7", "", f"Dibbler asks: {PARCELS}")
+    with pytest.raises(NotFoundError):
+        lore.forget("desk:ticket:8")
+    assert lore.forget("desk:ticket:7").stores["cases"] == 1
+    assert not files_holding(lore.home, "Dibbler")
