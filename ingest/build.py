@@ -5,13 +5,11 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from caselore.core.documents import Document, Problem, Reading
-from caselore.core.files import flush_to_disk
 from caselore.core.home import Home
 from caselore.core.redaction import Redactor
 from caselore.core.text import valid_text
@@ -116,8 +114,6 @@ class SnapshotBuilder:
         self.folder = Path(tempfile.mkdtemp(dir=home.work))
         self.db = schema.connect(self.folder / "builder.duckdb", spill_to=self.folder / "spill")
         self.base: Manifest | None = None
-        self._copier = ThreadPoolExecutor(1, thread_name_prefix="caselore-copy")
-        self._copy: Future[Path] | None = None
         try:
             if base_id:
                 self.base = schema.open_stored(self.db, home.snapshots / base_id, "base")
@@ -136,26 +132,8 @@ class SnapshotBuilder:
         self.close()
 
     def close(self) -> None:
-        self._copier.shutdown()
         self.db.close()
         shutil.rmtree(self.folder)
-
-    def copy_base(self) -> Future[Path]:
-        """A copy of the base's database, made once and in the background, for a small change."""
-
-        def copy() -> Path:
-            stored = self.home.snapshots / str(self.base_id) / schema.DATABASE_FILE
-            target = shutil.copyfile(stored, self.folder / "base.duckdb")
-            flush_to_disk(target)
-            return target
-
-        self._copy = self._copy or self._copier.submit(copy)
-        return self._copy
-
-    def discard_copy(self) -> None:
-        if self._copy and not self._copy.exception():
-            self._copy.result().unlink()
-        self._copy = None
 
     def rows(self, sql: str, *parameters: Any) -> list[Any]:
         # Binding any parameter makes DuckDB import pandas, which is most of an unchanged run.

@@ -39,38 +39,21 @@ _REPLACED = """
     FROM (SELECT doc_id, row_number() OVER () - 1 AS number FROM base.documents)
     ANTI JOIN kept USING (doc_id)
 """
-_AMEND = f"""
-    BEGIN;
-    DELETE FROM snapshot.items
-    WHERE (source_name, item) IN (SELECT (source_name, item) FROM touched);
-    INSERT INTO snapshot.items FROM next_items SEMI JOIN touched USING (source_name, item);
-
-    -- One edited line of an export stages all of its records again, and most are as they were.
-    DELETE FROM snapshot.records old USING new_records new
-    WHERE (old.source_name, old.item, old.doc_id) = (new.source_name, new.item, new.doc_id)
-      AND old.digest <> new.digest;
-    UPDATE snapshot.records old SET modified_at = new.modified_at FROM new_records new
-    WHERE (old.source_name, old.item, old.doc_id) = (new.source_name, new.item, new.doc_id)
-      AND old.modified_at <> new.modified_at;
-    INSERT INTO snapshot.records
-    FROM admitted_records ANTI JOIN snapshot.records USING ({_RECORD_KEY});
-
-    DELETE FROM snapshot.documents WHERE doc_id IN (SELECT doc_id FROM replaced);
-    INSERT INTO snapshot.documents FROM new_documents ORDER BY doc_id;
-    DELETE FROM snapshot.chunks WHERE doc_id IN (SELECT doc_id FROM replaced);
-    INSERT INTO snapshot.chunks
-    SELECT new_chunks.* EXCLUDE (indexed_text), vector
-    FROM new_chunks JOIN new_vectors USING (digest) ORDER BY doc_id, position;
-    DELETE FROM snapshot.meta;
-    COMMIT;
-"""
 _TABLES = """
     CREATE TABLE snapshot.items AS FROM next_items;
     CREATE TABLE snapshot.records AS FROM next_records;
+    CREATE TABLE snapshot.meta (key TEXT, value TEXT);
+"""
+_SORTED_DOCUMENTS = """
     CREATE TABLE snapshot.documents AS
     FROM (FROM new_documents UNION ALL FROM base.documents SEMI JOIN kept USING (doc_id))
-    ORDER BY doc_id;
-    CREATE TABLE snapshot.meta (key TEXT, value TEXT);
+    ORDER BY doc_id
+"""
+_APPEND_NEW = """
+    INSERT INTO snapshot.documents FROM new_documents ORDER BY doc_id;
+    INSERT INTO snapshot.chunks
+    SELECT new_chunks.* EXCLUDE (indexed_text), vector
+    FROM new_chunks JOIN new_vectors USING (digest) ORDER BY doc_id, position;
 """
 # Joining and sorting rows this wide outgrows any memory limit, so it is done a slice at a time.
 _SLICE_CHUNKS = 30_000
@@ -103,7 +86,8 @@ def write_snapshot(
 ) -> Path:
     """The new snapshot's folder, inside the builder's scratch space.
 
-    A small change is made to a copy of the base. `whole` writes every row afresh instead, as does
+    The database is always a new file, since DuckDB keeps the bytes of deleted rows. A small change
+    keeps the base's order of rows, and so most of its index. `whole` forbids that, as does
     `created_at`, which is given when a kept snapshot is written again.
     """
     base = None if whole or created_at else _base_to_amend(builder, recipe, safeguards)
@@ -112,15 +96,15 @@ def write_snapshot(
     folder = builder.folder / f"{stamp}-{secrets.token_hex(3)}"
     folder.mkdir()
     dimensions = dimensions_of(builder, recipe)
-    if base:
-        builder.copy_base().result().rename(folder / schema.DATABASE_FILE)
-    else:
-        builder.discard_copy()
     schema.attach(builder.db, folder, "snapshot", write=True)
     if base:
-        builder.db.execute(_AMEND)
+        builder.db.execute("SET force_compression = 'uncompressed'")  # which is most of the time
+    builder.db.execute(_TABLES)
+    if base:
+        _copy_kept_rows(builder)
+        builder.db.execute(_APPEND_NEW)
     else:
-        builder.db.execute(_TABLES)
+        builder.db.execute(_SORTED_DOCUMENTS)
         _write_chunks(builder, dimensions)
     manifest = Manifest(
         created_at=created_at,
@@ -151,10 +135,10 @@ def write_snapshot(
 
 
 def _base_to_amend(builder: SnapshotBuilder, recipe: Recipe, safeguards: str) -> Path | None:
-    """The base's folder, if its files may be reused.
+    """The base's folder, if its index may be reused.
 
-    A reused file keeps the bytes of the rows that are deleted from it. So nothing is reused after
-    an erasure, a new redaction rule or a removal, and an edit's old text goes within a week.
+    A reused index keeps the vectors of the rows that have gone, though not their words. So none is
+    reused after an erasure, a new redaction rule or a removal, or for more than a week.
     """
     base, folder = builder.base, builder.home.snapshots / str(builder.base_id)
     if (
@@ -176,6 +160,18 @@ def _changed_chunks(builder: SnapshotBuilder) -> int:
     assert builder.base is not None
     replaced = builder.count("base.chunks SEMI JOIN replaced USING (doc_id)")
     return builder.base.changed_chunks + max(replaced, builder.count("new_chunks"))
+
+
+def _copy_kept_rows(builder: SnapshotBuilder) -> None:
+    """The base's unchanged rows, in their order. A join might not keep that, and a mask does."""
+    for table in ("documents", "chunks"):
+        sql = f"SELECT rowid AS row FROM base.{table} SEMI JOIN kept USING (doc_id)"
+        mask = np.full(builder.rows(f"SELECT max(rowid) + 1 FROM base.{table}")[0][0] or 1, b"0")
+        mask[builder.db.execute(sql).fetchnumpy()["row"]] = b"1"
+        builder.db.execute(
+            f"""CREATE TABLE snapshot.{table} AS FROM base.{table}
+                WHERE get_bit('{mask.tobytes().decode()}'::BIT, rowid::INT) = 1"""
+        )
 
 
 def _write_chunks(builder: SnapshotBuilder, dimensions: int) -> None:

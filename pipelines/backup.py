@@ -151,6 +151,7 @@ def restore(home: Home, settings: Settings, file: Path) -> None:
             then = Ledger.load(staged)
             _prepare(home, settings)
             seen = Ledger.load(home)
+            _keep_corrections(home, staged, settings)
             apply_to_backup(staged, home, settings, then)
             # Again under the lock, for what the server erased or revoked during the slow part.
             with ledger_lock(home):

@@ -72,8 +72,6 @@ def run_ingest(
         with SnapshotBuilder(home, pointer.live) as builder:
             read = partial(stage_source, builder, settings, workers, progress, request.reread)
             visits = [step(f"read-{name}", partial(read, name)) for name in names]
-            if builder.base and any(visit.read for visit in visits):
-                builder.copy_base()  # while the change is planned and embedded
             _label_sources(builder, settings, request)
             builder.seal(withdrawals)
             plan = plan_documents(builder)

@@ -8,7 +8,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain, compress, count
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,13 @@ def write_postings(stem: Path, batches: Iterable[Sequence[Sequence[str]]]) -> No
     np.save(f"{stem}.lengths.npy", np.array(lengths, np.int32))
 
 
+def terms_left(stem: Path, live: Mask) -> str:
+    """A segment's list of terms, with a number in the place of each that no live text holds."""
+    postings = _Postings(stem)
+    terms = enumerate(zip(postings.columns, postings.held_by(live), strict=True))
+    return json.dumps([term if is_held else f" {n}" for n, (term, is_held) in terms])
+
+
 class _Postings:
     """What `write_postings` wrote."""
 
@@ -55,6 +62,12 @@ class _Postings:
             np.asarray(np.load(f"{stem}.{name}.npy", mmap_mode="r"))
             for name in ("starts", "holders", "counts", "lengths")
         )
+
+    def held_by(self, texts: Mask) -> list[bool]:
+        """For each term, whether any of these texts holds it."""
+        if not self.columns:
+            return []
+        return list(np.logical_or.reduceat(texts[self.holders], self.starts[:-1]).tolist())
 
     def of(self, term: str) -> tuple[Integers, Integers]:
         column = self.columns.get(term)
@@ -91,11 +104,9 @@ class Bm25:
         terms: list[str] = []
         for segment, offset in zip(self._segments, self._offsets, strict=True):
             live = self._live[offset : offset + len(segment.lengths)]
-            if live.all():
-                terms += segment.columns
-            elif segment.columns:
-                is_held = np.logical_or.reduceat(live[segment.holders], segment.starts[:-1])
-                terms += (term for term, held in zip(segment.columns, is_held, strict=True) if held)
+            terms += (
+                segment.columns if live.all() else compress(segment.columns, segment.held_by(live))
+            )
         return dict(zip(dict.fromkeys(terms), count()))
 
     def scores(self, terms: Sequence[str]) -> Floats:

@@ -1,8 +1,9 @@
 """The search index beside a snapshot's database. It is derived, and rebuilt when it is not whole.
 
 It has up to two segments. `main` holds the rows of the last time that everything was written, and
-later snapshots link to its files. `recent` holds the rows added since. `live.npy` says which of
-main's documents have not been replaced. Those, then recent's, are the database's rows in order.
+later snapshots link to its files, or copy them less the words that have gone. `recent` holds the
+rows added since. `live.npy` says which of main's documents have not been replaced. Those, then
+recent's, are the database's rows in order.
 """
 
 import fcntl
@@ -23,7 +24,7 @@ import numpy as np
 from caselore.core.errors import CaseloreError, DamagedError
 from caselore.core.files import PARTIAL_SUFFIX, file_version, flush_to_disk
 from caselore.core.vectors import Floats, Mask, Rows
-from caselore.retrieval.bm25 import Bm25, write_postings
+from caselore.retrieval.bm25 import Bm25, terms_left, write_postings
 from caselore.retrieval.schema import (
     DATABASE_FILE,
     Connection,
@@ -38,6 +39,7 @@ INDEX_FOLDER = "index-2"
 _CONTENTS = "contents.json"  # each file's size and checksum
 _ALWAYS_CHECKED_BYTES = 4 * 2**20  # reading larger files through would slow every start
 _BATCH = 8192
+_WORDED = ("main.documents.jsonl", "main.chunks.jsonl", "main.terms.json")
 
 _CHUNK = """json_object('chunk_id', chunk_id, 'section', section, 'page', page, 'text', text,
                         'links', links, 'layout', layout)"""
@@ -147,7 +149,16 @@ def update_index(
     live[places[replaced[replaced < len(places)]]] = False
     contents = json.loads((earlier / _CONTENTS).read_bytes())
     shared = {name: entry for name, entry in contents.items() if name.startswith("main.")}
+    # The files that hold words are copied, once main has lost a document.
+    worded = _WORDED if (replaced < len(places)).any() else ()
+    if any(_crc(earlier / name) != shared.pop(name)[1] for name in worded):
+        build_index(connection, folder, manifest)  # a new checksum would hide the damage
+        return
     with _writing(folder, shared) as index:
+        if worded:
+            _copy_live_lines(earlier / "main.documents", index, live)
+            _copy_live_lines(earlier / "main.chunks", index, live[owners])
+            (index / "main.terms.json").write_text(terms_left(earlier / "main", live[owners]))
         for name in shared:
             try:
                 os.link(earlier / name, index / name)
@@ -157,6 +168,15 @@ def update_index(
         if live.sum() < manifest.documents:
             skipped = (int(live.sum()), int(live[owners].sum()))
             _write_segment(connection, index / "recent", manifest, skipped=skipped)
+
+
+def _copy_live_lines(stem: Path, index: Path, live: Mask) -> None:
+    """Copy a file of lines, with spaces over those that are not live."""
+    offsets = np.load(f"{stem}.npy")
+    with shutil.copyfile(f"{stem}.jsonl", index / f"{stem.name}.jsonl").open("r+b") as file:
+        for line in np.flatnonzero(~live):
+            file.seek(offsets[line])
+            file.write(b" " * int(offsets[line + 1] - offsets[line] - 1))
 
 
 def _rebuild(connection: Connection, folder: Path, manifest: Manifest) -> None:

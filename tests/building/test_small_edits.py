@@ -123,15 +123,24 @@ def test_an_edit_leaves_the_earlier_snapshot_as_it_was_for_readers_and_rollback(
     assert lore.search("quokkafjord", mode="bm25")
 
 
-def test_erasure_reaches_text_that_an_edit_left_in_reused_files(lore, kb):
-    for number in range(3):  # until no kept snapshot shows the first text
-        assert edit(lore, kb, {"b-vault.md": f"# Vault\n\nAsk manager {number}."})
-    assert "quokkafjord" not in stored_text(lore.home)
-    assert files_holding(lore.home, "quokkafjord")
+def test_words_that_are_edited_out_leave_the_live_snapshot_at_once_and_then_the_home(lore, kb):
+    assert edit(lore, kb, {"b-vault.md": "# Safe\n\nThe numbatfjord procedure opens it."})
+    assert files_holding(live(lore), "quokkafjord") == files_holding(live(lore), "Vault") == []
+    assert live(lore) / "knowledge.duckdb" in files_holding(live(lore), "numbatfjord")
 
-    lore.forget("kb/b-vault.md")
+    for number in range(3):  # until no kept snapshot has either text
+        assert edit(lore, kb, {"b-vault.md": f"# Safe\n\nAsk manager {number}."})
+        assert files_holding(live(lore), "numbatfjord") == []
+    assert files_holding(lore.home, "fjord") == [] and "fjord" not in stored_text(lore.home)
 
-    assert files_holding(lore.home, "quokkafjord") == []
+
+def test_an_edit_gives_no_new_checksum_to_a_damaged_file(lore, kb, monkeypatch):
+    monkeypatch.setattr(index, "_ALWAYS_CHECKED_BYTES", 0)
+    lines = live(lore) / INDEX_FOLDER / "main.chunks.jsonl"
+    lines.write_bytes(lines.read_bytes().replace(b"ten days", b"two days"))
+
+    assert not edit(lore, kb, {"b-vault.md": "# Vault\n\nAsk the duty manager."})
+    assert files_holding(live(lore), "two days") == []
 
 
 @pytest.mark.parametrize("cause", ["removal", "a week", "many changes", "damage"])
