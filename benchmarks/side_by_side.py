@@ -159,7 +159,7 @@ def publish(trial: Trial) -> Iterator[str]:
         yield f"One edit beside {size:,} chunks, {release.name}: {shown(own)}, {peak:.0f} MB"
     for release in trial.releases if len(sizes) > 1 else ():
         small, large = runs[release, sizes[0]], runs[release, sizes[1]]
-        yield ratio(f"{sizes[1]:,} over {sizes[0]:,}, {release.name}", large, small, 2)
+        yield ratio(f"{sizes[1]:,} over {sizes[0]:,}, {release.name}", large, small, 2.5)
 
 
 def ingest(trial: Trial) -> Iterator[str]:

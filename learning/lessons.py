@@ -148,7 +148,7 @@ class Teaching:
         own = (x for x in self.of_answer(entry.id) if x.user == entry.user)
         earlier = [lesson.id for lesson in own if not lesson.confirmed_at]
         if entry.helpful is None:
-            LESSONS.delete(self._storage.home, earlier)
+            self._put([], replacing=earlier)
         elif self._settings.learning.enabled:
             self._put([*self._from_vote(knowledge, entry, wrong, section)], replacing=earlier)
             reopen(self._storage.home, entry.id)

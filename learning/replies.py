@@ -2,7 +2,7 @@
 
 import builtins
 import uuid
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, get_args
@@ -29,7 +29,10 @@ from caselore.retrieval.articles import articles_of, named_article
 from caselore.retrieval.knowledge import Knowledge, LiveKnowledge, Scope
 from caselore.retrieval.query import Query, check_query
 from caselore.state.checks import check_choice, check_names
+from caselore.state.references import of_reply
+from caselore.state.revisions import note_revised
 from caselore.state.storage import Storage
+from caselore.state.store import Erasure
 from caselore.state.usage import UsageCounts
 
 _NEWEST_FIRST = "offered_at DESC, rowid DESC"
@@ -44,8 +47,14 @@ class Replies:
     A macro stays in the snapshot, and counts as approved. Its row holds only the lead's decision.
     """
 
-    def __init__(self, storage: Storage, live: LiveKnowledge, usage: UsageCounts) -> None:
-        self._storage, self._live, self._usage = storage, live, usage
+    def __init__(
+        self,
+        storage: Storage,
+        live: LiveKnowledge,
+        usage: UsageCounts,
+        erase: Callable[[Erasure], None],
+    ) -> None:
+        self._storage, self._live, self._usage, self._erase = storage, live, usage, erase
         self._store = REPLIES.rows(storage.home, Reply)
 
     def offer(self, answer_id: str, text: str, *, user: str | None = None) -> Reply:
@@ -164,7 +173,7 @@ class Replies:
     def delete(self, id: str) -> None:
         if (reply := self._get(id)).macro:
             raise UsageError("The next sync would bring a macro back. Hold it instead.")
-        REPLIES.delete(self._storage.home, [reply.id])
+        self._erase(Erasure(rows=frozenset({REPLIES.reference(reply.id)})))
 
     def named(self, doc_id: str) -> Reply | None:
         """The reply that an answer's source of this id stands for, whatever its status."""
@@ -280,6 +289,7 @@ class Replies:
         }
 
     def _decide(self, reply: Reply, **columns: Any) -> None:
+        note_revised(self._storage.home, of_reply(reply.id))
         with self._store.transaction():
             if reply.macro and not self._store.first(Where(id=reply.id)):
                 self._store.add(replace(reply, question="", text=""))

@@ -40,6 +40,7 @@ from caselore.erasure.refile import refile_backup
 from caselore.ingest.publish import discard, ingest_lock, switch
 from caselore.ingest.rewrite import is_whole
 from caselore.learning.lessons import learn_from_snapshot
+from caselore.learning.restoring import keep_decisions
 from caselore.memory.storage import MemoryStorage
 from caselore.pipelines.repair import find_faults, mend
 from caselore.retrieval.pointer import Pointer
@@ -224,7 +225,11 @@ def _keep_todays_tables(home: Home, staged: Home) -> None:
 def _keep_corrections(home: Home, staged: Home, settings: Settings) -> None:
     """What a person has corrected since the backup stays as they left it."""
     if staged.state_file.exists() and (revised := revised_since(staged, home)):
-        refile_backup(MemoryStorage(staged, settings), MemoryStorage(home, settings), revised)
+        backup, today = MemoryStorage(staged, settings), MemoryStorage(home, settings)
+        refile_backup(backup, today, revised)
+        keep_decisions(backup, today, revised)
+        backup.note_rules()
+        backup.scrub()
     merge_revisions(staged, home)
 
 

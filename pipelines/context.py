@@ -15,6 +15,7 @@ from caselore.learning.lessons import Teaching
 from caselore.learning.replies import Replies
 from caselore.memory.storage import MemoryStorage
 from caselore.retrieval.knowledge import Knowledge, LiveKnowledge
+from caselore.state.store import Erasure
 from caselore.state.usage import UsageCounts
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ class Context:
 
     @cached_property
     def replies(self) -> Replies:
-        return Replies(self.storage, self.live, self.usage)
+        return Replies(self.storage, self.live, self.usage, self._erase)
 
     @cached_property
     def usage(self) -> UsageCounts:
@@ -76,6 +77,11 @@ class Context:
     def feedback(self) -> Feedback:
         log = self.storage.log
         return Feedback(log, self.usage, self.live, self.lessons, lambda: self.conversations)
+
+    def _erase(self, erasure: Erasure) -> None:
+        from caselore.erasure.records import erase_records
+
+        erase_records(self.storage, erasure)
 
     def delete_conversation(self, id: str, user: str | None) -> None:
         from caselore.erasure.people import erase_conversation

@@ -13,6 +13,8 @@ from caselore.core.home import Home
 from caselore.core.records import Answer
 from caselore.core.settings.serving import LogSettings
 from caselore.core.text import valid_text
+from caselore.state import references
+from caselore.state.revisions import note_revised
 from caselore.state.rows import Rows
 
 _MIGRATIONS = [
@@ -50,7 +52,7 @@ class LogEntry:
 class QueryLog:
     def __init__(self, home: Home, settings: LogSettings) -> None:
         self._rows = Rows(home, "query_log", _MIGRATIONS, LogEntry)
-        self._settings = settings
+        self._home, self._settings = home, settings
 
     def record(
         self,
@@ -94,6 +96,7 @@ class QueryLog:
         self, answer_id: str, user: str | None, *, helpful: bool | None, doc_id: str | None
     ) -> None:
         entry = self.get(answer_id, user)
+        note_revised(self._home, references.of_vote(entry.id))
         self._rows.change(Where(id=entry.id), helpful=helpful, right_doc_id=doc_id)
 
     def entries(self) -> list[LogEntry]:

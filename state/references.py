@@ -25,6 +25,10 @@ def of_reply(id: str) -> str:
     return f"reply:{id}"
 
 
+def of_vote(answer_id: str) -> str:
+    return f"vote:{digest(answer_id)}"
+
+
 def of_turn(number: int) -> str:
     return f"turn:{number:032x}"
 

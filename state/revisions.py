@@ -13,7 +13,6 @@ REVISIONS_FILE = "revisions.log"
 
 
 def note_revised(home: Home, reference: str) -> None:
-    """Call this before the change is stored."""
     with (home.path / REVISIONS_FILE).open("a") as file:
         file.write(f"\n{secrets.token_hex(6)} {reference}")  # a torn line spoils no other
         file.flush()

@@ -13,6 +13,7 @@ from caselore.models.chat import blocking, result_of
 
 from support.homes import files_holding, run, write_files
 from support.llm import choice, scripted_llm
+from support.stores import damage, settle
 
 PARCELS = "Which day do parcels leave the depot?"
 TILLS = "Which tablets are our tills?"
@@ -186,3 +187,40 @@ def test_ticket_that_no_sync_has_read_can_be_forgotten(lore):
         lore.forget("desk:ticket:8")
     assert lore.forget("desk:ticket:7").stores["cases"] == 1
     assert not files_holding(lore.home, "Dibbler")
+
+
+def test_deleting_a_reply_erases_the_drafts_that_repeat_it(lore):
+    reply = approved(lore, asked(lore, "a", "acme"))
+    result_of(lore.cases.end("a", "acme", user="dana"))
+    assert "Bandicoot" in asked(lore, "b", "birch")["versions"][0]["answer"]["answer"]
+    lore.replies.delete(reply.id)
+    assert not files_holding(lore.home, "Bandicoot")
+
+
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_later_decisions_outlast_a_restore(lore, tmp_path, is_lost):
+    replies = [
+        lore.replies.add(f"Do you sell {x}?", f"We sell {x}.") for x in ("tea", "ink", "oil")
+    ]
+    answers = [lore.ask(question) for question in (PARCELS, "When is a returned parcel refunded?")]
+    for answer in answers:
+        lore.feedback(answer.id, helpful=True)
+    backup = lore.backup(tmp_path / "backup.zip")
+    lore.replies.approve(replies[0].id, text="We no longer sell tea.")
+    lore.replies.hold(replies[1].id)
+    lore.feedback(answers[0].id, helpful=False, doc_id="kb/returns.md")
+    ledger = (lore.home / "withdrawn.json").read_bytes()
+    lore._context.feedback.withdraw(answers[1].id, user=None)
+    assert (lore.home / "withdrawn.json").read_bytes() == ledger  # which grows with each erasure
+    if is_lost:
+        settle(lore.home)
+        damage(lore.home / "state.sqlite", "overwritten")
+
+    for _ in range(2):
+        lore.restore(backup)
+        served = {reply.text for reply in lore.replies.list(status="approved")}
+        assert served == {"We sell oil.", *([] if is_lost else ["We no longer sell tea."])}
+        taught = [(x.question, x.doc_id) for x in lore.lessons.list() if x.helpful]
+        assert taught == ([] if is_lost else [(PARCELS, "kb/returns.md")])
+        votes = [entry.helpful for entry in lore._context.storage.log.entries()]
+        assert votes == [None if is_lost else False, None]

@@ -8,7 +8,7 @@ import itertools
 import os
 import random
 import re
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
@@ -16,7 +16,7 @@ import pytest
 
 from caselore import Caselore
 from caselore.core.clock import timestamp
-from caselore.core.errors import CaseloreError, NoSnapshotError, NotFoundError
+from caselore.core.errors import CaseloreError, NoSnapshotError, NotFoundError, UsageError
 from caselore.core.home import Home
 from caselore.core.settings.editing import edit_settings
 from caselore.ingest import publish
@@ -26,6 +26,7 @@ from caselore.server.keys import Keys
 from caselore.state.ledger import Ledger
 
 from support.operations import kept_snapshots, stored_text
+from support.serving import events_of, serving
 from support.stores import WAYS, damage, settle, unlisted
 
 pytestmark = pytest.mark.slow
@@ -33,6 +34,7 @@ pytestmark = pytest.mark.slow
 SEEDS = range(*map(int, os.environ.get("CASELORE_TEST_SEEDS", "0:4").split(":")))
 STEPS = int(os.environ.get("CASELORE_TEST_STEPS", "16"))
 WORD = re.compile(r"quokka[a-z]{3}")  # each article and each thing said has one of its own
+PIN = re.compile(r"pin[a-z]{3}\d+x")  # each version of an article has one
 CUSTOMERS = (("Quoll Cafe", "quoll  cafe"), ("Café Numbat", "CAFE\u0301 NUMBAT"))
 
 
@@ -45,6 +47,15 @@ class Article:
 
 
 @dataclass
+class Case:
+    id: str
+    user: str
+    words: set  # of its question, its edit and its reply
+    draft: str
+    edit: str = ""
+
+
+@dataclass
 class Stored:
     """What a home or a backup holds, withdrawn or not."""
 
@@ -54,8 +65,11 @@ class Stored:
     keys: set = field(default_factory=set)
 
 
-class World:
+class World(ExitStack):
+    """Reps work through a server that is never restarted. The rest is done beside it."""
+
     def __init__(self, folder, seed):
+        super().__init__()
         self.folder, self.home, self.random = folder, Home(folder / "home"), random.Random(seed)
         self.lore = Caselore(self.home.path, settings={"memory": {"mode": "bm25"}})
         self.names = ("".join(name) for name in itertools.product("bcdfghjklm", repeat=3))
@@ -63,12 +77,20 @@ class World:
         self.erased, self.internal, self.revoked = set(), set(), set()
         self.removed, self.closed, self.forgotten = set(), set(), set()
         self.said, self.unlearned, self.log = {}, set(), []
-        self.add_source("help")
-        for step in (self.remember, self.ask, self.create_key, self.create_key, self.backup):
-            step()
+        self.saved = set()  # the words of saved replies, which any customer may be sent
+        self.cases, self.replies, self.rests_on, self.reps, self.moves = {}, {}, {}, {}, []
 
     def run(self, steps):
+        self.add_source("help")
+        settings = {"memory": {"mode": "bm25"}}
+        server = serving(self.home.path, settings=settings, requests_per_minute=0)
+        self.server = self.enter_context(server)
+        for step in (self.remember, self.ask, self.create_key, self.open_case, self.save_reply):
+            step()
+        self.backup()
         weights = {
+            **dict.fromkeys((self.open_case, self.move_case, self.judge_reply), 3),
+            **dict.fromkeys((self.save_reply, self.change_settings, self.delete_case), 1.5),
             **dict.fromkeys((self.restore, self.damage), 4),
             **dict.fromkeys((self.backup, self.rollback, self.make_internal, self.forget), 2),
             **dict.fromkeys((self.remember, self.ask, self.erase_customer, self.edit), 2),
@@ -80,6 +102,7 @@ class World:
         for step in self.random.choices([*weights], [*weights.values()], k=steps):
             self.log.append(step.__name__)
             step()
+            self.erased = self._with_copies(self.erased)
             self.check()
 
     # Knowledge
@@ -196,20 +219,85 @@ class World:
                 keys.revoke(name)
             self.revoked.add(name)
 
+    # Cases and saved replies
+
+    def open_case(self):
+        """Ask, and edit the draft."""
+        if not (article := self._pick(w for w in self._visible() if self._may_be_public(w))):
+            return
+        (word, customer, user), id = self._say(), next(self.names)
+        asked = {"question": f"{word} here: how is the procedure started?", "customer": customer[0]}
+        if self.random.random() < 0.5:
+            asked["doc_id"] = self._visible()[article][0]
+        events = events_of(self._rep(user).call("cases/ask", id=id, **asked).iter_lines())
+        self.said[word] = self.now.said[word] = (customer, user, None)
+        for draft in dict(events)["turn"]["versions"]:
+            if not (answer := draft["answer"])["answered"]:
+                continue
+            own = f"quokka{next(self.names)}"
+            edit = f"Dear {own}, write to us@fernwick.example and quote QZ12345."
+            self._rep(user).ok("cases/edit", draft=draft["id"], text=edit)
+            self.said[own] = self.now.said[own] = self.said[word]
+            self.cases[own] = Case(id, user, {word, own}, draft["id"], edit)
+            cited = [answer["sources"][n - 1] for s in answer["sentences"] for n in s["citations"]]
+            self.rests_on[own] = set(WORD.findall(f"{answer['answer']} {cited}"))
+
+    def move_case(self):
+        if case := self._live_case():
+            customer = self._pick(set(CUSTOMERS) - {self.said[min(case.words)][0]})
+            self._rep(case.user).ok("cases/save", id=case.id, customer=customer[1], existing=True)
+            self.said |= dict.fromkeys(case.words, (customer, case.user, None))
+            self.moves.append(case)
+
+    def delete_case(self):
+        if case := self._live_case():
+            self._rep(case.user).ok("cases/delete", id=case.id)
+            self.erased |= case.words
+
+    def save_reply(self):
+        if case := self._live_case():
+            word = f"quokka{next(self.names)}"
+            text = f"The procedure is started from the back office, under the {word} sign."
+            with suppress(UsageError):  # its article is no longer public
+                reply = self.lore.replies.offer(case.draft, text, user=case.user)
+                self.said[word], self.replies[reply.id] = self.said[min(case.words)], None
+                self.rests_on[word] = self.rests_on[WORD.search(case.edit)[0]] & {*self.articles}
+                self.saved.add(word), case.words.add(word)
+                self.replies[reply.id] = self.lore.replies.approve(reply.id, user="ada").text
+
+    def judge_reply(self):
+        """Hold a reply, or reword it."""
+        listed = {reply.id: reply for reply in self._replies()}
+        if (id := self._pick(listed)) and self.random.random() < 0.5:
+            self.lore.replies.hold(id)
+            self.replies[id] = None
+        elif id:
+            with suppress(UsageError):
+                text = f"{listed[id].text} Knock {len(self.log)} times."
+                self.replies[id] = self.lore.replies.approve(id, user="ada", text=text).text
+
+    def change_settings(self):
+        edit_settings(self.home, {("redaction", "patterns", next(self.names)): r"QZ\d{5}"})
+        if self.random.random() < 0.5:
+            self.ingest()
+
     # Going back
 
     def backup(self):
         file = self.lore.backup(self.folder / f"{next(self.names)}.zip")
-        self.backups[file] = copy.deepcopy(self.now), self.home.state_file.exists()
+        self.backups[file] = copy.deepcopy(self.now), len(self.moves)
 
     def restore(self):
         file = self._pick(self.backups)
         self.lore.restore(file)
-        (then, has_state), before = self.backups[file], self.now
+        (then, moves), before = self.backups[file], self.now
         self.now = copy.deepcopy(then)
         self.now.keys = before.keys or self.now.keys
-        self.now.said = self.now.said if has_state else before.said
         self._confirm_if_asked()
+        # A case that was moved since is never its first customer's again, though it may be gone.
+        moved = self._with_copies({word for case in self.moves[moves:] for word in case.words})
+        for word in moved.difference(*map(self._export, CUSTOMERS)):
+            self.now.said.pop(word, None)
 
     def rollback(self):
         if len(self.now.snapshots) > 1:
@@ -288,9 +376,19 @@ class World:
                 break
 
         for customer in CUSTOMERS:
-            held = repr(self.lore.memory.export_customer(customer[1])["stores"])
-            theirs = {word for word, said in self.now.said.items() if said[0] == customer}
-            assert set(WORD.findall(held)) - self.articles.keys() == theirs - self.erased
+            theirs = {word for word in self.now.said if self.said[word][0] == customer}
+            assert self._export(customer) == theirs - self.erased
+        for case in (self.cases[w] for w in self.cases.keys() & self.now.said.keys() - self.erased):
+            (turn,) = self._rep(case.user).ok("cases/open", id=case.id)["turns"]
+            assert case.edit in [*(v["edit"] for v in turn["versions"]), *turn["withdrawn_edits"]]
+        for reply in self._replies():
+            assert reply.status != "approved" or reply.text == self.replies[reply.id]
+        if hits:
+            found = self._rep("ana").ok("search", query="procedure", mode="bm25", k=99)["hits"]
+            served = {WORD.search(hit["text"])[0]: hit["audience"] == "public" for hit in found}
+            assert served == {word: word in public for word in visible}
+            live = self.home.snapshots / kept_snapshots(self.home.path)[0]
+            assert _found_in(live, PIN) <= {PIN.search(hit.text)[0] for hit in hits}
         assert self._working_keys() == self.now.keys - self.revoked
         assert self.unlearned.isdisjoint(self._lessons())
 
@@ -298,9 +396,30 @@ class World:
         assert unlisted(self.home.path) == set()
 
     def _words_in_any_file(self):
-        files = (file for file in self.home.path.rglob("*") if file.is_file())
-        found = {word for f in files for word in WORD.findall(f.read_bytes().decode("latin-1"))}
+        found = _found_in(self.home.path, WORD)
         return found | set(WORD.findall(stored_text(self.home.snapshots) if self.forgotten else ""))
+
+    def _export(self, customer):
+        held = repr(self.lore.memory.export_customer(customer[1])["stores"])
+        return set(WORD.findall(held)) - self.articles.keys() - self.saved
+
+    def _with_copies(self, words):
+        """With the edits and replies that rest on any of them, which go when they do."""
+        more = words | {word for word, basis in self.rests_on.items() if basis & words}
+        return words if more == words else self._with_copies(more)
+
+    def _rep(self, user):
+        """Their client. A rep whose key was erased or lost is given a new one."""
+        if user not in self.reps or self.reps[user].get("/v1/me").status_code != 200:
+            self.reps[user] = self.server.user(user)
+            self.create_key()
+        return self.reps[user]
+
+    def _live_case(self):
+        return self.cases.get(self._pick(self.cases.keys() & self.now.said.keys() - self.erased))
+
+    def _replies(self):
+        return self.lore.replies.list() if self.now.snapshots else []
 
     def _lessons(self):
         return {lesson.id for lesson in LessonStore(self.home).all()}
@@ -340,10 +459,16 @@ class World:
         matter = "---\naudience: internal\n---\n" if article.word in self.internal else ""
         text = f"The {article.word} procedure is started from the back office, by the manager on "
         text += "duty, after the shop has closed." + " Again." * article.edits
+        text += f" The code is pin{article.word[-3:]}{article.edits}x."
         (self.folder / article.source).mkdir(exist_ok=True)
         (self.folder / article.source / article.name).write_text(f"{matter}# Steps\n\n{text}\n")
         if ingest:
             self.ingest()
+
+
+def _found_in(folder, pattern):
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return {word for f in files for word in pattern.findall(f.read_bytes().decode("latin-1"))}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -357,7 +482,8 @@ def test_nothing_withdrawn_comes_back_and_nothing_else_is_lost(tmp_path, monkeyp
     )
     world = World(tmp_path, seed)
     try:
-        world.run(STEPS)
+        with world:
+            world.run(STEPS)
     except BaseException as error:
         error.add_note(f"Seed {seed}: {', '.join(world.log)}")
         raise

@@ -33,7 +33,7 @@ async function eraseAll(name, verb, subject) {
     : "Nothing is held under this name now. Erasing it still keeps a backup from bringing anything back.";
   if (!(await confirmed(`Erase ${name}?`, what, "Erase everything", preview))) return;
   const { stores, out_of_reach } = await erase(false);
-  Object.assign(state, { case: null, customers: [], announcement: "" });
+  Object.assign(state, { case: null, customers: [], wordings: {}, announcement: "" });
   reload();
   openDialog(".confirm", ({ close }) => [
     dialogTitle(`${name} is erased`),

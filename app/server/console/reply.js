@@ -46,8 +46,7 @@ export function draftCard(view, reply, { hasVotes }) {
   const teaches = !reply.sent && !answer.approved_reply;
   const ownKind = turn.chosen ? (teaches ? "chosen" : "picked") : answer.certainty;
   const kind = answer.answered ? ownKind : "held";
-  const blanks = blanksOf(kase, reply); // which have a notice of their own
-  const gaps = gapsIn(kase, reply).filter((gap) => !blanks.includes(gap));
+  const gaps = [...new Set([...blanksOf(kase, reply), ...gapsIn(kase, reply)])];
   const basis = answer.approved_reply ? "approved reply or its article" : "article";
   const toChoices = () =>
     focus(`#turn-${turn.id} .choices .hit`) ?? focus(`#turn-${turn.id} [type=search]`);

@@ -6,7 +6,7 @@ import { FAULTS } from "./faults.js";
 import { ago, userName } from "./format.js";
 import { teachArticle } from "./picker.js";
 import { articleLink } from "./reader.js";
-import { update } from "./state.js";
+import { state, update } from "./state.js";
 import {
   badge,
   changing,
@@ -125,7 +125,7 @@ export function repliesTab(page) {
       sections.map(([status, title]) => {
         const rows = replies
           .filter((reply) => reply.status === status)
-          .map((reply) => replyRow(page, reply));
+          .map(replyRow);
         return (
           rows.length && h("section.card", { key: status }, h("h2", title), h("ul.records", rows))
         );
@@ -177,21 +177,21 @@ async function writeReply() {
   return false;
 }
 
-function replyRow(page, reply) {
+function replyRow(reply) {
   const { id, status } = reply;
   const isMacro = reply.origin === "macro";
-  const own = ((page.wordings ??= {})[id] ??= {});
+  const own = (state.wordings[id] ??= {});
   const { text = reply.text, applies = reply.applies, doc_ids } = own;
   const isChanged = text !== reply.text || applies !== reply.applies || Boolean(doc_ids);
   const approve = async () => {
     const keep = await readThrough({ id, text, doc_ids });
     if (!keep) return false;
     await call(at("replies", id, "/approve"), { body: { text, applies, doc_ids, keep } });
-    delete page.wordings[id];
+    delete state.wordings[id];
   };
   const hold = () => call(at("replies", id, "/hold"), { method: "POST" });
   const remove = async () => {
-    const what = "Its text is erased, and tickets like this get an ordinary draft.";
+    const what = "It is erased, with the drafts that were made from it and reps' edits to them. Hold keeps those.";
     if (!(await confirmed("Delete this reply?", what, "Delete"))) return false;
     await call(at("replies", id), { method: "DELETE" });
   };

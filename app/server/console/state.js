@@ -14,6 +14,7 @@ export const state = {
   page: {},
   status: null, // the freshness of the knowledge, and whether there is a language model
   unsaved: "", // why the rep's latest changes are not on the server
+  wordings: {}, // by reply: what the lead has typed, and not approved yet
   customers: [],
   chore: null,
   dialogs: [],

@@ -80,6 +80,11 @@ def test_offered_reply_reaches_a_colleague_only_while_it_is_approved(team, desk)
     expect(ask(eli, PIN)).to_contain_text(re.compile("Approved reply.*by ada"))
     expect(reply(eli)).to_have_value(re.compile("This takes a minute"))
 
+    row_with(ada, PIN).get_by_label("The reply").fill("Half of a better wording")
+    for page in ("memory", "admin?tab=replies"):
+        go(ada, page)
+    expect(row_with(ada, PIN).get_by_label("The reply")).to_have_value("Half of a better wording")
+
     press(row_with(ada, PIN), "Hold")
     expect(ada.get_by_role("heading", name="Held")).to_be_visible()
     reload(eli)
