@@ -134,6 +134,7 @@ class Present:
             is_reworded = reply.credit.approved_at != credit["approved_at"]
             fields["approved_reply"] = {**credit, "approved_by": reply.approved_by}
         sources, cited = [], _cited_numbers(fields)
+        blank = Hit(doc_id="", chunk_id="", text="").to_dict()
         for number, hit in enumerate(fields["sources"], 1):
             if hit.get("kind") == "reply":
                 if not (now := self._replies.get(hit["doc_id"])):
@@ -141,15 +142,13 @@ class Present:
                 is_reworded |= now.text != hit["text"]
             elif hit.get("kind") != "memory" and number not in cited:
                 # One that has gone keeps its place, since citations are by number.
-                blank = Hit(doc_id="", chunk_id="", text="").to_dict()
                 hit = next(self._found_again([hit]), blank)
             elif hit["kind"] != "memory":
                 passages = self._passages.get(hit["doc_id"])
                 if not passages or (saved.is_draft and passages[0].audience != "public"):
                     return None
                 hit = {**hit, "audience": passages[0].audience}
-                if has_passages and all(hit["text"] != passage.text for passage in passages):
-                    fields["outdated"] = True
+                fields["outdated"] |= has_passages and all(hit["text"] != p.text for p in passages)
             sources.append(hit)
         if is_reworded and saved.edit is None:
             return None

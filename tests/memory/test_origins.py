@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import time
 from contextlib import closing
 
 import pytest
@@ -39,7 +38,7 @@ def reopened(lore, id):
     return lore.cases.open(id, user="dana")["turns"][0]
 
 
-def approved(lore, turn, text="Our Bandicoot vans leave the depot on Fridays."):
+def approved(lore, turn, text="Our bandicoot vans leave the depot on Fridays."):
     lore.cases.offer(turn["versions"][0]["id"], text, user="dana")
     return lore.replies.approve(lore.replies.list(status="offered")[0].id, user="ada")
 
@@ -51,8 +50,9 @@ def exported(lore, customer):
 @pytest.mark.parametrize("stored_by", ["this release", "release 0.2"])
 def test_erasing_a_customer_reaches_their_approved_reply_in_others_drafts(lore, stored_by):
     approved(lore, asked(lore, "a", "acme"))
-    turn = asked(lore, "b", "birch", f"Dibbler asks: {PARCELS}")
-    assert "Bandicoot" in turn["versions"][0]["answer"]["answer"]
+    turn = asked(lore, "b", "birch")
+    lore.cases.save("b", user="dana", customer="birch", filter={}, typed="Dibbler asks again")
+    assert "bandicoot" in turn["versions"][0]["answer"]["answer"]
     if stored_by == "release 0.2":
         with closing(sqlite3.connect(lore.home / "state.sqlite")) as db, db:
             db.execute("UPDATE case_answers SET documents = json_array('kb/parcels.md')")
@@ -60,14 +60,14 @@ def test_erasing_a_customer_reaches_their_approved_reply_in_others_drafts(lore, 
     else:
         for id in ("open", "ended"):
             answer = lore.ask(PARCELS, conversation=id, namespaces=["birch"], reply=True)
-            assert "Bandicoot" in answer.answer
+            assert "bandicoot" in answer.answer
         lore.end_conversation("ended")
     assert "Dibbler" not in exported(lore, "acme") and "birch" not in exported(lore, "acme")
 
     lore.memory.delete("acme")
 
-    assert not files_holding(lore.home, "Bandicoot")
-    assert "Dibbler" in reopened(lore, "b")["question"]
+    assert not files_holding(lore.home, "bandicoot")
+    assert reopened(lore, "b")["question"] == PARCELS and "Dibbler" in exported(lore, "birch")
 
 
 @pytest.mark.parametrize("then", ["remember", "restore"])
@@ -142,7 +142,6 @@ def test_edit_outlasts_a_rewording_and_a_hold_of_its_approved_reply(lore):
     turn = asked(lore, "b", "birch")
     lore.cases.edit(turn["versions"][0]["id"], "My own words.", user="dana")
 
-    time.sleep(1)  # approvals are told apart by their second
     lore.replies.approve(reply.id, user="ada", text="Vans leave the depot on Fridays.")
     (draft,) = reopened(lore, "b")["versions"]
     assert (draft["edit"], draft["answer"]["outdated"]) == ("My own words.", True)
@@ -192,9 +191,9 @@ def test_ticket_that_no_sync_has_read_can_be_forgotten(lore):
 def test_deleting_a_reply_erases_the_drafts_that_repeat_it(lore):
     reply = approved(lore, asked(lore, "a", "acme"))
     result_of(lore.cases.end("a", "acme", user="dana"))
-    assert "Bandicoot" in asked(lore, "b", "birch")["versions"][0]["answer"]["answer"]
+    assert "bandicoot" in asked(lore, "b", "birch")["versions"][0]["answer"]["answer"]
     lore.replies.delete(reply.id)
-    assert not files_holding(lore.home, "Bandicoot")
+    assert not files_holding(lore.home, "bandicoot")
 
 
 @pytest.mark.parametrize("is_lost", [False, True])

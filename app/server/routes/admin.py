@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from caselore.eval.backtest.rubric import Grade
 from caselore.core.errors import BusyError, NotFoundError, UsageError
+from caselore.eval.backtest.rubric import Grade
 from caselore.server.access import Caller, require_own_page
 from caselore.server.chores import Chore, ChoreName
 from caselore.server.errors import HttpError
