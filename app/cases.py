@@ -207,7 +207,7 @@ class Cases:
             answer = yield from self._again(turn, doc_id, reply=is_draft)
             self._keep(self._turn(turn_id, user), answer, chosen=doc_id, is_draft=is_draft)
             for replaced in earlier:
-                if again or replaced.edit is None:
+                if replaced.edit is None or (again and present.show(replaced)):
                     self._saved.remove(replaced)
                 else:
                     self._saved.change(replaced, set_aside=True)

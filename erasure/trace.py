@@ -65,7 +65,9 @@ def trace(storage: MemoryStorage, erasure: Erasure) -> Erasure:
     # An approved reply is repeated in other customers' drafts, and in what is remembered of them.
     replies = REPLIES.reached(storage.home, traced).items()
     repeated = [
-        references.of_reply(str(id)) for id, r in replies if REPLIES.left_of(traced, r) != r
+        references.of_reply(str(id))
+        for id, reply in replies
+        if (REPLIES.left_of(traced, reply) or {}).get("text") != reply["text"]
     ]
     return replace(traced, sources=traced.sources | _with_copies(storage, repeated))
 

@@ -112,7 +112,7 @@ class Table(Store[Storage]):
             return {}
         where = Where()
         if self.conversation and not references.quoted_elsewhere(erasure.sources):
-            where.add(f"{self.conversation} = ?", erasure.within)
+            where.add(f"ifnull({self.conversation} = ?, 1)", erasure.within)
         origins = self._by_key(home, [*self._origins, *filter(None, [self.time])], where)
         keys = [key for key, row in origins.items() if self._is_reached(erasure, key, row)]
         return self._by_key(home, ["*"], Where().among(self.key, keys)) if keys else {}

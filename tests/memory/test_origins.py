@@ -12,7 +12,9 @@ from caselore.models.chat import blocking, result_of
 
 from support.homes import files_holding, run, write_files
 from support.llm import choice, scripted_llm
+from support.serving import PATIENCE, serving
 from support.stores import damage, settle
+from support.waiting import wait_until
 
 PARCELS = "Which day do parcels leave the depot?"
 TILLS = "Which tablets are our tills?"
@@ -105,6 +107,9 @@ def test_forgetting_a_sentence_takes_it_from_lessons_and_replies_and_leaves_them
     turn = asked(lore, "c", "acme", f"We keep axolotls in the shop. {PARCELS}")
     lore.cases.vote(turn["id"], True, user="dana")
     reply, lessons = approved(lore, turn), lore.lessons.count()
+    other = asked(lore, "d", "birch", f"We keep numbats in the shop. {PARCELS}")
+    *_, other = lore.cases.draft(other["id"], user="dana", doc_id=reply.doc_id)
+    lore.cases.edit(other["versions"][-1]["id"], "My own words.", user="dana")
     backup = lore.backup(tmp_path / "backup.zip")
     fact = result_of(lore.cases.end("c", "acme", user="dana"))[0]
     assert fact.text == "We keep axolotls in the shop." and lessons
@@ -115,6 +120,7 @@ def test_forgetting_a_sentence_takes_it_from_lessons_and_replies_and_leaves_them
         assert not files_holding(lore.home, "axolotls")
         assert [lesson.question for lesson in lore.lessons.list()] == [PARCELS] * lessons
         assert [(r.question, r.text) for r in lore.replies.list()] == [(PARCELS, reply.text)]
+        assert reopened(lore, "d")["versions"][-1]["edit"] == "My own words."
         lore.restore(backup)
 
 
@@ -147,7 +153,7 @@ def test_edit_outlasts_a_rewording_and_a_hold_of_its_approved_reply(lore):
     assert (draft["edit"], draft["answer"]["outdated"]) == ("My own words.", True)
 
     lore.replies.hold(reply.id)
-    *_, turn = lore.cases.draft(turn["id"], user="dana")
+    *_, turn = lore.cases.draft(turn["id"], user="dana", again=True)
     assert turn["withdrawn_edits"] == ["My own words."]
     assert [each["edit"] for each in turn["versions"]] == [None]
 
@@ -184,7 +190,10 @@ def test_ticket_that_no_sync_has_read_can_be_forgotten(lore):
     asked(lore, "desk:ticket:7", "", f"Dibbler asks: {PARCELS}")
     with pytest.raises(NotFoundError):
         lore.forget("desk:ticket:8")
-    assert lore.forget("desk:ticket:7").stores["cases"] == 1
+    with serving(lore.home, ready=False) as server:
+        admin = server.user("ada", role="admin")
+        admin.ok("admin/forget", doc_id="desk:ticket:7")
+        wait_until(lambda: admin.get("/v1/admin/chore").json()["chore"]["finished_at"], PATIENCE)
     assert not files_holding(lore.home, "Dibbler")
 
 

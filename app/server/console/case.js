@@ -295,7 +295,8 @@ export async function remember(kase) {
 }
 
 export async function erase(kase) {
-  const warning = "Its questions, answers, drafts, log entries and lessons are erased.";
+  const warning =
+    "Its questions, answers, drafts, log entries and lessons are erased. So is any reply that was offered from it, with the drafts that repeat that reply.";
   if (!(await confirmed("Delete this case?", warning, "Delete"))) return;
   await saveNow();
   await post("delete", { id: kase.id });
