@@ -45,7 +45,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Asked:
-    """One request, prepared for choosing an article and its passages."""
+    """One thing that a ticket asks, as a query."""
 
     query: Query  # as it is searched, with any earlier turns
     section: str = ""  # the heading of the part that the team has taught for it

@@ -28,6 +28,7 @@ from caselore.retrieval.knowledge import Knowledge
 _REMEDY = re.compile(r"(?i)\b(?:fix|solution|resolution|resolving|workaround|answer|what to do)")
 _STAGE = re.compile(r"(?i)step \w{1,5}\b|\d{1,2}[.)] ")
 _NUMBER = re.compile(r"(?m)(?<=[^\n\d])\d")  # and not the number of a step
+_LACKING = re.compile(r"(?i)\b(?:not?|without|cannot)\b|n['’]t\b")
 _REREAD, _REREAD_WORDS, _CLEAR_LEAD = 4, 45, 0.85
 _SHORT = 30  # words; a longer question describes a problem, and needs the whole remedy
 _PASSAGE_WORDS, _EXCERPT_WORDS, _TASK_WORDS = 75, 150, 300  # a procedure is never cut to fit
@@ -150,8 +151,11 @@ def excerpt(reading: Reading) -> Excerpt:
     """The passages of one article that serve a request, in the order of a reply."""
     if not reading.passages:
         return Excerpt()
-    odds = logits("passage", reading.features) - reading.penalties
-    return select(reading, softmax(logits("reread", reading.reread(odds))))
+    odds = logits("passage", reading.features)
+    found = select(reading, softmax(logits("reread", reading.reread(odds - reading.penalties))))
+    # What is left when the best match is ruled out may be no answer at all.
+    is_second_best = _is_destructive(reading, reading.passages[int(np.argmax(odds))])
+    return replace(found, chance=0) if is_second_best else found
 
 
 def select(reading: Reading, likelihoods: Floats) -> Excerpt:
@@ -181,7 +185,10 @@ def select(reading: Reading, likelihoods: Floats) -> Excerpt:
     wants_steps = best.is_procedure and reading.point_terms.keys() <= set(analyse(best.hit.title))
     served = {*chosen, *(p for p in chances if wants_steps and not p.is_procedure)}
     # Whether an "If you..." section applies to this customer is for the rep to say.
-    chance = 0 if best.heading.startswith("If ") else sum(chances[p] for p in served)
+    # So is whether steps are the right ones, if their headings have none of the request's words.
+    named = " ".join(f"{p.hit.title} {p.hit.section} {p.heading}" for p in chosen if p.is_procedure)
+    is_guess = named and not (reading.asked.codes or overlap(reading.point_terms, named))
+    chance = 0 if is_guess or best.heading.startswith("If ") else sum(chances[p] for p in served)
     return Excerpt(quoted, chance, _objection(reading, chosen))
 
 
@@ -243,12 +250,14 @@ def _with_own_verdict(reading: Reading, passage: Passage) -> Passage:
     """A "Yes." answers the article's own question, and stays only if the customer asked that."""
     first, *rest = passage.lines
     terms = dict.fromkeys(set(analyse(passage.heading)) - {"a", "i"}, 1.0)
-    is_negated = ("not" in terms) != ("not" in reading.point_terms)
+    is_negated = bool(_LACKING.search(passage.heading)) != bool(_LACKING.search(reading.point))
     is_same = overlap(terms, reading.point) >= 0.8 and not is_negated
     verdict = wording.VERDICT.match(first.text)
     if not verdict or (is_same and wording.ASKS_WHETHER.search(reading.point)):
         return passage
     text = wording.capitalised(first.text[verdict.end() :])
+    if wording.QUALIFIED.match(first.text) and passage.heading.endswith("?"):
+        text = f"{passage.heading} {first.text.removeprefix('A: ')}"
     return replace(passage, lines=[replace(first, text=text), *rest] if text else rest)
 
 

@@ -67,9 +67,13 @@ def text_for_customer(
 ) -> str:
     """An e-mail: no headings or tables, numbered steps, and a link for each article."""
     cited = [sources[n - 1] for n in dict.fromkeys(s.citations[0] for p in paragraphs for s in p)]
+    is_mixed = len({hit.doc_id for hit in cited}) > 1
+    labels = [p[0] for p in paragraphs if is_mixed and p[0].kind == "heading"]
     # A title with nothing under it stands for the article's link.
     quoted = [
-        _for_mail(p, sources[p[0].citations[0] - 1].links)
+        _for_mail(p, (hit := sources[p[0].citations[0] - 1]).links)
+        # Where two requests are answered, steps must say which they are for.
+        or ((replace(p[0], text=f"{hit.title}:", kind="text"),) if p[0] in labels else ())
         for p, after in zip(paragraphs, [*paragraphs[1:], ()], strict=False)
         if p[0].kind != "heading" or (after and after[0].citations == p[0].citations)
     ]

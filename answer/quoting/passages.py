@@ -25,6 +25,7 @@ NOT_STORED = -1  # in place of a row
 
 _TAB = re.compile(r"[a-z][\w-]*:|(?i:(?:on )?(?:desktop|web|mobile)(?:[ /]\w+){0,2}:)")
 _ANOTHER_TASK = re.compile(r"(?i)(?:to|if|for|or|alternatively|you can)\b")
+_QUESTION = re.compile(r"(?s)(?:Q: )?([^.?!\n]{5,200}\?)\s+(.+)")  # and its answer
 _LABEL_WORDS = 12
 _PLATFORM_LABEL_WORDS = 5
 
@@ -114,9 +115,11 @@ def passages_in(hit: Hit, text: str) -> list[Passage]:
 
 
 def _with_lists(block: Block) -> list[Block]:
-    """Plain text has no structure but its line starts."""
+    """Plain text has no structure but its line starts, and a question before a yes or no."""
     if block.kind != "paragraph":
         return [block]
+    if (asked := _QUESTION.match(block.text)) and wording.VERDICT.match(asked[2]):
+        return [replace(block, text=f"Q: {asked[1]}"), *_with_lists(replace(block, text=asked[2]))]
     first, *items = re.split(r"(?i)\n\s*(?=(?:step )?\d{1,3}[.):]\s|[-*•]\s)", block.text)
     lines = [" ".join(line.split()) for line in (first, *items)]
     if MARKER.match(first):

@@ -57,6 +57,9 @@ FURTHER_READING = re.compile(
 )
 SITUATION = re.compile(r"(?i)(?:if|on|for) ")  # a heading that says to whom its text applies
 VERDICT = re.compile(r"(?:A: )?(?:Yes|No)(?:[.,!] +|[.!]$)")
+QUALIFIED = re.compile(  # the rest means nothing without the question
+    r"(?:A: )?(?:Yes|No), (?:for|unless|but|only|if|with|on|in|up to|as long|except|from|by|via)\b"
+)
 
 _CLAUSE = r"(?i)(?:^|[.?!,]\s+|\n)"
 ASKS_WHETHER = re.compile(rf"{_CLAUSE}(?:can|could|do|does|is|are|will|would|should|may|must) ")

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from caselore.answer.question import Asked, overlap, term_weights
 from caselore.answer.ranking.rank import Candidate, rank_documents, reranked, shares
-from caselore.answer.ranking.suitability import editions_of
+from caselore.answer.ranking.suitability import editions_of, platforms_in
 from caselore.answer.ranking.weights import chance, weights
 from caselore.answer.verify.literals import error_codes_asked
 from caselore.core.settings import Settings
@@ -62,6 +62,7 @@ def _coverage(knowledge: Knowledge, asked: Asked, features: dict[str, float]) ->
     """At least 1 if the knowledge has the request's subject, and near 0 if it plainly has not."""
     covered = chance("topic", features) / weights()["thresholds"]["topic"]
     changes_topic = asked.whole is not asked.query and is_mostly_unknown(knowledge, asked.query)
+    changes_topic = changes_topic and not platforms_in(asked.query.text)  # "And on iPhone?"
     if changes_topic or _asks_about_unknown_code(knowledge, asked.query):
         return min(covered, 1) / 4
     return covered

@@ -9,11 +9,13 @@ _WHOLE = (
 )
 _OWNER = r"(?:(?:all|of|your|my|our|an?|the|this) )*(?:[\w-]+ )?"
 _DELETE = r"(?:(?:delet|eras|wip|clos|deactivat|remov)(?:e|ing)|purge)"
+# "Delete an album from my account" is no wish to lose the account.
+_NO_PART = r"(?:(?! (?:from|in|on|off|under|out of|inside|within) )[^.?!]){0,40}"
 _WANTS_GONE = r"\b(?:want|like|need|have|get) [^.?!]{0,40}(?:deleted|erased|removed|closed|gone)\b"
 # How an article names each act, and how a customer asks for it.
 _ACTS = {
     rf"\b(?!clos\w+ the|remov){_DELETE} {_OWNER}{_WHOLE}(?! (?:member|logo|picture|photo))": (
-        rf"\b(?:{_DELETE}|get rid of|shut(?:ting)? down|forget)\b(?:[^.?!]{{0,40}}{_WHOLE}"
+        rf"\b(?:{_DELETE}|get rid of|shut(?:ting)? down|forget)\b(?:{_NO_PART}{_WHOLE}"
         rf"| (?:it|them|me|him|her)\b)|{_WANTS_GONE}"
         r"|\b(?:erasure|deletion|be forgotten|left|leaving|quit)\b"
     ),
@@ -28,10 +30,13 @@ _ACTS = {
     ),
 }
 # A heading about deleting anything at all needs some wish to be rid of something.
-_DELETES = r"^(?:how (?:to|do i|can i) )?(?:delet|eras|wip|deactivat)(?:e|ing)\b(?! or)"
+_DELETES = (
+    r"^(?:how (?:to|do i|can i) )?(?:permanently )?"
+    r"(?:(?:delet|eras|wip|purg|deactivat)(?:e|ing)\b(?! or)|empty(?:ing)? (?:the|your)\b)"
+)
 _WANTS_RID = (
-    rf"\b(?:{_DELETE}\b|deletion|clear|rid\b|bin\b|left|leav|stop|undo|(?:take|throw|lock|kick)\w* "
-    rf"(?:\w+ ){{0,3}}(?:out|away|off|down|back))|{_WANTS_GONE}"
+    rf"\b(?:{_DELETE}\b|deletion|clear|empty|rid\b|bin\b|left|leav|stop|undo"
+    rf"|(?:take|throw|lock|kick)\w* (?:\w+ ){{0,3}}(?:out|away|off|down|back))|{_WANTS_GONE}"
 )
 _LOSES_DATA = (
     r"\b(?:eras|delet|wip|remov)(?:es?|ing) (?:all|everything)\b[^.]{0,50}\b(?:data|passwords"

@@ -165,7 +165,9 @@ def _with_tickets(
     found = rank_documents(knowledge, evidence.asked, settings, scope)
     confidence = confidence_in(knowledge, evidence.asked, found)
     covers = bool(found) and confidence >= settings.answer.min_confidence
-    similar = [c for c in found if c.features["cosine"] >= _SIMILAR_TICKET] or found[:covers]
+    similar = [c for c in found if c.features["cosine"] >= _SIMILAR_TICKET]
+    if covers and not similar:
+        similar = found[:1]
     evidence = replace(evidence, tickets=similar)
     if not covers or evidence.taught != Taught():
         return evidence

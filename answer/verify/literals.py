@@ -13,7 +13,7 @@ _CODE = re.compile(
     r"|[a-z]{2,40}(?:[._][a-z][a-z-]{1,40}){2,12}|[a-z]{2,40}_[a-z_]{2,80})\b",
     re.ASCII,
 )
-_ERROR_CODE = re.compile(r"\b(?:[A-Za-z]{1,8}[-_]?\d{3,8}[A-Za-z]?|0x[\dA-Fa-f]{4,})\b")
+_ERROR_CODE = re.compile(r"\b(?:[A-Za-z]{1,8}[-_]?\d{3,8}[A-Za-z]?|E-?\d\d|0x[\dA-Fa-f]{4,})\b")
 
 _CAPITALISED = r"[A-Z][\w'’/-]*(?: (?:& )?[A-Z][\w'’/-]*)*"
 _ARROW = r" (?:>|→|›|»|->) "
@@ -85,7 +85,8 @@ def error_codes_asked(question: str) -> list[str]:
         before, after = question[: code.start()].lower(), question[code.end() :].lower()
         stands_alone = not (before + after).strip(" ?.!")
         named = re.search(r"\b(?:error|fault)(?: code)?\W{1,3}$", before)
-        if stands_alone or named or re.match(r"\W{1,3}(?:error|mean)", after):
+        is_shown = re.fullmatch(r"E-?\d+", code[0])  # as appliances show their errors
+        if stands_alone or named or is_shown or re.match(r"\W{1,3}(?:error|mean)", after):
             asked.append(code[0])
     return asked
 

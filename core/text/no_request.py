@@ -29,6 +29,11 @@ _WORKS_NOW = re.compile(
     r"(?i)\b(?:the|my|our) (?:(?!not?\b|never\b|only\b|hardly\b|barely\b)\w+ ){1,2}"
     r"(?:works|is working|are working|is fixed|is sorted)(?: fine| perfectly)? (?:now|again)\b"
 )
+_AWAITED = r"(?:the|my|our) (?:refund|money|replacement|parcel|order)"
+_HAS_COME = re.compile(
+    rf"(?i)\b(?:(?:got|received) {_AWAITED}|{_AWAITED} (?:has )?(?:arrived|c[ao]me through))"
+    r"(?: today| now)?(?= ?[,.!\n]|$)"
+)
 _THANK_YOU = """
     a again all am amazing an and appreciate appreciated are as awesome back be been best big
     brilliant bye can case charm cheers clear clearing close closed consider day did do does done
@@ -189,7 +194,7 @@ def is_thanks(message: str) -> bool:
     if not is_settled and (not is_grateful or _CONSENT.search(text)):
         return False
     text = _THANKED_BY_NAME.sub(lambda found: found[1] or found[2], text.replace("[NAME]", ""))
-    for phrase in (_THANKED_FOR_HELP, _WORKS_NOW, _SET_PHRASE):
+    for phrase in (_THANKED_FOR_HELP, _WORKS_NOW, _HAS_COME, _SET_PHRASE):
         text = phrase.sub(" ", text)
     return not _ASKS.search(text) and _words(text) <= _THANK_YOU_WORDS
 

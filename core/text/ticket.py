@@ -87,6 +87,7 @@ def parts_of(message: str) -> list[Part]:
     groups: list[list[str]] = []
     for sentence in _sentences(message):
         asked = bool(groups) and english.is_question(groups[-1][-1])
+        asked = asked or (bool(groups) and sentence.startswith("And ") and _asks(groups[-1][-1]))
         if not groups or _is_announced(sentence) or (asked and english.is_whole_question(sentence)):
             groups.append([])
         groups[-1].append(sentence)

@@ -53,6 +53,9 @@ ARTICLES = {
     "faq.md": "# Questions\n\nQ: Can I share a plot with a neighbour?\n\nA: Yes. Up to four people "
     "can share a plot, as shown in the screenshot below. If you have any questions, contact us."
     "\n\nQ: Is the soil tested for lead?\n\nA: No. We test the soil for acidity only.",
+    "visits.md": "# Visits and rent\n\n**Do friends who visit a plot need a key?**\nNo. "
+    "Visitors can use the side gate.\n\n## Do you take cheques?\n\nYes, for yearly rent only.",
+    "pump.md": "# The pump shows E10\n\n" + steps("Unplug the pump", "Dry the contacts"),
     "sensor.md": "# The moisture sensor will not pair\n\n## Restart the sensor\n\n"
     + steps("Hold the green button for ten seconds", "Pair the sensor again in the app")
     + "\n\n## Replace the battery\n\n"
@@ -243,6 +246,29 @@ def test_destructive_steps_are_drafted_on_request_with_their_warning(plots, tick
 
     assert wanted in draft
     assert "erase" in draft.partition("1. ")[0]
+
+
+def test_deleting_a_part_or_wanting_it_back_is_no_wish_to_lose_the_whole():
+    assert is_unasked("How do I delete one album from my account?", "Delete your account")
+    assert not is_unasked("Delete all my data from your servers", "Delete your account")
+    assert is_unasked("I emptied it by accident. Can I have them again?", "Empty the trash")
+    assert not is_unasked("How do I empty it?", "Empty the trash")
+
+
+@pytest.mark.parametrize(
+    ("ticket", "opening"),
+    [
+        ("Can friends visit my plot without a key?", "Visitors can use the side gate."),
+        ("Can I pay with a cheque?", "Do you take cheques? Yes, for yearly rent only."),
+    ],
+)
+def test_a_yes_or_no_is_never_parted_from_its_own_question(plots, ticket, opening):
+    assert plots.ask(ticket, reply=True).answer.startswith(f"Hello,\n\n{opening}")
+
+
+def test_an_error_code_of_two_digits_is_not_answered_from_its_neighbour(plots):
+    assert "Dry the contacts" in plots.ask("My pump shows E10", reply=True).answer
+    assert not plots.ask("My pump shows E99", reply=True).answered
 
 
 def test_an_account_that_was_deactivated_is_no_wish_to_deactivate_one():
