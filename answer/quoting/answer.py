@@ -18,7 +18,7 @@ from caselore.answer.ranking.rank import Candidate, shares
 from caselore.core.records import Answer, Disposition, Hit, Notice, Request, Sentence
 from caselore.core.settings import Settings
 from caselore.core.text.email import without_courtesies
-from caselore.core.text.english import says_advice_failed
+from caselore.core.text.english import may_be_only_thanks, says_advice_failed
 from caselore.core.text.language import language_of
 from caselore.core.text.ticket import kind_of, plain_ticket, point_of, question_in
 from caselore.retrieval.knowledge import Knowledge, Scope
@@ -125,6 +125,8 @@ def _part(knowledge: Knowledge, question: Question, found: Evidence, settings: S
     is_chosen = hit.doc_id == question.doc_id and not question.scope.public_only
     if is_sent and not is_chosen and found.confidence < settings.answer.draft_confidence:
         return _Part(found, withheld=_UNSURE)
+    if is_sent and not is_chosen and may_be_only_thanks(plain_ticket(question.text)):
+        return _Part(found, withheld="This may only say thanks.")
     if isinstance(lead, Hit):
         quoted = Excerpt(passages_in(hit, hit.text), 1.0)
     elif hit.ticket and hit.ticket.resolution:

@@ -234,6 +234,14 @@ def says_it_is_settled(text: str) -> bool:
     return bool(_SETTLED.search(text)) and not _DOUBT.search(text)
 
 
+def may_be_only_thanks(message: str) -> bool:
+    """Whether it opens gladly and thanks us for help, with no question, wish or fault in sight."""
+    tests = (is_question, wants_help, reports_trouble)
+    asks = any(test(sentence) for sentence in split_sentences(message) for test in tests)
+    is_glad = re.match(r"(?i)\W*(?:brilliant|great|perfect|excellent|lovely|thank)", message)
+    return bool(is_glad and not asks and _THANKS_FOR_HELP.search(message))
+
+
 def closes_a_matter(sentence: str) -> bool:
     """Whether it only says that an earlier problem is over: "The reset worked, thanks"."""
     is_thanked = "thank" in sentence.lower() and re.search(r"(?i)\bwork(?:ed|s)\b", sentence)

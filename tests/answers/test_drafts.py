@@ -271,6 +271,12 @@ def test_an_error_code_of_two_digits_is_not_answered_from_its_neighbour(plots):
     assert not plots.ask("My pump shows E99", reply=True).answered
 
 
+def test_thanks_that_retell_the_remedy_get_no_draft(plots):
+    ticket = "Brilliant, the sensor pairs with a fresh battery. Thanks a lot for the quick help!"
+
+    assert plots.ask(ticket, reply=True).disposition == "choose"
+
+
 def test_an_account_that_was_deactivated_is_no_wish_to_deactivate_one():
     assert is_unasked("She was deactivated in June. Can she return?", "Deactivate a user")
     assert not is_unasked("How do I deactivate her?", "Deactivate a user")
