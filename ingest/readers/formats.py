@@ -60,9 +60,9 @@ class _BuiltIn:
 
 _PICTURES = _BuiltIn(".png .jpg .jpeg .tif .tiff .bmp .webp", 1, "picture", has_scans=True)
 _BUILT_IN = (
-    _BuiltIn(".md .markdown .mdx", 4, "markdown", is_markup=True),
+    _BuiltIn(".md .markdown .mdx", 5, "markdown", is_markup=True),
     _BuiltIn(".txt .text", 3, "text", is_markup=True),
-    _BuiltIn(".html .htm .xhtml", 4, "html.page", is_markup=True),
+    _BuiltIn(".html .htm .xhtml", 5, "html.page", is_markup=True),
     _BuiltIn(".pdf", 2, "pdf.document", has_scans=True),
     _BuiltIn(".docx", 2, "office.word", has_parts=True, has_scans=True),
     _BuiltIn(".pptx", 2, "office.slides"),
@@ -70,8 +70,8 @@ _BUILT_IN = (
     _BuiltIn(".json .jsonl .ndjson", 3, "json_records"),
     _BuiltIn(".eml .mbox .msg", 2, "mail.messages", holds_files=True),
     _BuiltIn(".rtf .odt .odp", 1, "office.converted"),
-    _BuiltIn(".epub", 1, "epub"),
-    _BuiltIn(".rst", 3, "sphinx.page", is_markup=True),
+    _BuiltIn(".epub", 2, "epub"),
+    _BuiltIn(".rst", 4, "sphinx.page", is_markup=True),
     _BuiltIn(".adoc .asciidoc", 2, "asciidoc", is_markup=True),
     _BuiltIn(".mht .mhtml .doc", 1, "web_archive", holds_files=True),
     _BuiltIn(".zip", 1, "archive", holds_files=True),

@@ -16,6 +16,7 @@ from caselore.ingest.readers.sites.article import rendered_blocks, site_article,
 from caselore.ingest.readers.sites.code import set_code_aside
 from caselore.ingest.readers.sites.commonmark import render, render_inline
 from caselore.ingest.readers.sites.extensions import rewrite_extensions
+from caselore.ingest.readers.sites.generators.layout import items, table
 from caselore.ingest.readers.sites.jsx import rewrite_tags
 from caselore.ingest.readers.sites.page import Page, Scope, without_hidden
 from caselore.ingest.readers.sites.references import is_for_sphinx
@@ -45,6 +46,9 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
 
         return read_myst(job, report)
     page = Page(site, site.base_url or job.source.base_url, render_inline)
+    if fields.get("layout") == "home":
+        body = _front_page(fields) + body
+    body += site.appended
     page.is_wiki = is_wiki(body, site)
     variables = _variables(page, {**site.defaults, **fields})
     blocks = _blocks(body, page, Scope(path, variables, is_mdx=path.lower().endswith(".mdx")))
@@ -59,6 +63,15 @@ def read(job: FileJob, report: Report) -> Iterator[Document]:
 def markdown_blocks(source: str, *, is_mdx: bool = False) -> list[Block]:
     """The blocks of Markdown that belongs to no folder; their links are as written."""
     return _blocks(source, Page(Site(), None, render_inline), Scope("", {}, is_mdx=is_mdx))
+
+
+def _front_page(fields: dict[str, Any]) -> str:
+    """The hero and the features that VitePress draws from the front matter, as Markdown."""
+    hero = table(fields, "hero")
+    parts = [("# ", hero.get("name")), ("", hero.get("text")), ("", hero.get("tagline"))]
+    for feature in map(table, items(fields.get("features"))):
+        parts += [("## ", feature.get("title")), ("", feature.get("details"))]
+    return "".join(f"{mark}{text}\n\n" for mark, text in parts if text and isinstance(text, str))
 
 
 def _notion_properties(fields: dict[str, Any], body: str) -> tuple[dict[str, Any], str]:

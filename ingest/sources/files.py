@@ -23,6 +23,7 @@ from caselore.ingest.readers import is_supported, reader_version, why_unsupporte
 from caselore.ingest.readers.job import FileJob
 from caselore.ingest.readers.sites.addresses import is_page
 from caselore.ingest.readers.sites.disk import DiskFolder, NamedBuild
+from caselore.ingest.readers.sites.generators.layout import PARTIAL
 from caselore.ingest.readers.sites.site import Site
 from caselore.ingest.sources.built_site import named_build
 from caselore.ingest.sources.protocol import Change, Fetched, Gone, Memo, Source, short_digest
@@ -140,7 +141,7 @@ class FileSource(Source):
             )
         seen, unlisted = set(), []
         for root in roots:
-            files = []
+            files, others = [], []
             for entry in walk(root, self.home, self.options):
                 if isinstance(entry, Unlisted):
                     unlisted.append(entry.path + os.sep)
@@ -148,13 +149,11 @@ class FileSource(Source):
                 elif isinstance(entry, Problem):
                     yield Reading(skipped=(entry,))
                 elif not is_supported(entry.relative_path, self.settings.reading):
-                    yield Reading(
-                        skipped=(Problem(entry.item, why_unsupported(entry.relative_path)),)
-                    )
+                    others.append(entry)
                 elif entry.item not in seen:
                     seen.add(entry.item)
                     files.append(entry)
-            yield from self._compare(root, files, known)
+            yield from self._compare(root, files, others, known)
         for item in known.keys() - seen:
             if not (item + os.sep).startswith(tuple(unlisted)):
                 yield Gone(item)
@@ -181,10 +180,15 @@ class FileSource(Source):
         return named_build(self.home, self.options)
 
     def _compare(
-        self, root: Path, files: list[Found], known: Mapping[str, str]
+        self, root: Path, files: list[Found], others: list[Found], known: Mapping[str, str]
     ) -> Iterator[Change]:
+        """No reader takes the `others`, but a page may include them."""
         folder = self._folder(root, [file.relative_path for file in files])
         sites, included = self._survey(folder, files)
+        for file in others:
+            name = file.relative_path
+            reason = PARTIAL if name in included else why_unsupported(name)
+            yield Reading(skipped=(Problem(file.item, reason),))
         for file in files:
             site = sites.pop(file.item, None)
             if change := self._change(file, folder, site, included, known.get(file.item)):

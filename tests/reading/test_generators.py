@@ -169,3 +169,127 @@ def test_a_link_whose_reference_a_plugin_defines_keeps_its_words(site):
     folder = site({"a.md": "See [the fees][fee-table] and [`Plan`][], not a[0][key] or [1][2]."})
     assert folder["a.md"].text == "See the fees and Plan, not a[0][key] or [1][2]."
     assert "not defined" in folder.warnings("a.md")[0]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "exclude_patterns = ['_build']\nexclude_patterns += ['plans.rst']",
+        "exclude_patterns = []\nexclude_patterns.append('plans.rst')",
+        "exclude_patterns = []\nname = 'plans'\nexclude_patterns.extend([f'{name}.rst'])",
+        "later = ['plans.rst']\nexclude_patterns = ['_build'] + later",
+        "if live():\n    exclude_patterns = ['plans.rst']\nelse:\n    exclude_patterns = []",
+        "exclude_patterns = []\nif live():\n    exclude_patterns.insert(0, 'plans.rst')",
+    ],
+)
+def test_sphinx_leaves_out_what_is_added_to_its_exclusions(site, script):
+    folder = site({"conf.py": script, "index.rst": "Pay.", "plans.rst": "In May."})
+    assert folder.addresses() == {"index.rst": "/"}
+    assert not folder.warnings("index.rst")
+
+
+@pytest.mark.parametrize(
+    ("config", "script"),
+    [
+        ("conf.py", "exclude_patterns = ['_build', *drafts()]"),
+        ("conf.py", "exclude_patterns = []\nexclude_patterns += drafts()"),
+        ("conf.py", "later = []\nfor x in y:\n    later.append(x)\nexclude_patterns = later"),
+        ("conf.py", "def setup(app):\n    app.config.exclude_patterns.append('a.md')"),
+        ("conf.py", "from shared import *"),
+        (".vitepress/config.js", "export default {srcExclude: ['wip/**', ...drafts]}"),
+        ("mkdocs.yml", "plugins: [{exclude: {regex: ['a.*']}}]"),
+    ],
+)
+def test_where_code_says_what_is_left_out_only_a_build_makes_a_page_public(site, config, script):
+    page = "docs/index.md" if config == "mkdocs.yml" else "index.md"
+    files = {config: f"{script}\n{'# myst_parser' * (config == 'conf.py')}", page: "Pay."}
+    folder = site(files, base_url="https://h.example")
+    assert folder[page].audience == "internal"
+    assert "only the site's code can tell" in folder.warnings(page)[0]
+
+    sitemap = "<urlset><url><loc>https://h.example/</loc></url></urlset>"
+    assert site({"sitemap.xml": sitemap}, base_url="https://h.example")[page].audience != "internal"
+
+
+def test_a_vault_that_marks_notes_for_publishing_keeps_the_others_internal(site):
+    fees = "---\npublish: true\n---\nPay. [[Diary]]\n\n![[Diary]]"
+    folder = site({".obsidian/app.json": "{}", "Fees.md": fees, "Diary.md": "Acme may leave."})
+    assert folder.addresses() == {"Fees.md": "/Fees", "Diary.md": "none internal"}
+    assert (folder["Fees.md"].text, folder.links("Fees.md")) == ("Pay. Diary", [])
+
+
+@pytest.mark.parametrize(
+    ("files", "name", "link"),
+    [
+        (VAULT, "a.md", "[[rules|the rules]]"),
+        (VITEPRESS, "a.md", "[the rules](./rules)"),
+        (SPHINX, "a.rst", ":doc:`the rules <rules>`"),
+    ],
+)
+def test_only_a_page_for_staff_links_to_another(site, files, name, link):
+    mark = ":audience: internal\n\n" if files is SPHINX else "---\naudience: internal\n---\n"
+    pages = {name: f"Follow {link}.", f"b{name}": mark + link, f"rules{name[1:]}": f"{mark}Refund."}
+    folder = site({**files, **pages})
+    assert (folder[name].text, folder.links(name)) == ("Follow the rules.", [])
+    assert "/rules" in folder.links(f"b{name}")[0]
+
+
+def test_a_snippet_is_stored_like_the_same_code_in_a_fence(site):
+    code = "// #region a\nx = {\n  n: 1, // [!code --]\n  n: 2, // [!code ++]\n}\n// #endregion a"
+    folder = site({**VITEPRESS, "x.js": code, "a.md": "<<< @/x.js#a"})
+    assert folder["a.md"].text == "x = {\n  n: 2,\n}"
+
+
+@pytest.mark.parametrize(
+    ("files", "page", "edition"),
+    [
+        (VITEPRESS, "v1/pay.md", {"version": "1"}),
+        ({"mkdocs.yml": "", "docs/app/pay.md": "Pay."}, "docs/app/v1/pay.md", {"version": "1"}),
+        (SPHINX, "v2/pay.rst", {"version": "2"}),
+        (VAULT, "de/pay.md", {"locale": "de"}),
+        (VAULT, "hr/pay.md", {}),
+        (VAULT, "1.2/pay.md", {}),  # a chapter
+        (VITEPRESS, "api/v2/pay.md", {}),  # the only one, and so no older than other pages
+    ],
+)
+def test_a_folder_gives_its_version_or_language_in_any_site(site, files, page, edition):
+    metadata = site({**files, page: "Pay."})[page].metadata
+    assert {key: metadata[key] for key in ("version", "locale") if key in metadata} == edition
+
+
+def test_sphinx_fills_in_values_that_conf_py_puts_together(site):
+    script = "# myst_parser\nrelease = '3.1'\nname = 'Kite'\n"
+    script += "rst_epilog = f'.. |app| replace:: {name} Go'"
+    folder = site({"conf.py": script, "index.md": "Use {sub-ref}`app` {sub-ref}`release`."})
+    assert folder["index.md"].text == "Use Kite Go 3.1."
+
+
+def test_a_translated_page_links_to_its_own_language(site):
+    config = "plugins: [{i18n: {languages: [{locale: en, default: true}, {locale: es}]}}]"
+    pages = ("a.md", "a.es.md", "b.md", "b.es.md", "c.md")
+    folder = site({"mkdocs.yml": config} | {f"docs/{n}": "[B](b.md), [C](c.md)" for n in pages})
+    assert folder.links("docs/a.es.md") == ["/es/b/", "/c/"]
+    assert folder.links("docs/a.md") == ["/b/", "/c/"]
+
+
+def test_materials_icons_annotations_and_shared_link_definitions(site):
+    options = "{base_path: [common], auto_append: [links.md]}"
+    page = "Open it :material-cellphone:.\n\nPay (1) now\n{ .annotate }\n\n1. By card.\n\n[Fees][f]"
+    folder = site({
+        "mkdocs.yml": f"markdown_extensions: [{{pymdownx.snippets: {options}}}]",
+        "common/links.md": "[f]: https://fees.example/",
+        "docs/a.md": page,
+    })  # fmt: skip
+    assert folder["docs/a.md"].text == "Open it.\n\nPay (By card) now\n\nFees"
+    assert folder["docs/a.md"].blocks[-1].links[0].url == "https://fees.example/"
+
+
+def test_a_front_page_keeps_what_its_hero_and_features_say(site):
+    fields = "hero: {name: Kite, tagline: Open daily}\nfeatures: [{title: Moves, details: Free.}]"
+    page = site({**VITEPRESS, "index.md": f"---\nlayout: home\n{fields}\n---\n"})["index.md"]
+    assert (page.title, page.text) == ("Kite", "Open daily\n\nMoves\n\nFree.")
+
+
+def test_a_loss_names_the_part_that_code_makes(site):
+    folder = site({**SPHINX, "a.rst": "Pay.\n\n.. ifconfig:: beta\n\n   Or not."})
+    assert "`ifconfig`" in folder.warnings("a.rst")[0]

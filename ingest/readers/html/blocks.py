@@ -46,7 +46,7 @@ _VOID = frozenset({"br", "hr", "img", "wbr", "col", "source", "track"})
 _OPTIONAL_END = frozenset({"p", "li", "td", "tr", "th", "dd", "dt"})
 _TAG = re.compile(r"<(/?)([A-Za-z][^\s<>/]*)([^<>]*)>")
 _SPACE = re.compile(r"\s+")
-_ICON_IN_BRACKETS = re.compile(f" ?\\( ?{ICON} ?\\)|{ICON}")
+_ICON_IN_BRACKETS = re.compile(f" ?\\( ?{ICON} ?\\)| {ICON}(?=[.,](?!\\w))|{ICON}")
 _NUMBERED = re.compile(r"(?:- |(\d+)\. )")
 _MAX_SPAN = 100
 _MAX_DEPTH = 250

@@ -23,7 +23,6 @@ from caselore.ingest.readers.html.blocks import Element, element_blocks, parse_h
 from caselore.ingest.readers.html.callouts import label_tabs, promote_questions
 from caselore.ingest.readers.job import FileJob, Report
 from caselore.ingest.readers.sites.addresses import link_address, plain_address, split_target
-from caselore.ingest.readers.sites.code import COMPUTED
 from caselore.ingest.readers.sites.page import MARK, UNKNOWN, Page
 from caselore.ingest.readers.sites.site import Site
 
@@ -113,7 +112,7 @@ def _drop_hidden(root: Element, page: Page) -> None:
                 page.lose("Hidden text is left out. If readers should see it, stop hiding it.")
             element.drop_tree()
     for element in root.xpath("//*[@v-if or @v-else-if or @v-else or @v-show or @v-for]"):  # Vue's
-        page.lose(COMPUTED)
+        page.lose_computed(next(name for name in element.attrib if name.startswith("v-")))
         element.drop_tree()
     for header in root.xpath("//th[@data-hidden]"):  # a column, in GitBook
         place = header.getparent().index(header) + 1

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from caselore.ingest.readers.leftovers import COMMENT_LEFT_OUT
 from caselore.ingest.readers.sites.javascript import statement_end, value_of
 from caselore.ingest.readers.sites.page import Page, Scope
-from caselore.ingest.readers.sites.snippets import fill_snippets
+from caselore.ingest.readers.sites.snippets import LINE_MARK, fill_snippets
 
 _NAME = r"[\w$]+"
 _COMMENTS = (  # how each starts, and how it ends
@@ -69,9 +69,6 @@ _NEXT = re.compile(
     re.MULTILINE,
 )
 _QUERIES = ("dataview", "dataviewjs")  # Obsidian shows their results
-_LINE_MARK = re.compile(  # VitePress's. A line that is marked as removed goes with its mark.
-    r"^.*\[!code --\].*\n?| ?(?://|#|<!--) ?\[!code [\w+:-]+\](?: ?-->)?", re.MULTILINE
-)
 _CONSTANT = re.compile(rf"^const ({_NAME}) = (.*?);?$", re.MULTILINE)
 _TAG_START = re.compile(r"\{%(?!-?\s*raw)|\{\{[<%](?!/\*)")
 _LIST_ITEM = re.compile(r"[ \t>]*(?:(?:[-*+:]|\d{1,9}[.)]) {1,4})+")
@@ -144,9 +141,9 @@ class _Scanner:
             self._wrappers[last_line] = f"{prefix}:::"
             return f"{prefix}:::{myst[1]}", match.end()
         if info in _QUERIES or (self._page.is_wiki and info in ("query", "base", "tasks")):
-            self._page.lose(COMPUTED)
+            self._page.lose_computed(info)
             return prefix, end
-        code = _LINE_MARK.sub("", "\n".join(lines))
+        code = LINE_MARK.sub("", "\n".join(lines))
         if self._page.site.generator == "jekyll" and "endraw" not in code:
             code = _WHOLE_COMMENT.sub("", code)  # Jekyll hides it from readers even here
         code = fill_snippets(_as_shown(code), self._page, self._scope, in_code=True)
@@ -227,7 +224,7 @@ class _Scanner:
         ):
             code = code.replace("\\|", "|")  # in a table
         if self._page.is_wiki and re.match(r"\$?= ?\w+[.(]", code):  # a query of Dataview's
-            self._page.lose(COMPUTED)
+            self._page.lose_computed(code)
             return self._page.literal("[…]"), close.end()
         code = re.sub(r"^#!\w+ ", "", code)  # MkDocs names the language so
         if code.strip() and code[0] == code[-1] == " ":
@@ -333,14 +330,8 @@ class _Scanner:
         code = value_of(inner.strip()[1:-1], self._scope.variables)
         if isinstance(code, str):
             return self._page.code(code)
-        self._page.lose(COMPUTED)
+        self._page.lose_computed("<CodeBlock>")
         return ""
-
-
-COMPUTED = (
-    "Part of the page is made by the site's code, which is not run. "
-    "Write that part as text, or ingest the built site."
-)
 
 
 def _as_shown(code: str) -> str:

@@ -6,7 +6,6 @@ from rich.emoji import Emoji
 
 from caselore.ingest.readers.html.callouts import callout_kind
 from caselore.ingest.readers.html.icons import icon_markup
-from caselore.ingest.readers.sites.code import COMPUTED
 from caselore.ingest.readers.sites.components import callout_start, tab_start
 from caselore.ingest.readers.sites.page import HIDE, SHOW, Page
 
@@ -50,13 +49,17 @@ _QUOTED_BOX = re.compile(
     rf"^{_MARGIN}(?<=[> ])\[!(?P<kind>[\w-]+)(?:\|[^\]\n]*)?\][+-]?(?P<title>.*)", re.MULTILINE
 )
 _QUOTED_TITLE = re.compile(r"^ *> *\*\*(\w+)\*\* *$", re.MULTILINE)
+_ANNOTATIONS = re.compile(  # Material's: a numbered list that explains the "(1)" in the block above
+    r"^([ \t]*)\{:? *\.annotate *\}\n\s*\n((?:\1\d+\. .*\n(?:\s*\n)?(?:\1 +\S.*\n(?:\s*\n)?)*)+)",
+    re.MULTILINE,
+)
 _TIGHT_HEADING = re.compile(r"^(#{2,6})(?=[A-Z])", re.MULTILINE)  # older parsers need no space
 _DEFINITION = re.compile(r"(?<=[^\s:])[ \t]*\n\n?: +(?=\S)")
 
 
 def rewrite_extensions(text: str, page: Page) -> str:
     """CommonMark and marks, for a text whose code and tags are already marks."""
-    text = _CHANGE.sub(_accepted, _CONTENTS.sub("", text))
+    text = _annotated(_CHANGE.sub(_accepted, _CONTENTS.sub("", text)))
     lines = _without_staff_quotes(text.split("\n"), page)
     text = "\n".join(_boxes(_classed_paragraphs(lines, page), page))
     text = _ATTRIBUTES.sub(_without_attributes, text)
@@ -71,6 +74,20 @@ def rewrite_extensions(text: str, page: Page) -> str:
     text = _EMOJI.sub(lambda name: Emoji.replace(name[0]), text)
     text = _TASK.sub(lambda task: task[1] + ("" if task[2] == " " else "✓ "), text)
     return _DEFINITION.sub(": ", text)
+
+
+def _annotated(text: str) -> str:
+    """The text with each annotation in the brackets that held its number."""
+    if ".annotate" not in text:
+        return text
+    *pieces, rest = _ANNOTATIONS.split(text + "\n")
+    written = []
+    for before, margin, listed in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
+        earlier, gap, block = before.rpartition("\n\n")
+        for number, note in enumerate(re.split(rf"(?m)^{margin}\d+\. ", listed)[1:], 1):
+            block = block.replace(f"({number})", f"({' '.join(note.split()).removesuffix('.')})", 1)
+        written += [earlier, gap, block, "\n"]
+    return "".join([*written, rest])
 
 
 def _titled_quote(title: re.Match[str]) -> str:
@@ -179,7 +196,7 @@ def _boxes(lines: list[str], page: Page) -> list[str]:
             if not box["kind"]:
                 line = box["margin"] + (fenced.pop() if fenced else "") + box["title"]
             elif "." in box["kind"]:  # mkdocstrings writes a module's reference here
-                page.lose(COMPUTED)
+                page.lose_computed(box["fence"])
                 indented.append((box["margin"], SHOW))
                 line = HIDE
             else:

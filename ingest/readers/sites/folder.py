@@ -21,6 +21,7 @@ from caselore.ingest.readers.sites.references import (
     is_for_sphinx,
     sphinx_includes,
     sphinx_targets,
+    stated_fields,
     title_of,
     wiki_links,
 )
@@ -61,6 +62,7 @@ class SiteFolder:
             return site
         if for_sphinx := is_for_sphinx(path, body, layout.generator):
             body += f"\n{layout.config.get('rst_prolog')}\n{layout.config.get('rst_epilog')}"
+        body += (appended := layout.appended())
         includes = self._includes(path, body, for_sphinx=for_sphinx)
         texts = {path: body} | {found.path: found.text for found in includes.values()}
         whole = "\n".join(texts.values())
@@ -71,6 +73,7 @@ class SiteFolder:
             links=self._links.addresses(path, texts),
             targets=self._targets(path, whole, for_sphinx=for_sphinx),
             includes=includes,
+            appended=appended,
             variables=self._variables(layout, whole) | settings,
             defaults=self._publisher.defaults(path),
         )
@@ -86,15 +89,13 @@ class SiteFolder:
         return PARTIAL if signs.count(True) >= 2 else None
 
     def _published(self, site: Site, path: str, publication: Publication) -> Site:
-        place = self._publisher.layout(path).place(path)
-        metadata = {"version": place.version, "locale": place.locale} if place else {}
         return replace(
             site,
             address=publication.address or None,
             withheld=publication.withheld,
             unlisted=publication.unlisted,
             doubts=publication.doubts,
-            metadata={name: value for name, value in metadata.items() if value},
+            metadata=self._publisher.layout(path).edition(path),
         )
 
     def _targets(self, path: str, text: str, *, for_sphinx: bool) -> dict[str, Target]:
@@ -168,8 +169,7 @@ class SiteFolder:
             if name[:1] in "@/" and (place := layout.place(holder)):
                 starts.append(holder.removesuffix(place.path))
             name = re.sub(r"^(?:@site|@|~)?/", "", name)
-            own = layout.config.get("includes_dir")
-            folders = (own, *_INCLUDE_FOLDERS) if isinstance(own, str) else _INCLUDE_FOLDERS
+            folders = (*layout.include_folders(), *_INCLUDE_FOLDERS)
             parents = PurePosixPath(holder).parents
             starts += [str(parent / folder) for folder in folders for parent in parents]
         for start in starts:
@@ -189,7 +189,7 @@ class SiteFolder:
             try:
                 text = self._files.decoded(data)
                 fields, body = split_front_matter(text) if is_page(path, data) else ({}, text)
-                fields = fields or dict(re.findall(r"^:(\w+): +(.*)", text[:300], re.MULTILINE))
+                fields = stated_fields(fields, body)
             except UnreadableError as error:
                 raise UnreadableError(f"It includes {path}, which is damaged. {error}") from error
             return Included(path, body, is_internal=stated_audience(fields) == "internal")

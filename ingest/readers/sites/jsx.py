@@ -13,7 +13,6 @@ from caselore.ingest.readers.html.blocks import (
     STRUCTURES,
     is_markup,
 )
-from caselore.ingest.readers.sites.code import COMPUTED
 from caselore.ingest.readers.sites.components import Components, Tag
 from caselore.ingest.readers.sites.javascript import PATH, Braces, look_up, value_of
 from caselore.ingest.readers.sites.liquid import as_text
@@ -170,5 +169,5 @@ class _Scanner:
         if PATH.fullmatch(expression):
             return self._page.unknown_value(expression), end
         if expression:
-            self._page.lose(COMPUTED)
+            self._page.lose_computed(expression)
         return "", end

@@ -32,6 +32,12 @@ class Links:
                     links |= {} if address is None else {target: address}
         return links
 
+    def _address(self, target: str, page: str) -> str:
+        """Only a page for staff leads to another that is."""
+        is_internal = self._publisher.is_internal
+        is_for_staff = self._files.source.audience == "internal" or is_internal(page)
+        return self._publisher.address_of(target) if is_for_staff or not is_internal(target) else ""
+
     def _linked(self, target: str, holder: str, page: str, is_reference: bool) -> str | None:
         layout = self._publisher.layout(page)
         names_a_file = target.lower().endswith(PAGE_SUFFIXES)
@@ -52,23 +58,25 @@ class Links:
                 files = [path] if names_a_file or (is_reference and path.endswith(".html")) else []
                 files += [path.removesuffix(".html") + suffix for suffix in PAGE_SUFFIXES]
                 files += [posixpath.normpath(f"{path}/{index}") for index in _INDEX_FILES]
-                if found := next(filter(self._files.exists, files), None):
-                    return self._publisher.address_of(found)
+                meant = (own for file in files for own in layout.linked_files(file, page))
+                if found := next(filter(self._files.exists, meant), None):
+                    return self._address(found, page)
         if is_reference or (names_a_file and layout.generator == "obsidian"):
             found = self.page_named(name, page)
-            return self._publisher.address_of(found) if found else None
+            return self._address(found, page) if found else None
         if names_a_file:  # what a build lacks as well is not guessed at
             return "" if self._publisher.build(layout) else None
         is_outside_base = is_rooted and not is_under(target, layout.base_url)
-        return self._by_address(target, layout.base_url) if is_outside_base else None
+        found = self._by_address(target, layout.base_url) if is_outside_base else None
+        return found and self._address(found, page)
 
     def _by_address(self, route: str, base_url: str) -> str | None:
-        """A link such as /start can leave out the path that the whole site is under."""
+        """The page for a link such as /start, which leaves out the path that the site is under."""
 
         def index() -> dict[str, str]:
             with self._files.resting_on(EVERY_PAGE):
-                addresses = filter(None, map(self._publisher.address_of, self._files.pages()))
-                return {unquote(urlsplit(found).path).rstrip("/"): found for found in addresses}
+                pages = {self._publisher.address_of(page): page for page in self._files.pages()}
+                return {unquote(urlsplit(a).path).rstrip("/"): p for a, p in pages.items() if a}
 
         wanted = urlsplit(base_url).path.rstrip("/") + route.rstrip("/")
         return self._files.once("addresses", "", index).get(wanted)
@@ -100,7 +108,7 @@ class Links:
         name, _, part = (piece.strip() for piece in written.partition("#"))
         if not (found := self.page_named(name, page) if name else page):
             return None
-        address = self._publisher.address_of(found)
+        address = self._address(found, page)
         fragment = f"#{quote_plus(part.rpartition('#')[2], safe='^')}" if part and address else ""
         return Target(address + fragment, PurePosixPath(found).stem)
 
@@ -119,7 +127,7 @@ class Links:
         else:
             return None
         # The title of a page that is not published is not to be shown either.
-        address = self._publisher.address_of(found)
+        address = self._address(found, page)
         return (
             Target(address + f"#{fragment}" if fragment else address, title)
             if address

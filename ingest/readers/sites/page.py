@@ -82,6 +82,13 @@ class Page:
         """Record, once for the page, something that was left out or not understood."""
         self.losses[reason] = None
 
+    def lose_computed(self, code: str) -> None:
+        part = " ".join(self.to_text(code).replace("`", "").split())[:60]
+        self.lose(
+            f"Part of the page, `{part}`, is made by the site's code, which is not run. "
+            "Write that part as text, or ingest the built site."
+        )
+
     def unknown_value(self, name: str) -> str:
         """Bracketed words for a variable without a value, so that the gap can be seen."""
         self.lose(

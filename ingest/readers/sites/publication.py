@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from caselore.core.errors import UnreadableError
-from caselore.ingest.readers.front_matter import DRAFT, is_draft
+from caselore.ingest.readers.front_matter import DRAFT, is_draft, stated_audience
 from caselore.ingest.readers.sites.addresses import INDEX_NAMES, NUMBER_PREFIX, text_field
 from caselore.ingest.readers.sites.built import Build, Candidate
 from caselore.ingest.readers.sites.files import EVERY_PAGE, NAMED_BUILD, SiteFiles
@@ -20,7 +20,7 @@ from caselore.ingest.readers.sites.generators import (
 )
 from caselore.ingest.readers.sites.generators.built import BuiltSite
 from caselore.ingest.readers.sites.generators.layout import MACHINERY, Layout
-from caselore.ingest.readers.sites.references import title_of
+from caselore.ingest.readers.sites.references import stated_fields, title_of
 
 _NO_PROSE = re.compile(r"\]\([^()]*\)|<[^<>]*>|\{[^{}]*\}|^(?:import|\.\.) .*", re.MULTILINE)
 
@@ -94,6 +94,8 @@ class Publisher:
         if planned.withheld or not layout.place(path):
             return planned if planned.withheld else Publication(unlisted=_BESIDE_THE_SITE)
         if build is None:
+            if reason := layout.why_unconfirmed(path, fields):
+                return Publication(unlisted=reason)
             return Publication(planned.address, doubts=tuple(dict.fromkeys(layout.doubts())))
         if address := build.find(planned.address) or self._moved(layout, build).get(path):
             return Publication(address)
@@ -120,6 +122,18 @@ class Publisher:
                 return ""
 
         return self._files.once("address", path, worked_out)
+
+    def is_internal(self, path: str) -> bool:
+        """Whether a page is marked as for staff."""
+
+        def worked_out() -> bool:
+            try:
+                own = stated_fields(*self._files.parts(path))
+                return stated_audience(self.defaults(path) | own) == "internal"
+            except UnreadableError:
+                return True
+
+        return self._files.once("internal", path, worked_out)
 
     def _by_rules(self, path: str, own: dict[str, Any]) -> Publication:
         layout, fields = self.layout(path), self.defaults(path) | own

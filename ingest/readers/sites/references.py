@@ -100,6 +100,11 @@ def labels_in(text: str) -> Iterator[tuple[str, str]]:
         yield label[1] or label[2] or label[3], (label["marked"] or label["ruled"] or "").strip()
 
 
+def stated_fields(fields: Mapping[str, Any], body: str) -> dict[str, Any]:
+    """The front matter, or else the fields that open a page in reStructuredText."""
+    return dict(fields or re.findall(r"^:(\w+): +(.*)", body[:300], re.MULTILINE))
+
+
 def title_of(fields: Mapping[str, Any], body: str) -> str:
     heading = _TITLE.search(body)
     return str(fields.get("title") or (heading[heading.lastindex or 0] if heading else "")).strip()

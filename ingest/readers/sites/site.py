@@ -32,6 +32,7 @@ class Site:
     targets: Mapping[str, Target] = field(default_factory=dict)  # by the name as written
     links: Mapping[str, str] = field(default_factory=dict)  # target as written: that page's address
     includes: Mapping[tuple[str, str], Included] = field(default_factory=dict)  # by file and name
+    appended: str = ""  # the Markdown that the site adds to every page
     variables: Mapping[str, Any] = field(default_factory=dict)  # of the site and the settings
     defaults: Mapping[str, Any] = field(default_factory=dict)  # front matter that the page inherits
     withheld: str | None = None  # why the site does not publish the page

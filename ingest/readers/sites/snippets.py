@@ -16,7 +16,10 @@ _SNIPPET = re.compile(
     re.MULTILINE,
 )
 _SECTION_MARK = re.compile(rf"^.*?{_SCISSORS} *\[ *(start|end) *: *([\w-]+) *\].*\n?", re.MULTILINE)
-_REGION_MARK = re.compile(r"^\W*#(end)?region\b *([\w-]*).*\n?", re.MULTILINE)
+_REGION_MARK = re.compile(r"^[^\w\n]*#(end)?region\b *([\w-]*).*\n?", re.MULTILINE)
+LINE_MARK = re.compile(  # VitePress's. A line that is marked as removed goes with its mark.
+    r"^.*\[!code --\].*\n?| ?(?://|#|<!--) ?\[!code [\w+:-]+\](?: ?-->)?", re.MULTILINE
+)
 _PART = re.compile(r"(?::(?:([\d:,-]+)|([A-Za-z][\w-]*))|(?:#([\w-]+))?(?:\{(\d*),(\d*)\})?)$")
 _HEADING_OR_FENCE = re.compile(r"^(#{1,6}) +(.*)|^ *(```|~~~)[\s\S]*?^ *\3", re.MULTILINE)
 _SIGN = re.compile(r"8<|\{!|@include|<<<")
@@ -49,7 +52,8 @@ def fill_snippets(
                 return match[0]
             with page.including(file, scope) as found:
                 if found and match["code"] and not in_code:
-                    parts.append(page.code(textwrap.dedent(_part(found.text, name))))
+                    code = LINE_MARK.sub("", _part(found.text, name))
+                    parts.append(page.code(textwrap.dedent(code)))
                 elif found:
                     parts.append(prepare(_part(found.text, name), found.path).strip("\n"))
         if match["vitepress"]:

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
-from caselore.ingest.readers.sites.code import COMPUTED
 from caselore.ingest.readers.sites.components import Components, Tag
 from caselore.ingest.readers.sites.javascript import look_up
 from caselore.ingest.readers.sites.liquid import UNDECIDED, as_text, evaluate, holds
@@ -125,7 +124,7 @@ class _Renderer:
             value = next(filter(None, (look_up(start + name, variables) for start in holders)), "")
             return as_text(value) or self._page.unknown_value(name)
         if node.name in _PROGRAMS:
-            self._page.lose(COMPUTED)
+            self._page.lose_computed(node.name)
             return ""
         if node.name in _SILENT or node.name in _BRANCHES or not node.name:
             return ""
@@ -151,10 +150,10 @@ class _Renderer:
         if own := as_text(look_up(f"page.{expression}", self._scope.variables)):
             return own  # MkDocs's macros name the page's fields so
         if expression[len(path) :].startswith("("):
-            self._page.lose(COMPUTED)
+            self._page.lose_computed(expression)
             return ""
         if re.match(r"""["'\d]""", path) or look_up(path, self._scope.variables) is not None:
-            self._page.lose(COMPUTED)  # by a filter
+            self._page.lose_computed(expression)  # by a filter
             return UNKNOWN + self._page.literal("[value]")
         return self._page.unknown_value(path)
 
@@ -174,7 +173,7 @@ class _Renderer:
         if isinstance(items, dict):
             items = [list(pair) for pair in items.items()]
         if not isinstance(items, list):
-            self._page.lose(COMPUTED)
+            self._page.lose_computed(f"for {node.rest}")
             return ""
         rounds = []
         for number, item in enumerate(items, 1):

@@ -12,11 +12,15 @@ from docutils import nodes
 from docutils.parsers.rst import Directive, directives, roles
 from docutils.parsers.rst.languages import en
 
-from caselore.ingest.readers.sites.code import COMPUTED
 from caselore.ingest.readers.sites.components import Components, Tag
 from caselore.ingest.readers.sites.page import HIDE, Page, Scope, in_words
 from caselore.ingest.readers.sites.site import Target
-from caselore.ingest.readers.sphinx.includes import markup_of, part_of, with_rst_substitutions
+from caselore.ingest.readers.sphinx.includes import (
+    gap_for,
+    markup_of,
+    part_of,
+    with_rst_substitutions,
+)
 
 ROLE = re.compile(r"(?::([\w+.-]+(?::[\w+.-]+)?):|\{([\w+.:-]+)\})`([^`]*)`")
 _DIRECTIVE = re.compile(
@@ -102,7 +106,7 @@ class _StandIn(Directive):  # type: ignore[misc]
         if name in ("include", "literalinclude"):
             return self._included(name, argument)
         if name.startswith("auto") or name == "ifconfig":
-            page.lose(COMPUTED)
+            page.lose_computed(name)
             return []
         if name == "only":
             return self._body() if _holds_for_html(argument, page) else []
@@ -203,6 +207,8 @@ def _role(
     if isinstance(outside, dict) and len(patterns := outside.get(name, ())) == 2:
         address, caption = (str(p or patterns[0]).replace("%s", target) for p in patterns)
         return [reference(words or caption, address)], []
+    if name == "sub-ref":
+        return [nodes.inline(raw, str(_substitutions(page).get(text) or gap_for(text, page)))], []
     if _ICON_ROLES.fullmatch(name):
         return [], []
     if not _PROSE_ROLES.fullmatch(name):
@@ -212,10 +218,14 @@ def _role(
     return [nodes.inline(raw, shown, classes=["strike"] if name[:3] in ("str", "del") else [])], []
 
 
+def _substitutions(page: Page) -> dict[str, Any]:
+    conf = page.site.variables.get("conf", {})
+    return {**page.site.variables, **dict(_REPLACEMENT.findall(with_rst_substitutions("", conf)))}
+
+
 def title_for(name: str, target: Target, page: Page) -> str:
     """The words of a reference that has none of its own."""
-    conf = page.site.variables.get("conf", {})
-    values = {**page.site.variables, **dict(_REPLACEMENT.findall(with_rst_substitutions("", conf)))}
+    values = _substitutions(page)
     title = _SUBSTITUTION.sub(lambda m: str(values.get(m[1] or m[2], "")), target.title)
     title = " ".join(re.sub(r"``?|\*\*", "", without_roles(title)).split())
     return title or in_words(re.sub(r"\.(?:md|rst)$", "", re.split(r"[/:#]", name)[-1]))

@@ -28,6 +28,7 @@ _NOT_PAGES = frozenset({
 })  # fmt: skip
 _SETTINGS_FILES = ("_category_.json", "_meta.json", "package.json", "package-lock.json")
 _LANGUAGE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2,4})?")
+_ONLY_LANGUAGES = ("de", "es", "fr", "ja", "ko", "nl", "pt", "ru", "sv", "zh")
 _VERSION = re.compile(r"(?:v|version-)(\d+(?:\.[\dx]+)*)|(\d{1,2}(?:\.[\dx]+)+)")
 
 
@@ -78,6 +79,18 @@ class Layout:
         """The keys of the configuration that may move or hide pages, and are not followed."""
         yield from ()
 
+    def unread_exclusions(self) -> Iterator[str]:
+        """The keys of the configuration that hide pages, though it cannot be told which."""
+        yield from ()
+
+    def why_unconfirmed(self, path: str, fields: Fields) -> str | None:
+        """Why a page is not taken to be published, unless a build shows that it is."""
+        key = next(self.unread_exclusions(), None)
+        return key and (
+            f"The page is internal, because only the site's code can tell what `{key}` leaves out. "
+            f"{NAME_THE_BUILD}"
+        )
+
     def doubts(self) -> Iterator[str]:
         """Why the rules may be wrong for this site, where no build is at hand to tell."""
         for key in self.unfollowed():
@@ -91,17 +104,41 @@ class Layout:
 
     def place(self, path: str) -> Place | None:
         """None for a file that lies beside the pages, such as the repository's README."""
-        locale = version = None
-        for folder in PurePosixPath(path).parents[:-1]:
-            # "it" and "hr" are departments too, so a folder counts only among others of its kind.
-            above = posixpath.dirname(folder)
-            if _LANGUAGE.fullmatch(folder.name):
-                is_among = any(re.match(r"en\b", name) for name in self.files.listed(above))
-                locale = folder.name if is_among else locale
-            elif number := _VERSION.fullmatch(folder.name):
-                is_among = sum(1 for n in self.files.listed(above) if _VERSION.fullmatch(n)) > 1
-                version = number[1] or number[2] if is_among else version
-        return Place(path, locale=locale, version=version)
+        return Place(path)
+
+    def edition(self, path: str) -> dict[str, str]:
+        """A page's version and locale, from the site or from folders such as v2/ and de/."""
+        if not (place := self.place(path)):
+            return {}
+        own, folder = place.locale or "", self._folder_locale(path)
+        found = {
+            "version": place.version or self._folder_version(path, place.path),
+            "locale": own if own.lower().startswith(folder[:2]) else folder,
+        }
+        return {name: value for name, value in found.items() if value}
+
+    def _folder_locale(self, path: str) -> str:
+        """Some codes, such as "it" and "hr", are departments too, and count only beside "en"."""
+        for folder in reversed(PurePosixPath(path).parents[:-1]):
+            if _LANGUAGE.fullmatch(folder.name) and (
+                folder.name[:2] in _ONLY_LANGUAGES
+                or any(re.match(r"en\b", n) for n in self.files.listed(posixpath.dirname(folder)))
+            ):
+                return folder.name
+        return ""
+
+    def _folder_version(self, path: str, inner: str) -> str | None:
+        """A lone folder counts at the top of the pages, or beside another copy of the page."""
+        for folder in reversed(PurePosixPath(path).parents[:-1]):
+            if number := _VERSION.fullmatch(folder.name):
+                above, rest = posixpath.dirname(folder), path.removeprefix(f"{folder}/")
+                if (
+                    (number[1] and inner == f"{folder.name}/{rest}")
+                    or self.files.exists(posixpath.join(above, rest))
+                    or sum(1 for name in self.files.listed(above) if _VERSION.fullmatch(name)) > 1
+                ):
+                    return number[1] or number[2]
+        return None
 
     def within(self, path: str, pages: object) -> str | None:
         """A path from a folder of pages, which is named as the configuration would."""
@@ -134,6 +171,17 @@ class Layout:
             return None
         return "" if self.renames_files else address
 
+    def linked_files(self, path: str, page: str) -> list[str]:
+        """The files that a page's link to `path` may mean, likeliest first."""
+        return [path]
+
+    def include_folders(self) -> list[str]:
+        return [str(folder) for folder in items(self.config.get("includes_dir"))]
+
+    def appended(self) -> str:
+        """The Markdown that the site adds to every page."""
+        return ""
+
     def defaults(self, path: str) -> dict[str, Any]:
         """The front matter that a page inherits."""
         return {} if self.place(path) else {"unlisted": True}
@@ -146,10 +194,10 @@ class Layout:
 
     def why_no_article(self, path: str) -> str | None:
         """Why a file is not one of the site's articles, going by its place alone."""
-        if not path.startswith(self.top) and not is_page(path, b"---"):
-            return None  # such as an export of tickets, beside the site's folder
         *folders, name = path.removeprefix(self.top).split("/")
         may_be_page = is_page(path, b"---")
+        if not (path.startswith(self.top) or may_be_page or name in _SETTINGS_FILES):
+            return None  # such as an export of tickets, beside the site's folder
         if not (may_be_page or self.generator or name in _SETTINGS_FILES):
             return None  # a shared drive can have a folder called _data too
         is_hidden = name.startswith("_") and not name.startswith("_index.")

@@ -23,6 +23,7 @@ _MOVES_PAGES = re.compile(
     r"blog|mike|monorepo|multirepo|projects|exclude(?!-search)|publisher|pub-|slug|encrypt|"
     r"file-filter|same-dir|simple|prefix|rename"
 )
+_HIDES_PAGES = re.compile(r"exclude(?!-search)|encrypt|file-filter")
 
 
 class MkDocs(Layout):
@@ -39,10 +40,26 @@ class MkDocs(Layout):
     def build_folders(self) -> Iterable[str]:
         return [text_field(self.config, "site_dir") or "site"]
 
-    def _plugins(self) -> dict[str, Any]:
-        entries = items(self.config.get("plugins"))
+    def _plugins(self, key: str = "plugins") -> dict[str, Any]:
+        entries = items(self.config.get(key))
         tables = (entry if isinstance(entry, dict) else {str(entry): {}} for entry in entries)
         return {name.removeprefix("material/"): own for one in tables for name, own in one.items()}
+
+    def _snippets(self, option: str) -> list[str]:
+        options = table(self._plugins("markdown_extensions"), "pymdownx.snippets")
+        return list(map(str, items(options.get(option))))
+
+    def include_folders(self) -> list[str]:
+        return self._snippets("base_path")
+
+    def appended(self) -> str:
+        return "".join(f'\n\n--8<-- "{name}"' for name in self._snippets("auto_append"))
+
+    def unread_exclusions(self) -> Iterator[str]:
+        yield from (f"plugins.{name}" for name in self._plugins() if _HIDES_PAGES.search(name))
+        for key in ("exclude_docs", "draft_docs"):
+            if isinstance(self.config.get(key), list):  # !ENV [NAME, default]
+                yield key
 
     def unfollowed(self) -> Iterator[str]:
         yield from (f"plugins.{name}" for name in self._plugins() if _MOVES_PAGES.search(name))
@@ -74,6 +91,11 @@ class MkDocs(Layout):
             return replace(place, locale=main or place.locale)
         left_out = UNPUBLISHED if flag(languages[locale].get("build")) is False else None
         return Place(inner, "" if locale == main else locale, locale, left_out=left_out)
+
+    def linked_files(self, path: str, page: str) -> list[str]:
+        stem, suffix = posixpath.splitext(path)
+        place = self.place(page) if "i18n" in self._plugins() else None
+        return [f"{stem}.{place.locale}{suffix}", path] if place else [path]
 
     def files_at(self, path: str, address: str) -> str:
         return f"{self.base_url}/{quoted((self.place(path) or Place(path)).path)}"

@@ -6,6 +6,7 @@ from typing import Any
 
 from caselore.ingest.readers.front_matter import flag
 from caselore.ingest.readers.sites.addresses import text_field
+from caselore.ingest.readers.sites.files import EVERY_PAGE
 from caselore.ingest.readers.sites.generators.layout import (
     NAME_THE_BUILD,
     PARTIAL,
@@ -27,7 +28,7 @@ class Obsidian(Layout):
         return table(self.files.data(f"{self.top}.obsidian/publish.json"))
 
     def doubts(self) -> Iterator[str]:
-        yield f"A vault does not record which of its notes are published. {NAME_THE_BUILD}"
+        yield f"A vault may not show which of its notes are published, or where. {NAME_THE_BUILD}"
 
     def why_no_article(self, path: str) -> str | None:
         settings = (
@@ -50,11 +51,25 @@ class Obsidian(Layout):
             return UNPUBLISHED
         return super().why_withheld(path, fields)
 
-    def defaults(self, path: str) -> dict[str, Any]:
-        is_outside = self.config.get("included") and not self._is_in("included", path)
-        is_unchosen = is_outside and not flag(self.files.parts(path)[0].get("publish"))
-        return {"unlisted": True} if is_unchosen else {}
+    def why_unconfirmed(self, path: str, fields: Fields) -> str | None:
+        def marks_its_notes() -> bool:
+            with self.files.resting_on(EVERY_PAGE):
+                notes = (page for page in self.files.pages() if page.startswith(self.top))
+                return any(_is_marked(self.files.parts(note)[0]) for note in notes)
+
+        if _is_marked(fields) or self._is_in("included", path):
+            return None
+        if self.config.get("included") or self.files.once("marks", self.top, marks_its_notes):
+            return (
+                "The page is internal, because the vault chooses which notes to publish, and not "
+                "this one. Give it `publish: true`, or name the site with --built-site."
+            )
+        return None
 
     def _route(self, place: Place, fields: Fields, path: str) -> str:
         route = posixpath.splitext(path.removeprefix(self.top))[0].replace(" ", "+")
         return text_field(fields, "permalink") or route
+
+
+def _is_marked(fields: Fields) -> bool:
+    return any(flag(fields.get(name)) for name in ("publish", "dg-publish"))

@@ -49,6 +49,10 @@ class VitePress(Layout):
         moving = ("base", "srcDir", "srcExclude", "rewrites")
         yield from (key for key in moving if self.config.get(key) == COMPUTED_VALUE)
 
+    def unread_exclusions(self) -> Iterator[str]:
+        if any(COMPUTED_VALUE in str(one) for one in items(self.config.get("srcExclude"))):
+            yield "srcExclude"
+
     def place(self, path: str) -> Place | None:
         if not (inner := self.within(path, self._literal("srcDir"))):
             return None
