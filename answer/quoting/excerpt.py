@@ -29,6 +29,7 @@ _REMEDY = re.compile(r"(?i)\b(?:fix|solution|resolution|resolving|workaround|ans
 _STAGE = re.compile(r"(?i)step \w{1,5}\b|\d{1,2}[.)] ")
 _NUMBER = re.compile(r"(?m)(?<=[^\n\d])\d")  # and not the number of a step
 _LACKING = re.compile(r"(?i)\b(?:not?|without|cannot)\b|n['’]t\b")
+_FOOTNOTE_MARK = re.compile(r"(?<=.)\[\d{1,3}\]")
 _REREAD, _REREAD_WORDS, _CLEAR_LEAD = 4, 45, 0.85
 _SHORT = 30  # words; a longer question describes a problem, and needs the whole remedy
 _PASSAGE_WORDS, _EXCERPT_WORDS, _TASK_WORDS = 75, 150, 300  # a procedure is never cut to fit
@@ -180,6 +181,7 @@ def select(reading: Reading, likelihoods: Floats) -> Excerpt:
         ):
             chosen = wider
     quoted = [_with_own_verdict(reading, p) for p in _with_caveats(reading, chosen)]
+    quoted += _footnotes(reading, quoted)
     quoted = [passage for passage in quoted if passage.lines and not passage.is_unfit]
     # A request that only names the article wants its steps, whose rivals are other steps alone.
     wants_steps = best.is_procedure and reading.point_terms.keys() <= set(analyse(best.hit.title))
@@ -244,6 +246,20 @@ def _with_caveats(reading: Reading, chosen: list[Passage]) -> list[Passage]:
     if wording.ASKS_WHO_MAY.search(reading.point):
         order.sort(key=lambda p: not reading.is_kind_asked_for(_text(kept[p])))
     return [replace(passage, lines=kept[passage]) for passage in order]
+
+
+def _footnotes(reading: Reading, quoted: list[Passage]) -> list[Passage]:
+    """The notes that marks such as [1] point to, wherever in the article they stand."""
+    lines = [line for passage in quoted for line in passage.lines if line.kind != "code"]
+    marks = tuple(f"{mark} " for line in lines for mark in _FOOTNOTE_MARK.findall(line.text))
+    notes = [
+        Line(" ".join(block.text.split()), "text", row, block)
+        for row in (reading.snapshot.rows_of(reading.number) if marks else ())
+        for block in reading.snapshot.blocks(row)
+        if block.kind == "paragraph" and block.text.startswith(marks)
+        if all(block != line.block for line in lines)
+    ]
+    return [replace(quoted[0], section=-1, heading="", lines=[note]) for note in notes]
 
 
 def _with_own_verdict(reading: Reading, passage: Passage) -> Passage:

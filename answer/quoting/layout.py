@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby, zip_longest
 
 from caselore.answer.phrases import Phrases
@@ -16,6 +17,7 @@ Paragraph = tuple[Sentence, ...]
 
 _QUOTED_WORDS = 25
 _CODE_INDENT = "    "
+_WEB = ("http://", "https://")
 _SENDS_TO = r"\b(?:visit|download|follow|see|install|try)(?: the| our)? "
 
 
@@ -97,21 +99,35 @@ def _for_mail(paragraph: Paragraph, links: Sequence[Link]) -> Paragraph:
         )
     if first.kind == "table":
         return tuple(replace(first, text=f"- {row}", kind="item") for row in _rows(first.text))
-    cleaned = (replace(s, text=_with_address(_cleaned(s.text, links), links)) for s in paragraph)
+    cleaned = (replace(s, text=_with_address(_cleaned(s, links), links)) for s in paragraph)
     return tuple(sentence for sentence in cleaned if sentence.text)
 
 
-def _cleaned(text: str, links: Sequence[Link]) -> str:
+def _cleaned(sentence: Sentence, links: Sequence[Link]) -> str:
+    """In a list, a step keeps its code as it is, and the links that it sends the reader to."""
+    addresses = {x.text: x.url for x in reversed(links) if x.url.startswith(_WEB) and x.text}
+    addressed = partial(_addressed, addresses=addresses) if STEP.match(sentence.text) else None
     lines = []
-    for line in text.split("\n"):
-        marker = (
-            found[0] if (found := MARKER.match(line)) else line[: len(line) - len(line.lstrip())]
-        )
-        if rest := wording.for_mail(line[len(marker) :], links):
+    for number, line in enumerate(sentence.text.split("\n")):
+        found = MARKER.match(line)
+        marker = found[0] if found else line[: len(line) - len(line.lstrip())]
+        text, is_nested = line[len(marker) :], number and sentence.kind == "item"
+        if is_nested and found and text in addresses:
+            lines.append(marker + _addressed(text, addresses))
+        elif is_nested and not found and not text[:1].isupper() and text not in (".", "→"):
+            lines.append(line)  # nothing else tells a line of code from one of prose
+        elif rest := wording.for_mail(text, links, addressed):
             lines.append(marker + rest)
         elif STEP.match(line):  # a step that only points elsewhere is still a step
             lines.append(line)
     return "\n".join(lines)
+
+
+def _addressed(text: str, addresses: Mapping[str, str]) -> str:
+    """The text with the address after each link's words."""
+    names = sorted((n for n in addresses if addresses[n] not in text), key=len, reverse=True)
+    pattern = rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?![\w'’])"
+    return re.sub(pattern, lambda m: f"{m[0]} ({addresses[m[0]]})", text) if names else text
 
 
 def _rows(table: str) -> Iterator[str]:
@@ -130,8 +146,8 @@ def _with_address(text: str, links: Sequence[Link]) -> str:
     for link in links:
         is_vague = re.match(r"(?i)(?:here|this|these)\b", link.text)
         pattern = rf"(?i){'' if is_vague else _SENDS_TO}\b{re.escape(link.text)}(?![\w'’])"
-        is_new = link.url.startswith(("http://", "https://")) and link.url not in text
-        if link.text and is_new and (found := re.search(pattern, text)):
+        is_new = link.url.startswith(_WEB) and link.url not in text
+        if link.text and is_new and (found := re.search(rf"{pattern}(?! \(http)", text)):
             return f"{text[: found.end()]} ({link.url}){text[found.end() :]}"
     return text
 
@@ -155,7 +171,10 @@ def _announces(sentence: Sentence, after: Sentence | None) -> bool:
     if after is None or after.kind == sentence.kind == "item":
         return False
     is_lead_in = re.match(r"(?:To|On|If|For|In|From|Here are the steps) [^,]*:$", sentence.text)
-    return after.kind != "text" or bool(is_lead_in) or not after.text.endswith((".", ":"))
+    is_label = sentence.kind == "text" and wording.is_label(sentence.text)
+    return (
+        after.kind != "text" or bool(is_lead_in) or is_label or not after.text.endswith((".", ":"))
+    )
 
 
 def _numbered(paragraph: Paragraph) -> Paragraph:

@@ -1,7 +1,7 @@
 """English rules for turning an article's wording into a reply's. Other text passes unchanged."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from caselore.core.records import Link
 from caselore.core.text import split_sentences
@@ -94,6 +94,7 @@ _CONTACT = (
     r"(?:\w+ ){0,2}support (?:request|ticket|question))"
 )
 _ASKS_TO_WRITE = re.compile(rf"(?i){_CONTACT}(?= (?:with|and|to request|from)\b)")
+_SEE = re.compile(r"\s*(?:See|Refer to) ")
 _ONLY_FOR_THE_PAGE = re.compile(  # a caption, a summary, a cross-reference or "contact us"
     rf"(?i)\b(?:(?:following|this|above) {_PICTURE}|{_PICTURE} (?:{_ELSEWHERE}|shows))"
     r"|\b(?:this|the following) (?:\w+ )?(?:article|page|guide|document|section|tutorial|faq)s? "
@@ -107,15 +108,30 @@ _ONLY_FOR_THE_PAGE = re.compile(  # a caption, a summary, a cross-reference or "
 )
 
 
-def for_mail(text: str, links: Sequence[Link] = ()) -> str:
-    """The text without what only makes sense on its page: pictures, other pages, "contact us"."""
-    names = {link.text for link in links}
-    kept = "".join(
-        _ASKS_TO_WRITE.sub(lambda m: f"{'R' if m[0][0].isupper() else 'r'}eply to us", sentence)
-        for sentence in split_sentences(_ASIDE.sub("", text))
-        if not (_ONLY_FOR_THE_PAGE.search(sentence.strip()) or sentence.strip(" .") in names)
-    ).strip()
+def for_mail(
+    text: str, links: Sequence[Link] = (), addressed: Callable[[str], str] | None = None
+) -> str:
+    """The text without what only makes sense on its page: pictures, other pages, "contact us".
+
+    A sentence such as "See Prices." stays if `addressed` writes an address into it.
+    """
+    names, sentences = {link.text for link in links}, []
+    for sentence in split_sentences(_ASIDE.sub("", text)):
+        if not (_ONLY_FOR_THE_PAGE.search(sentence.strip()) or sentence.strip(" .") in names):
+            sentences.append(_ASKS_TO_WRITE.sub(_reply_to_us, sentence))
+        elif addressed and _SEE.match(sentence) and (sent := addressed(sentence)) != sentence:
+            sentences.append(sent)
+    kept = "".join(sentences).strip()
     return capitalised(kept) if text[:1].isupper() else kept
+
+
+def _reply_to_us(found: re.Match[str]) -> str:
+    return "Reply to us" if found[0][0].isupper() else "reply to us"
+
+
+def is_label(text: str) -> bool:
+    """Whether words that end in a colon name what follows, as a tab's "Free plan:" does."""
+    return len(text.split()) <= 3 and not (POINTS_AHEAD.search(text) or INSTRUCTION.match(text))
 
 
 def capitalised(text: str) -> str:

@@ -323,3 +323,25 @@ def test_an_outdated_article_or_a_shared_language_alone_makes_no_draft(plots):
     assert not plots.ask("How do I order by fax?", reply=True).answered
     assert not german.answered
     assert "another language" in german.notice.message
+
+
+@pytest.mark.parametrize(
+    ("page", "sent"),
+    [
+        ('1. Open `a.json`:\n\n   ```\n   {\n     "on": 1\n   }\n   ```\n2. Restart.',
+         '  {\n    "on": 1\n  }\n2. Restart.'),
+        ("1. Open it.\n2. Click Go. See [Hoses](https://h.example) and [Taps](https://t.example).",
+         "2. Click Go. See Hoses (https://h.example) and Taps (https://t.example)."),
+        ("- Open it.\n\n> [!tip] Apps\n> - [Drip](https://d.example)\n\n- Click Go.",
+         "  - Drip (https://d.example)\n2. Click Go."),
+        ("1. Open it.\n2. Wait 7 days.[^a]\n\n## Other\n\nDig.[^b]\n\n[^a]: 2 on Pro.\n[^b]: Deep.",
+         "2. Wait 7 days. [1]\n\n[1] 2 on Pro.\n\nYou can read"),
+        ('=== "Free"\n\n    The sprinkler runs once a day.', "Free:\n\nThe sprinkler runs"),
+    ],
+)  # fmt: skip
+def test_a_draft_keeps_code_links_footnotes_and_labels(tmp_path, page, sent):
+    lore = Caselore(tmp_path / "home")
+    folder = write_files(tmp_path / "kb", {"a.md": f"# Set up the sprinkler\n\n{page}\n"})
+    lore.ingest(folder, name="help", audience="public", base_url=SITE)
+
+    assert sent in lore.ask("How do I set up the sprinkler?", reply=True, doc_id="help/a.md").answer
