@@ -210,7 +210,8 @@ def _completed(reading: Reading, passage: Passage) -> list[Passage]:
         steps = [p for p in passages[place:] if p.section == passage.section and p.is_procedure][:1]
         if passage.steps and not steps:  # its subsections carry the task on
             steps = [p for p in passages[place:] if p.hit.section.startswith(f"{path} > ")]
-        elif not (passage.heading or steps):  # an introduction
+        elif not steps and passage.heading.partition(" (")[0] in ("", passage.hit.title):
+            # An introduction. Its heading can be the title again, with a badge.
             steps = [p for p in passages[place:] if p.steps][:1]
     fits = len(steps) == 1 or sum(p.words for p in steps) <= _TASK_WORDS
     return list(dict.fromkeys([*own, *steps])) if fits else own

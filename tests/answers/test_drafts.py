@@ -345,3 +345,14 @@ def test_a_draft_keeps_code_links_footnotes_and_labels(tmp_path, page, sent):
     lore.ingest(folder, name="help", audience="public", base_url=SITE)
 
     assert sent in lore.ask("How do I set up the sprinkler?", reply=True, doc_id="help/a.md").answer
+
+
+def test_an_introduction_under_the_title_and_a_badge_brings_its_steps(tmp_path):
+    page = "---\ntitle: Install the pump\n---\n# Install the pump (2.0+)\n\n"
+    page += "To install the pump you need a hose.\n\n## Steps\n\n" + steps("Open it", "Press Go")
+    lore = Caselore(tmp_path / "home")
+    lore.ingest(write_files(tmp_path / "kb", {"a.md": page}), name="help", audience="public")
+
+    draft = lore.ask("How do I install the pump?", reply=True, doc_id="help/a.md").answer
+    assert "you need a hose" in draft
+    assert "2. Press Go." in draft
