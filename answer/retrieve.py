@@ -75,7 +75,9 @@ class Retrieval:
     @cached_property
     def chosen_reply(self) -> SavedReply | None:
         doc_id = self.question.doc_id
-        return next((r for r in self.replies if r.hit.doc_id == doc_id), None) if doc_id else None
+        if not doc_id or self.question.scope.public_only:
+            return None
+        return next((reply for reply in self.replies if reply.hit.doc_id == doc_id), None)
 
     @cached_property
     def opening_reply(self) -> SavedReply | None:
@@ -87,9 +89,13 @@ class Retrieval:
         if self.chosen_reply or not reply:
             return self.chosen_reply
         own = {hit.doc_id for _, hit in reply.articles}
-        if self.question.doc_id:
-            return reply if self.question.doc_id in own else None
-        for evidence in self.found:
+        if self.question.doc_id and self.question.doc_id not in own:
+            return None
+        if self.question.scope.public_only and _is_doubted(
+            own, self.found, reply.credit.approved_at
+        ):
+            return None
+        for evidence in () if self.question.doc_id else self.found:
             said, is_own = evidence.taught, any(c.hit.doc_id in own for c in evidence.articles[:1])
             is_later = said.ruled_at > reply.credit.approved_at
             if is_later and (said.is_uncovered or not is_own) and (own or not said.is_uncovered):
@@ -108,8 +114,8 @@ class Retrieval:
         read = {hit.doc_id for hit in answer.sources}
         cited = {answer.sources[n - 1].doc_id for s in answer.sentences for n in s.citations}
         notices = [r.caution(self.question) for r in self.replies if r.hit.doc_id in read]
-        if not (answer.approved_reply and answer.method == "quoted"):
-            notices += [_DOUBTED for evidence in found if evidence.taught.doubted & cited]
+        since = answer.approved_reply.approved_at if answer.approved_reply else ""
+        notices.append(_DOUBTED if _is_doubted(cited, found, since) else None)
         return with_caution(answer, next(filter(None, notices), None))
 
     def shortlist(self, search: str = "") -> list[Entry]:
@@ -162,3 +168,8 @@ class Retrieval:
         rows = chunks_to_read(self.knowledge, Asked(self.query), number).tolist()
         headings = (last_heading(self.knowledge.hit(row).section) for row in rows)
         return tuple(dict.fromkeys(filter(None, headings)))
+
+
+def _is_doubted(doc_ids: set[str], found: Sequence[Evidence], since: str) -> bool:
+    """Approving a reply answers the complaints about its articles that were made before then."""
+    return any(e.taught.doubted & doc_ids and e.taught.doubted_at > since for e in found)

@@ -96,7 +96,7 @@ class Checker:
         need = Need(
             id=entry.id,
             origin="declined" if not entry.answered else "guessed",
-            title=whole.text,
+            title=whole.written,
             text=entry.question,
             question=entry.question if whole is query else whole.text,
             date=entry.asked_at,

@@ -81,13 +81,17 @@ class LessonAdvice:
         heard = [w for w in self.words if w.choice is not None or w.article in (first, before)]
         if (winner := count(heard).winner) and winner.choice is None:
             return taught, Taught(ruled_at=winner.lesson.confirmed_at or "", is_uncovered=True)
-        doubted = frozenset(w.lesson.doc_id for w in self.words if w.article in outcome.doubted)
+        against = [w.lesson for w in self.words if w.article in outcome.doubted]
+        said = Taught(
+            doubted=frozenset(lesson.doc_id for lesson in against),
+            doubted_at=max((x.taught_at for x in against if x.is_complaint), default=""),
+        )
         if lesson := outcome.winner and outcome.winner.lesson:
-            ruled_at = lesson.confirmed_at or ""
-            return taught, Taught(lesson.credit, outcome.section, doubted, ruled_at)
+            said = replace(said, section=outcome.section, ruled_at=lesson.confirmed_at or "")
+            return taught, replace(said, lesson=lesson.credit)
         is_drawn = first != before and before not in outcome.rejected
         drew = self.near[owners == first].tolist() if is_drawn else []
-        return taught, Taught(self.lessons.lessons[drew[0]].credit if drew else None, "", doubted)
+        return taught, replace(said, lesson=self.lessons.lessons[drew[0]].credit if drew else None)
 
     def confidence(self, first: Candidate, unaided: float, *, was_first: bool) -> float:
         """The confidence in the first article. Only a confirmed lesson can make it sure."""

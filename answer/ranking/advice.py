@@ -17,6 +17,7 @@ class Taught:
     section: str = ""  # the heading of the part of it that answers
     doubted: frozenset[str] = frozenset()  # the ids of articles with a complaint against them
     ruled_at: str = ""  # when the lead last decided it
+    doubted_at: str = ""  # when the newest of those complaints was made
     is_uncovered: bool = False  # nothing answers it
 
 

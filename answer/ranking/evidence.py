@@ -205,7 +205,7 @@ def _for_customer(knowledge: Knowledge, evidence: Evidence, settings: Settings) 
         return replace(evidence, articles=public, tickets=[])
     is_covered = lead is not None and evidence.confidence >= settings.answer.min_confidence
     confidence = confidence_in(knowledge, asked, public)
-    doubts = Taught(doubted=evidence.taught.doubted)
+    doubts = Taught(doubted=evidence.taught.doubted, doubted_at=evidence.taught.doubted_at)
     if public and not (evidence.lesson and confidence < from_chance(_STANDS_IN)):
         # Among the public ones alone, any article can seem a clear winner.
         share = shares(evidence.articles)[evidence.articles.index(public[0])]

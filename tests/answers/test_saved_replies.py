@@ -126,6 +126,16 @@ def test_approval_stops_at_a_likely_name_until_the_lead_keeps_it(team, text, nam
     assert team.replies.list()[0].status == "approved"
 
 
+def test_approval_answers_an_earlier_complaint_and_not_a_later_one(team):
+    team.feedback(team.ask(LABELS).id, helpful=False, wrong="wording")
+    approved(team, LABELS, "Our shop sells them.")
+    mended = team.ask(LABELS, reply=True)
+    team.feedback(team.ask(LABELS).id, helpful=False)  # the console votes on the rep's answer
+
+    assert (mended.certainty, team.ask(LABELS, reply=True).certainty) == ("sure", "check")
+    assert not team.ask(LABELS, reply=True, public_only=True).answered
+
+
 def test_a_reply_needs_no_article_and_a_vote_against_it_waits_for_the_lead(team, home):
     assert not team.ask(JOBS).answered
     reply = offered(team, JOBS, "We have no vacancies at present.")
