@@ -158,7 +158,8 @@ class Table(Store[Storage]):
                     db.execute(f"DELETE FROM {self.name} WHERE {self.key} = ?", [key])
                     continue
                 columns = ", ".join(f'"{name}" = ?' for name in values)
-                stored = (json.dumps(v) if n in self.json else v for n, v in values.items())
+                as_json = {n: json.dumps(values[n]) for n in self.json if values.get(n) is not None}
+                stored = (values | as_json).values()
                 db.execute(f"UPDATE {self.name} SET {columns} WHERE {self.key} = ?", [*stored, key])
 
     def _is_shown(self, name: str, value: object) -> bool:

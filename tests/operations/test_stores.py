@@ -88,7 +88,7 @@ def notes(home, columns="id"):
         (Erasure(subject=Subject.of("acme")), "ab"),
         (Erasure(subject=Subject.of("acme", ["ana"])), "a"),
         (Erasure(subject=Subject.of("acme", before="2026-02")), "a"),
-        (Erasure(subject=Subject.of(users=["ana"])), "ab"),
+        (Erasure(subject=Subject.of(users=["ana"])), "a"),
         (Erasure(conversations=frozenset({references.of_conversation(None, "7")})), "c"),
         (Erasure(answers=frozenset({"x2"})), "b"),
         (Erasure(documents=frozenset({"d1"})), "a"),
@@ -101,6 +101,11 @@ def test_a_declared_table_is_reached_by_each_kind_of_erasure(storage, home, eras
     storage.scrub()
     assert [id for (id,) in notes(home)] == [id for id in "abc" if id not in gone]
     assert bool(files_holding(home, "Quokka")) == ("a" not in gone)
+
+
+def test_a_user_who_only_touched_a_row_loses_their_name_in_it(storage, home):
+    NOTES.erase(storage, Erasure(subject=Subject.of(users=["ana"])))
+    assert notes(home, "id, user, editor") == [("b", "ben", None), ("c", None, None)]
 
 
 def test_a_table_can_keep_its_rows_without_words_or_names(storage, home):
