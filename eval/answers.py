@@ -1,6 +1,5 @@
 """Scoring the article that each answer is from. A backtest grades the words."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -20,7 +19,6 @@ from caselore.retrieval.catalogue import Reference
 
 _WORST = 20
 _DRAFT_CHARACTERS = 2500
-_CURVE = (0, 0.25, 0.5, 1)  # shares of the lessons, oldest first
 _FAULTS: tuple[Fault, ...] = ("sure_and_wrong", "wrong_article", "declined")
 
 
@@ -154,11 +152,11 @@ def _bad_draft(bench: Bench, scored: Scored) -> BadDraft:
 def _learning(
     bench: Bench, questions: Sequence[LabelledQuestion], settings: Settings
 ) -> Learning | None:
-    """How often the right article is first with none of the lessons, with some, and with all."""
+    """How often the right article is first with none of the lessons, and with all."""
     lessons = bench.lessons
     if not lessons:
         return None
-    sizes = sorted({math.ceil(share * len(lessons)) for share in _CURVE})
+    sizes = (0, len(lessons))
     subsets: list[Lessons] = [lessons.among(np.arange(len(lessons)) < size) for size in sizes]
     rows = []
     for question in questions:

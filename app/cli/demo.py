@@ -19,7 +19,7 @@ from caselore.core.home import Home, user_cache
 
 _HELP_CENTRE = "https://help.fernwick.example/"
 _TICKET = "Hi,\n\nI cannot sign in since upgrading the app. What should I do?\n\nThanks,\nSam"
-_BACKTESTED = 20
+_SAMPLES = {"answer_questions": 30, "backtest_tickets": 20}
 _OFF_TOPIC = "Do we ship to Brazil?"
 
 commands = typer.Typer()
@@ -50,7 +50,7 @@ def demo(
     if chosen and not _suits_the_demo(Path(chosen).expanduser(), data):
         warn(f"{chosen} is in use, so the demo runs in {place / 'home'}. Name a new folder.")
         chosen = None
-    lore = Caselore(chosen or place / "home")
+    lore = Caselore(chosen or place / "home", settings={"quality": _SAMPLES})
 
     _step("1. Ingest the help centre and tickets of Fernwick, an invented product (a Prefect flow)")
     with showing_progress(logged=False) as progress:
@@ -77,7 +77,7 @@ def demo(
     show_gaps(lore.gaps(limit=3), examples=1)
     _step("6. Backtest: draft replies to the newest solved tickets, as each first arrived")
     with showing_progress(logged=False) as progress:
-        backtest = lore.backtest(limit=_BACKTESTED, progress=progress)
+        backtest = lore.backtest(progress=progress)
     show_backtest(backtest)
     _step("Now with your own folder")
     say("  caselore setup    # asks where your articles and tickets are; or, step by step:")

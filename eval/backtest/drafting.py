@@ -79,13 +79,19 @@ class Drafter:
                 self.failures.append(str(model.failure))
                 self._in_a_row += 1
                 return None
-            drafts.append(self._draft(answer, retrieval, model))
+            drafts.append(self._draft(ticket, answer, retrieval, model))
         self._in_a_row = 0
         return replace(ticket, drafts=drafts)
 
-    def _draft(self, answer: Answer, retrieval: Retrieval, model: KeptModel | None) -> Draft:
+    def _draft(
+        self, ticket: SolvedTicket, answer: Answer, retrieval: Retrieval, model: KeptModel | None
+    ) -> Draft:
         hits = (answer.sources[n - 1] for s in answer.sentences for n in s.citations)
         cited = {hit.doc_id: hit for hit in hits}.values()
+        shortlist = [hit.doc_id for hit in cited]
+        # Quoting makes no shortlist, and one is needed only to say why an article was not used.
+        if model or not any(article.doc_id in shortlist for article in ticket.articles):
+            shortlist += [entry.hit.doc_id for entry in retrieval.shortlist()]
         # A model's question to the customer may be the right reply. Other holding replies are not.
         asked = answer.holding_reply if model and answer.disposition == "clarify" else None
         is_fallback = model and answer.method == "quoted"
@@ -97,7 +103,7 @@ class Drafter:
             certainty=answer.certainty,
             cited=[self.bench.catalogue[h.doc_id].reference for h in cited if h.kind == "article"],
             saved_replies=[self.bench.redact(hit.text) for hit in cited if hit.kind == "reply"],
-            shortlist=[entry.hit.doc_id for entry in retrieval.shortlist()],
+            shortlist=list(dict.fromkeys(shortlist)),
             tokens=model.tokens if model else 0,
         )
 

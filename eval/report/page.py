@@ -37,17 +37,14 @@ class Chart:
     y_ticks: list[tuple[float, float]]
 
 
-def line_chart(
-    labels: Sequence[str], series: Mapping[str, Sequence[float | None]], places: Sequence[int] = ()
-) -> Chart:
+def line_chart(labels: Sequence[str], series: Mapping[str, Sequence[float | None]]) -> Chart:
     """Scores between 0 and 1, on an axis that starts just under the lowest."""
-    places = places or range(len(labels))
     known = [value for values in series.values() for value in values if value is not None]
     top = min(10, math.floor(max(known) * 10) + 1)
     bottom = max(0, min(math.floor(min(known) * 10), top - 2))
 
     def x(place: int) -> float:
-        return round(LEFT + 12 + (RIGHT - LEFT - 12) * places[place] / max(places[-1], 1), 1)
+        return round(LEFT + 12 + (RIGHT - LEFT - 12) * place / max(len(labels) - 1, 1), 1)
 
     def y(value: float) -> float:
         return round(BOTTOM - (BOTTOM - TOP) * (value * 10 - bottom) / (top - bottom), 1)
@@ -104,11 +101,7 @@ def render_page(evaluation: Evaluation) -> str:
     days = [_day(point.created_at) for point in evaluation.trend]
     if any(point.right_first is not None for point in evaluation.trend):
         trend["answers"] = [point.right_first for point in evaluation.trend]
-    curve = evaluation.answers.learning.curve if evaluation.answers.learning else []
-    sizes = [point.lessons for point in curve]
-    learned = {"answers": [point.right_first.mean for point in curve]}
     return _template("report.html").render(
-        learning_chart=curve and line_chart([f"{n:,}" for n in sizes], learned, sizes),
         e=evaluation,
         recall_chart=line_chart(ranks, evaluation.recall_curves),
         trend_chart=line_chart(days, trend),

@@ -82,7 +82,7 @@ def test_page_opens_with_the_verdict_shows_the_misses_and_loads_nothing(scored):
 def test_the_learning_curve_runs_from_no_lesson_to_the_reported_score(scored):
     answers = scored[1].answers
     learning = answers.learning
-    assert [point.lessons for point in learning.curve] == [0, 10, 20, 40]
+    assert [point.lessons for point in learning.curve] == [0, 40]
     assert learning.curve[0].right_first == learning.without
     assert learning.curve[-1].right_first == learning.with_lessons == answers.scores["right_first"]
     assert learning.gain.mean == pytest.approx((learning.wins - learning.losses) / 68)
