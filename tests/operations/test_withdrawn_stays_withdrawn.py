@@ -378,7 +378,9 @@ class World(ExitStack):
         for customer in CUSTOMERS:
             theirs = {word for word in self.now.said if self.said[word][0] == customer}
             assert self._export(customer) == theirs - self.erased
-        for case in (self.cases[w] for w in self.cases.keys() & self.now.said.keys() - self.erased):
+        # With no snapshot a case cannot be opened, and its edit shows only in the export above.
+        kept = self.cases.keys() & self.now.said.keys() - self.erased if self.now.snapshots else ()
+        for case in map(self.cases.get, kept):
             (turn,) = self._rep(case.user).ok("cases/open", id=case.id)["turns"]
             assert case.edit in [*(v["edit"] for v in turn["versions"]), *turn["withdrawn_edits"]]
         for reply in self._replies():
@@ -416,6 +418,8 @@ class World(ExitStack):
         return self.reps[user]
 
     def _live_case(self):
+        if not self.now.snapshots:
+            return None
         return self.cases.get(self._pick(self.cases.keys() & self.now.said.keys() - self.erased))
 
     def _replies(self):
