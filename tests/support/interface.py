@@ -267,6 +267,7 @@ def http_results(client, home):
         ("POST", "/v1/search", {"query": QUESTION}),
         ("POST", "/v1/search", {"misspelt": QUESTION}),
         ("POST", "/v1/ask", {"question": QUESTION, "reply": True, "conversation": "other"}),
+        ("POST", "/v1/ask", {"question": QUESTION}),
         ("POST", "/v1/ask", {"question": OFF_TOPIC}),
         ("POST", "/v1/ask", {"question": INTERNAL}),
         ("POST", "/v1/feedback", {"answer_id": answer["id"], "helpful": True}),
