@@ -1,5 +1,6 @@
 """A saved reply as answering sees it, and the draft that it makes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -15,6 +16,27 @@ from caselore.core.text.email import GREETING, message_body
 from caselore.core.text.ticket import question_in
 
 _OPENED_CONFIDENCE = {"sure": 0.95, "check": 0.75}
+# No pattern knows every way to promise a thing, so these err towards a rep's check.
+_MONEY_BACK = re.compile(
+    r"(?i)\b(?:refund|reimburs|repa(?:y|id)|credit(?![ -]cards?\b)|compensat|waive|goodwill"
+    r"|\w*erstatt|rembours|reembols|rimbors|terugbeta)\w*"
+    r"|\b(?:money|cash|pay(?:ment)?|paid|amount)\b[^.!?\n]{0,30}\bback\b"
+    r"|\bback (?:on|to|in)\w* your (?:card|account|bank)"
+)
+_DONE = r"(?:\w*[^\We]ed|sent|put|set|reset|made|gave|given|took|taken|done|gone|went|got|paid)"
+_PROMISE = re.compile(
+    r"(?i)\b(?:I\b(?!(?:['’]m| am)? (?:\w+ )?(?:hope|sorry|afraid|apologi|understand|recommend))"
+    r"(?:['’]\w+)? \w+"
+    rf"|we(?:['’](?:ll|ve)| will| shall|(?:['’]re| are) \w+ing|(?: have)?(?: \w+)? {_DONE})"
+    rf"|(?:ha(?:s|ve)(?: \w+)? been|(?:is|are) (?:now|being)|was|will be) {_DONE}"
+    r"|you(?:['’]ll| will| should)(?: \w+)? (?:get|receive|hear)|on (?:its|their|the) way)\b"
+)
+
+
+def promise_in(text: str) -> str | None:
+    """The words by which a saved reply may tell a customer that something is done, or will be."""
+    found = _MONEY_BACK.search(text) or _PROMISE.search(text)
+    return claimed_action(text) or (found[0] if found else None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +53,7 @@ class SavedReply:
 
     def caution(self, question: Question) -> Notice | None:
         """Why a rep has to read a draft that rests on it. With any reason, no outsider gets it."""
-        if deed := claimed_action(self.hit.text):
+        if deed := promise_in(self.hit.text):
             return Notice("saved_reply", f"The saved reply says “{deed}”. Make sure that it is so.")
         reasons = {
             "A colleague found this saved reply unhelpful.": self.is_voted_down,

@@ -101,7 +101,7 @@ class Present:
             self._lessons = {lesson.id: asdict(lesson.credit) for lesson in found}
         self._approved: dict[str, Reply] = {}
         if any(map(_has_replies, answers)):
-            self._approved = {reply.id: reply for reply in context.replies.list(status="approved")}
+            self._approved = {r.id: r for r in context.replies.list() if r.is_in_use}
         self._replies = {reply.doc_id: reply.hit for reply in self._approved.values()}
 
     def show(self, saved: SavedAnswer) -> Fields | None:

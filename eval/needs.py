@@ -15,11 +15,16 @@ from caselore.answer.question import Question, overlap, term_weights
 from caselore.answer.ranking.confidence import from_chance, is_sure
 from caselore.answer.ranking.evidence import Evidence, gather
 from caselore.answer.render import NOT_COVERED
+from caselore.answer.verify.facts import claimed_action
 from caselore.core.records import Answer, Turn, Wrong
 from caselore.core.settings import Settings
+from caselore.core.text import split_sentences
+from caselore.core.text.email import without_courtesies
+from caselore.core.text.english import subject_words
 from caselore.core.vectors import Floats
 from caselore.eval.bench import ARTICLES
 from caselore.learning.matching import NO_LESSONS, Lessons
+from caselore.learning.reply_text import BARE_NAME
 from caselore.learning.tickets import PastTicket
 from caselore.models.meter import Meter
 from caselore.retrieval.analyser import analyse
@@ -40,6 +45,8 @@ DOUBTFUL = from_chance(0.25)  # an answer with less counts as a guess, even with
 
 _OFF_TOPIC = 0.1
 _LINK = re.compile(r"https?://\S+")
+_I_HAVE = re.compile(r"\bI(?:['’]ve| have) (?!no|an? |to )")
+_LEAST_TO_WRITE_FROM = 6  # words of substance
 # An article on a nearby subject resembles the question, but does not say what the rep said.
 _NEUTRAL_OVERLAP = 0.45  # of a resolution's terms; more speaks for the article, less against
 _SAME_REMEDY = 0.6  # with this much of them, the article says what the rep said
@@ -172,6 +179,8 @@ class Checker:
             return replace(need, gap="no_article", is_checked=True)
         if need.nearest and today.lesson and today.confidence >= LIKELY:
             return need.covered_by(need.nearest)
+        if _is_only_a_deed(resolution) and not ticket.dead_links:
+            return need
         odds = _logit(today.confidence) - _logit(LIKELY if resolution else DOUBTFUL)
         if ticket.dead_links:
             odds += _LOG_ODDS_OF_A_DEAD_LINK
@@ -218,6 +227,14 @@ class Checker:
             text = " ".join(headed_text(knowledge.hit(r)) for r in near)
             held[knowledge.hit(row).doc_id] = overlap(weights, text)
         return dict(sorted(held.items(), key=lambda item: -item[1]))
+
+
+def _is_only_a_deed(resolution: str) -> bool:
+    """Whether the rep did something for the customer, and said too little else for an article."""
+    said = BARE_NAME.sub("", without_courtesies(resolution))
+    sentences = [s for line in said.splitlines() for s in split_sentences(line)]
+    others = [s for s in sentences if not (claimed_action(s) or _I_HAVE.search(s))]
+    return others != sentences and len(subject_words(" ".join(others))) < _LEAST_TO_WRITE_FROM
 
 
 def _verdict_in(answer: Answer) -> _Verdict | None:

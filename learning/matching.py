@@ -62,6 +62,22 @@ class LessonAdvice:
         nearest = self.lessons.numbers[self.near[:_NEAREST]].tolist()
         return [*([] if self.settled is None else [self.settled]), *nearest]
 
+    def sparing(self, asked: Asked, ranked: list[Candidate]) -> "LessonAdvice":
+        """Without the lessons that lack a word by which the request names the first article.
+
+        To an encoder "cancel my cover" is nearly "freeze my cover", but one title says "Cancel".
+        """
+        titles = {c.number: set(wording_of(c.hit.title)) for c in ranked}
+        named = titles[ranked[0].number].intersection(wording_of(asked.whole.redacted))
+
+        def reaches(lesson: Lesson, article: int) -> bool:
+            return named <= {*wording_of(lesson.question), *titles.get(article, ())}
+
+        lessons, numbers = self.lessons.lessons, self.lessons.numbers
+        kept = np.array([reaches(lessons[n], numbers[n]) for n in self.near.tolist()], bool)
+        words = [word for word in self.words if reaches(word.lesson, word.article)]
+        return LessonAdvice(self.lessons, self.near[kept], self.similarity[kept], words)
+
     def apply(self, ranked: list[Candidate]) -> tuple[list[Candidate], Taught]:
         """The candidates in their new order, and what was said of them."""
         if not (len(self.near) or self.words):

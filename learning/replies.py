@@ -11,7 +11,7 @@ import numpy as np
 
 from caselore.answer.question import Question
 from caselore.answer.ranking.weights import weights
-from caselore.answer.saved import SavedReply, draft_of
+from caselore.answer.saved import SavedReply, draft_of, promise_in
 from caselore.core.clock import instant, timestamp
 from caselore.core.database import Where
 from caselore.core.errors import NotFoundError, UsageError
@@ -21,7 +21,7 @@ from caselore.core.text.blanks import blanks_in, filled
 from caselore.core.text.ticket import question_in
 from caselore.learning.macros import Macro, macros_of
 from caselore.learning.matching import similarity_of
-from caselore.learning.reply_text import ReplyText, as_read
+from caselore.learning.reply_text import Concern, ReplyText, as_read
 from caselore.learning.store import REPLIES, Reply, Status, names_a_reply
 from caselore.learning.wording import conflict, wording_of
 from caselore.models.similarity import similarity_scale
@@ -38,13 +38,14 @@ from caselore.state.usage import UsageCounts
 _NEWEST_FIRST = "offered_at DESC, rowid DESC"
 _LONGEST_CONDITION = 300
 _MOST_OFFERED = 3
+_MAY_PROMISE = "may be a promise, so a rep must check each draft, and no public key gets it"
 _MACRO_FITS = 0.6  # on the scale where 1 is a plain question and its answer
 
 
 class Replies:
-    """`Caselore.replies`: the team's own words. Only an approved reply ever reaches a draft.
+    """`Caselore.replies`: the team's own words. An offered or held one never reaches a draft.
 
-    A macro stays in the snapshot, and counts as approved. Its row holds only the lead's decision.
+    A macro stays in the snapshot, and is used unapproved. Its row holds only the lead's decision.
     """
 
     def __init__(
@@ -129,7 +130,7 @@ class Replies:
         text: str | None = None,
         doc_ids: Sequence[str] | None = None,
     ) -> dict[str, Any]:
-        """The `draft` that the next customer would get, and the `concerns` that stop approval."""
+        """The `draft` that the next customer would get, and the `concerns` about it."""
         reply = self._get(id) if id else Reply(id="", question="", text="")
         knowledge = self._live.current()
         reply = _resting_on(reply, doc_ids, knowledge)
@@ -137,9 +138,12 @@ class Replies:
         text = words.as_written(reply.text if text is None else text)
         articles = [] if _obstacle(knowledge, reply.doc_ids) else _articles(knowledge, reply)
         answer = self._storage.settings.answer
+        concerns = words.concerns(filled(text, "", {}))
+        if promise := promise_in(text):  # this one does not stop approval
+            concerns.append(Concern(promise, _MAY_PROMISE))
         return {
             "draft": draft_of(filled(text, "", {}), [hit for _, hit in articles], answer),
-            "concerns": [asdict(concern) for concern in words.concerns(filled(text, "", {}))],
+            "concerns": [asdict(concern) for concern in concerns],
         }
 
     def approve(
@@ -188,7 +192,7 @@ class Replies:
             return []
         decided = Where().add("(status = ? OR macro IS NOT NULL)", "approved")
         stored = self._store.find(decided, order="approved_at DESC")
-        replies = [r for r in self._as_of(knowledge, stored) if r.status == "approved"]
+        replies = [r for r in self._as_of(knowledge, stored) if r.is_in_use]
         if not replies:
             return []
         ticket, macros = queries[0], {m.id: m for m in macros_of(knowledge.snapshot)[0]}
@@ -324,10 +328,12 @@ def _as_reply(macro: Macro, decision: Reply | None) -> Reply:
     """A hold outlasts any change to the macro. An approval is of its words, and does not."""
     document = macro.document
     reply = decision or Reply(
-        id=macro.id, question="", text="", status="approved", origin="macro", macro=document.doc_id
+        id=macro.id, question="", text="", origin="macro", macro=document.doc_id
     )
     if reply.articles != (macro.text_digest,):
         reply = replace(reply, approved_by=None, approved_at=None, articles=(macro.text_digest,))
+    if reply.status != "held" and not reply.approved_at:
+        reply = replace(reply, status="imported")
     when = document.updated_at or ""
     return replace(reply, question=document.title, text=document.text, offered_at=when)
 

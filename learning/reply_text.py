@@ -19,7 +19,7 @@ from caselore.retrieval.knowledge import Knowledge, Scope
 from caselore.state.checks import MAX_TEXT
 
 _TOKEN = re.compile(r"[\w@+][\w@.+/:-]*\w")
-_BARE_NAME = re.compile(r"\n\s*[A-ZÀ-Þ][^\W\d_]+(?: [A-ZÀ-Þ][^\W\d_]+)?\s*\Z")  # signs a reply
+BARE_NAME = re.compile(r"\n\s*[A-ZÀ-Þ][^\W\d_]+(?: [A-ZÀ-Þ][^\W\d_]+)?\s*\Z")  # signs a reply
 _DETAIL = re.compile(r"\d{3}|@|\w\.\w{2}")  # an order number, an address or the customer's site
 _SPARED = re.compile(r"\{\{address (\d+)\}\}")
 _CAPITALISED = regex.compile(r"(?<![\w@./-])\p{Lu}\p{Ll}+(?:[ -]\p{Lu}\p{Ll}+)*(?![\w@/]|\.\w)")
@@ -60,7 +60,7 @@ class ReplyText:
         details = {t for t in _TOKEN.findall(asked) if _DETAIL.search(t) and not self._is_ours(t)}
         body = _TOKEN.sub(
             lambda t: "[DETAIL]" if t[0] in details else t[0],
-            _BARE_NAME.sub("", without_courtesies(text)),
+            BARE_NAME.sub("", without_courtesies(text)),
         )
         return self.anonymous(body, [*names, *find_names(text)])
 

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from caselore.core.database import Where
 from caselore.core.home import Home
 from caselore.core.records import Hit, LessonCredit, LessonOrigin, ReplyCredit, Wrong
+from caselore.core.text import first_words
 from caselore.state.rows import NOT_STORED
 from caselore.state.table import Table
 
@@ -106,7 +107,7 @@ class Lesson:
         return asdict(self.credit) | {name: getattr(self, name) for name in names}
 
 
-Status = Literal["offered", "approved", "held"]
+Status = Literal["offered", "imported", "approved", "held"]
 REPLIES = Table(
     name="replies",
     migrations=[
@@ -170,13 +171,18 @@ class Reply:
         return self.macro or f"reply:{self.id}"
 
     @property
+    def is_in_use(self) -> bool:
+        """An imported macro is used for reps, though nobody has approved it."""
+        return self.status in ("approved", "imported")
+
+    @property
     def hit(self) -> Hit:
         """It as a source. The question is another customer's, so it is never the title."""
         title = self.question if self.macro else self.applies
         return Hit(
             doc_id=self.doc_id,
             chunk_id=self.doc_id,
-            title=title or "Saved reply",
+            title=title or f"Saved reply: {first_words(self.text, 8)}",
             text=self.text,
             kind="reply",
             audience="public",

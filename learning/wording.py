@@ -23,6 +23,7 @@ _REFERENCE = re.compile(
     r"(?i)(?:\b(?:order|invoice|ticket|case|account|ref|reference)(?: (?:no\.?|number|id))?:? #?|#)"
     r"([a-z]{0,4}-?\d[\d-]{3,})\b"
 )
+_UNDONE = re.compile(r"\b(?:un|non-?|dis|de|in|im)(\w{4,})")
 
 
 def wording_of(text: str, is_known: Callable[[str], bool] = lambda _: False) -> Wording:
@@ -39,8 +40,10 @@ def wording_of(text: str, is_known: Callable[[str], bool] = lambda _: False) -> 
 
 
 def conflict(request: str, other: str) -> bool:
-    """Whether two requests name different codes, or different amounts of one kind."""
+    """Whether two requests are opposites, or name different codes or amounts of one kind."""
     request, other = (_REFERENCE.sub(" ", text) for text in (request, other))
+    if _denies(request, other) or _denies(other, request):
+        return True
     codes, its_codes = codes_in(request), codes_in(other)
     if codes and its_codes and codes.isdisjoint(its_codes):
         return True
@@ -50,3 +53,12 @@ def conflict(request: str, other: str) -> bool:
         alike and not any(map(own.equals, alike))
         for own, alike in zip((a for a in amounts if a.kind), rivals, strict=True)
     )
+
+
+def _denies(request: str, other: str) -> bool:
+    """Whether a request has "unused" for the other's "used", or is the other with a "not"."""
+    own, its = wording_of(request), wording_of(other)
+    undone = set(analyse(" ".join(_UNDONE.findall(request.lower()))))
+    if "not" in own and its == tuple(term for term in own if term != "not"):
+        return True
+    return "not" not in its and bool(undone & (set(its) - set(own)))

@@ -32,6 +32,9 @@ class Advice(Protocol):
     def settled(self) -> int | None:
         """The article that was taught for nearly the same question, if there is one."""
 
+    def sparing(self, asked: Asked, ranked: list[Candidate]) -> "Advice":
+        """The advice that may displace the first candidate, where that is sure without it."""
+
     def apply(self, ranked: list[Candidate]) -> tuple[list[Candidate], Taught]:
         """The candidates in their new order, and what was said of them."""
 

@@ -14,6 +14,7 @@ from caselore.answer.ranking.confidence import (
     from_chance,
     is_mostly_unknown,
     is_on_topic,
+    is_sure,
 )
 from caselore.answer.ranking.destructive import without_refusals
 from caselore.answer.ranking.rank import Candidate, rank_documents, reranked, shares
@@ -146,6 +147,10 @@ def _article(
     if is_on_topic(knowledge, asked, found) and advice.settled is None:
         found = reranked(knowledge, asked, found, settings)
     taught, said = advice.apply(found)
+    is_displaced = taught[0].number != found[0].number
+    if is_displaced and is_sure(confidence_in(knowledge, asked, found), settings):
+        advice = advice.sparing(asked, found)
+        taught, said = advice.apply(found)
     if said.is_uncovered:
         return Evidence(asked, taught, taught=said)
     was_first = taught[0].number == found[0].number

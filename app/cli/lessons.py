@@ -34,7 +34,8 @@ Keep = Annotated[list[str] | None, typer.Option(help="A likely name or a blank t
 Limit = Annotated[int, typer.Option(min=0, help="How many to show.")]
 Offset = Annotated[int, typer.Option(min=0, help="How many of the newest to skip.")]
 StatusOption = Annotated[
-    Literal["offered", "approved", "held"] | None, typer.Option(help="Only these replies.")
+    Literal["offered", "imported", "approved", "held"] | None,
+    typer.Option(help="Only these replies."),
 ]
 _APPROVED = "Approved. The next customer gets this:\n\n"
 _SAID = {
@@ -198,7 +199,7 @@ def add_reply(
 def preview(
     id: ReplyId, file: TextFile = None, as_json: JsonOption = False, home: HomeOption = None
 ) -> None:
-    """Show what the next customer would get, and anything that stops its approval."""
+    """Show what the next customer would get, and any concerns about it."""
     shown = open_home(home).replies.preview(id, text=given_text(None, file) if file else None)
     concerns = (f"\n“{each['text']}” {each['reason']}." for each in shown["concerns"])
     report(as_json, shown, "\n".join([shown["draft"], *concerns]))

@@ -97,6 +97,8 @@ function stop() {
 async function insert({ detail: clicks }) {
   if (isInserting || clicks > 1) return;
   const inserted = drafts.at(-1);
+  const blank = inserted.blanks.find((each) => sendable(inserted).includes(each));
+  if (blank) return say(`Nothing was inserted. Fill in ${blank} first.`);
   isInserting = true;
   await putInEditor(sendable(inserted)).finally(() => (isInserting = false));
   inserted.isInserted = true;

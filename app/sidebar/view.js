@@ -22,7 +22,21 @@ const VERDICTS = {
 const INTERNAL_ONLY = ["No public article", "Only internal sources cover this."];
 const WITHOUT_A_DRAFT = "Use an article below, or write to them in your own words.";
 
-const sendable = (draft) => (draft.answered ? draft.answer : draft.holding_reply);
+/** The draft's text, with what the rep has `typed` for its blanks. */
+const sendable = ({ answered, answer, holding_reply, blanks, typed }) =>
+  blanks.reduce(
+    (text, blank) => text.replaceAll(blank, () => typed?.[blank]?.trim() || blank),
+    answered ? answer : holding_reply,
+  );
+
+function fieldFor(draft, blank) {
+  const field = Object.assign(element("input"), { value: draft.typed?.[blank] ?? "" });
+  field.addEventListener("input", () => {
+    draft.typed = { ...draft.typed, [blank]: field.value };
+    write("draft", sendable(draft));
+  });
+  return element("label", `Fill in ${blank}`, field);
+}
 
 /** A draft is an answer for the customer, with the `chosen` article and its `instruction`. */
 function showDraft(draft, { hasEarlier }) {
@@ -39,6 +53,7 @@ function showDraft(draft, { hasEarlier }) {
   write("instruction", `Rewritten: “${draft.instruction}”`);
   show("rewritten", hasEarlier);
   write("draft", sendable(draft));
+  list("blanks", "blanks", draft.blanks.map((blank) => fieldFor(draft, blank)));
   write("insert", draft.isInserted ? "Insert again" : "Insert draft");
   for (const id of ["draft", "insert"]) show(id, sendable(draft));
   show("rewrite", sendable(draft) && draft.llm);

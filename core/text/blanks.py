@@ -12,6 +12,9 @@ _BLANK = re.compile(
 # Liquid, as Zendesk, Freshdesk and Intercom write it, and the attribute in Intercom's HTML.
 _PLACEHOLDER = re.compile(
     r"\{\{-? *([\w.-]*)[^{}]*\}\}|<attribute\b[^<>]*?\bkey=[\"']([\w. -]*)[^<>]*>(?:</attribute>)?"
+    # As other tools write one, or a person does. ${HOME} and %TEMP% are a computer's own.
+    r"|(?!(?<=\$)\{[A-Z_]+\})\{!?([A-Za-z][A-Za-z_. -]{1,40}\d?)\}|%([a-z]+[_.][a-z_.]+)%"
+    r"|\[([A-Z][a-z]+[ _](?i:(?:\w+ )?(?:name|number|code|date|amount|id)))\](?!\()"
 )
 _TAG = re.compile(r"\{%-? *([^{}]*?) *-?%\}")
 _NAMES_AGENT = re.compile(
@@ -27,7 +30,7 @@ def with_blanks(template: str) -> str:
     """A macro's text, with each placeholder as a blank that says what belongs there."""
 
     def blank(found: re.Match[str]) -> str:
-        words = " ".join(re.findall(r"[^\W_]+", (found[1] or found[2] or "").lower()))
+        words = " ".join(re.findall(r"[^\W_]+", "".join(found.groups("")).lower()))
         if _NAMES_AGENT.fullmatch(words):
             return AGENT
         return CUSTOMER if _NAMES_CUSTOMER.fullmatch(words) else f"[{words or 'fill this in'}]"

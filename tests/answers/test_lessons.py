@@ -14,6 +14,7 @@ from caselore.core.vectors import unit_length
 from caselore.eval.labels.mine import mine_labels
 from caselore.learning.matching import _RANKING, Lessons, _name
 from caselore.learning.store import Lesson
+from caselore.learning.wording import conflict
 from caselore.retrieval.catalogue import catalogue_of
 
 from support.homes import files_holding, run, run_json, write_files, write_lines
@@ -332,3 +333,34 @@ def test_the_weight_is_chosen_on_held_out_lessons(neighbours_agree, has_weight):
         lessons.append(replace(blank, doc_id=own, ranking=ranking.tobytes()))
 
     assert (Lessons(lessons, numbers, vectors).weight > 0) == has_weight
+
+
+def test_not_covered_does_not_reach_the_opposite_question_or_put_it_in_the_gap(team, kb):
+    write_files(kb, {"returns.md": "# Return label rolls\n\nYou can return unopened rolls."})
+    team.ingest()
+    opened, sealed = (f"Can I return my {x} label rolls?" for x in ("opened", "unopened"))
+    team.feedback(team.ask(opened).id, helpful=False, wrong="not_covered")
+
+    assert (first(team.ask(opened)), first(team.ask(sealed))) == (None, "help/returns.md")
+    assert [example.text for topic in team.gaps().topics for example in topic.examples] == [opened]
+    assert conflict("My rolls were delivered", "My rolls weren't delivered")
+    assert not conflict("My rolls are unopened", "My rolls were not opened")
+
+
+def test_a_lesson_in_other_words_leaves_a_sure_article_that_the_request_names(team, kb):
+    plans = {
+        "cancel.md": "# Cancel your plan\n\nChoose Cancel plan. Repairs end with the paid month.",
+        "pause.md": "# Pause your plan\n\nChoose Pause. You pay nothing for up to three months.",
+    }
+    write_files(kb, plans)
+    team.ingest()
+    asking = "Can I {} my repairs while the shop is shut?".format
+    assert team.ask(asking("cancel")).certainty == "sure"
+    for user in ("ana", "ben"):
+        correct(team, "help/pause.md", user, asking("suspend"))
+    named = team.ask(asking("cancel"))
+
+    assert (first(named), named.certainty) == ("help/cancel.md", "sure")
+    assert first(team.ask(asking("halt"))) == "help/pause.md"
+    team.lessons.add(asking("cancel"), "help/pause.md")
+    assert first(team.ask(asking("cancel"))) == "help/pause.md"

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from caselore import Caselore, CaseloreError
+from caselore.answer.saved import promise_in
+from caselore.core.text.blanks import with_blanks
 
 from support.homes import files_holding, run, run_json, write_files
 from support.llm import scripted_llm
@@ -16,7 +18,7 @@ ARTICLES = {
     "errors.md": "# Sync errors\n\nFW-4021 means a lost link. FW-4023 means a full disk.",
     "labels.md": "# Order labels\n\nOrder label rolls in the shop, or from shop@acme.example.",
 }
-REFUND, YES = "I paid 3 days ago. Can I get a refund?", "Yes, you get a full refund."
+REFUND, YES = "I paid 3 days ago. Can I get a refund?", "Yes, you are within 14 days."
 LABELS, JOBS = "How do I order label rolls?", "Are you hiring pastry chefs?"
 
 
@@ -62,6 +64,7 @@ def test_a_rewording_is_offered_the_reply_and_the_rep_may_choose_it(team):
 
     assert ("Our shop" in beside.answer, "Our shop" in chosen.answer) == (False, True)
     assert chosen.certainty == "check"
+    assert beside.saved_replies[0].title == "Saved reply: Our shop sells them."
     team.feedback(chosen.id, helpful=True, doc_id=beside.saved_replies[0].doc_id)
     assert [lesson.doc_id for lesson in team.lessons.list()] == ["help/labels.md"]
     assert team.ask(reworded, reply=True, public_only=True).saved_replies == ()
@@ -71,9 +74,10 @@ def test_a_rewording_is_offered_the_reply_and_the_rep_may_choose_it(team):
     ("text", "approval", "asked"),
     [
         ("I have refunded you in full.", {}, {}),
+        ("Refund sorted, look out for it.", {}, {}),
         (YES, {"applies": "It is their first payment"}, {}),
         (YES, {}, {"facts": {"plan": "Enterprise"}}),
-        ("Yes, you get [amount] back.", {"keep": ["[amount]"]}, {}),
+        ("Yes, it comes to [amount].", {"keep": ["[amount]"]}, {}),
     ],
 )
 def test_a_reply_that_a_rep_must_check_never_goes_to_a_public_key(team, text, approval, asked):
@@ -82,6 +86,37 @@ def test_a_reply_that_a_rep_must_check_never_goes_to_a_public_key(team, text, ap
 
     assert (text in draft.answer, draft.certainty, bool(draft.notice)) == (True, "check", True)
     assert text not in json.dumps(team.ask(REFUND, reply=True, public_only=True, **asked).to_dict())
+
+
+def test_any_word_of_money_back_or_of_a_deed_is_a_promise_and_plain_advice_is_not():
+    promises = (
+        "The whole sum was credited this morning.",
+        "Expect your money to be back by Friday.",
+        "That is back on your card now.",
+        "I've popped another in the post.",
+        "We have put a new one aside.",
+        "We'll swap it for free.",
+        "A spare has been ordered for you.",
+        "You will receive a new one.",
+    )
+    advice = (
+        "We take any credit card.",
+        "I'm sorry, we need the serial number. I hope that helps.",
+        "We have no shop. Go back to Settings, and you will see it.",
+    )
+    assert [text for text in (*promises, *advice) if promise_in(text)] == list(promises)
+
+
+def test_the_preview_names_a_promise(team):
+    (concern,) = team.replies.preview(text="We will refund all of it.")["concerns"]
+    assert (concern["text"], "no public key" in concern["reason"]) == ("We will refund", True)
+
+
+def test_a_placeholder_is_a_blank_however_it_is_written_and_code_is_not():
+    text = "{first_name} {!Contact.FirstName} ${total} %order_id% [Promo Code] {agent_name}"
+    blanks = "[customer's name] [customer's name] $[total] [order id] [promo code] [your name]"
+    code = 'Put {"a": 1} or {} in ${HOME} or %TEMP%, press [Save], see [Order number](x).'
+    assert (with_blanks(text), with_blanks(blanks), with_blanks(code)) == (blanks, blanks, code)
 
 
 def test_approval_keeps_the_leads_words_and_shows_what_the_customer_gets(team, home):
@@ -111,7 +146,7 @@ def test_approval_keeps_the_leads_words_and_shows_what_the_customer_gets(team, h
         ("Priya will bring them to 14 Mill Lane, LS1 4AP.", ["Priya", "Mill Lane", "LS1 4AP"]),
         ("Ask Mark in the shop. They came in box 8841207.", ["Ask Mark", "8841207"]),
         (
-            "Sorry, that is annoying! Open Billing on Monday. Refunds can wait. Unfortunately, no.",
+            "Sorry, that is annoying! Open Billing on Monday. Labels can wait. Unfortunately, no.",
             [],
         ),
     ],
@@ -188,7 +223,8 @@ def test_a_macro_opens_its_own_request_with_blanks_and_follows_the_leads_word(te
 
     export("It is only a hold.")
     assert not team.ask(twice, reply=True, public_only=True).answered
-    team.replies.approve(id := draft.approved_reply.id)
+    assert {reply.status for reply in team.replies.list()} == {"imported"}
+    assert team.replies.approve(id := draft.approved_reply.id).status == "approved"
     outside = team.ask(twice, reply=True, public_only=True)
     assert (outside.answer, outside.sources[0].title) == (
         "Hi,\n\nIt is only a hold.",
@@ -196,6 +232,7 @@ def test_a_macro_opens_its_own_request_with_blanks_and_follows_the_leads_word(te
     )
     export("It is only a hold, for a week.")
     assert not team.ask(twice, reply=True, public_only=True).answered
+    assert team.replies.list(status="approved") == []
     team.replies.hold(id)
     export("It is only a hold, for a day.")
     assert "a hold" not in json.dumps(team.ask(twice, reply=True).to_dict())

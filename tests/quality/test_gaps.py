@@ -213,3 +213,20 @@ def test_shared_opening_steps_make_no_duplicates_but_many_copies_do(home, kb):
     named = {side.doc_id for pair in lore.gaps().duplicates for side in (pair.first, pair.second)}
 
     assert named == {f"kb/{name}" for name in copies}
+
+
+def test_a_reps_deed_asks_for_no_article_and_joins_no_topic(home, kb, tmp_path):
+    solved = {
+        "Do you sell loyalty cards?": "Yes, loyalty cards are in the shop, under Extras.",
+        "Where can I buy a loyalty card?": "Loyalty cards are in the shop, under Extras.",
+        "You billed my card two times.": "I have refunded the second payment.",
+        "The stand came in pieces.": "Sorry! I've posted you another stand.",
+    }
+    with (tmp_path / "tickets.csv").open("w", newline="", encoding="utf-8") as file:
+        rows = ((n, q, f"Hi Jo,\n{a}\nBen", "solved") for n, (q, a) in enumerate(solved.items()))
+        csv.writer(file).writerows([("Ticket ID", "Description", "Solution", "Status"), *rows])
+    lore = small_home(home, kb)
+    lore.ingest(tmp_path / "tickets.csv")
+
+    (topic,) = lore.gaps().topics
+    assert (topic.tickets, "loyalty" in topic.title) == (2, True)

@@ -165,6 +165,21 @@ def test_text_stays_text_and_failures_say_what_to_do(host, page, tmp_path):
             expect(app.get_by_role("status")).to_contain_text(message)
 
 
+def test_a_draft_is_inserted_only_once_its_blanks_are_filled(host, page, tmp_path):
+    answer = Answer(id="1", answered=True, answer="It costs [price].", blanks=("[price]",))
+    data = json.dumps(answer.to_dict())
+    stream = Reply(f"event: draft\ndata: {data}\n\nevent: answer\ndata: {data}\n\n")
+    with scripted_server(lambda _: stream) as s:
+        install(host, tmp_path, PUBLIC, key="k", route=s.url)
+        app = host.open(page, "Price", entry("end-user", "How much is it?"))
+        press(app, "Insert draft")
+        expect(app.get_by_role("status")).to_contain_text("Fill in [price] first.")
+        expect(page.locator("#editor")).to_be_empty()
+        app.get_by_label("Fill in [price]").fill("$$5")
+        press(app, "Insert draft")
+        expect(page.locator("#editor")).to_have_text("It costs $$5.")
+
+
 def test_direct_app_asks_each_rep_for_their_own_key_once(host, server, page, tmp_path):
     install(host, tmp_path, server.url, "--direct")
     app = host.open(page, "Cannot sign in", entry("end-user", SIGN_IN))

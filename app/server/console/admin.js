@@ -53,7 +53,7 @@ async function countWaiting() {
     call("rejected", { query: { limit: 1 } }),
     call("replies"),
   ]);
-  return { rejected: total, replies: replies.filter(({ status }) => status !== "approved").length };
+  return { rejected: total, replies: replies.filter(({ status }) => ["offered", "held"].includes(status)).length };
 }
 
 export function adminPage() {

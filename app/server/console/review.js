@@ -113,6 +113,7 @@ export function repliesTab(page) {
     ["offered", "Waiting for approval"],
     ["held", "Held, and not in use"],
     ["approved", "Approved"],
+    ["imported", "Macros that reps get, and nobody has approved"],
   ];
   return loaded(
     page,
@@ -205,7 +206,7 @@ function replyRow(reply) {
   });
   const about = facts(
     isMacro ? "A macro" : [MADE[reply.origin], by(reply.offered_by), ago(reply.offered_at)],
-    status === "approved" && reply.approved_at && ["approved ", by(reply.approved_by), ago(reply.approved_at)],
+    status === "approved" && ["approved ", by(reply.approved_by), ago(reply.approved_at)],
   );
   const words = h(
     "div.words",
@@ -224,7 +225,7 @@ function replyRow(reply) {
       ),
     h(
       "div.row",
-      (status !== "approved" || !reply.approved_at || isChanged) &&
+      (status !== "approved" || isChanged) &&
         button(".primary", changing("Approved.", approve), "Approve"),
       status !== "held" && button("", changing("Held.", hold), "Hold"),
       !isMacro && button(".quiet.risky", changing("Deleted.", remove), "Delete"),

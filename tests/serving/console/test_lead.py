@@ -106,7 +106,7 @@ def test_lead_writes_a_reply_whose_blank_a_rep_must_fill(team, desk):
 
     eli = desk("eli")
     ask(eli, "Are you looking to hire any pastry chefs this year?")
-    press(eli, "Use this reply: Saved reply")
+    press(eli, "Use this reply: Saved reply: Not before [month]. Priya will know.")
     expect(reply(eli)).to_have_value(re.compile(r"Not before \[month\]"))
     press(eli, "Copy reply")
     expect(eli.get_by_text("Nothing was copied. Fill in [month] first.")).to_be_visible()
