@@ -224,7 +224,8 @@ def test_a_macro_opens_its_own_request_with_blanks_and_follows_the_leads_word(te
     export("It is only a hold.")
     assert not team.ask(twice, reply=True, public_only=True).answered
     assert {reply.status for reply in team.replies.list()} == {"imported"}
-    assert team.replies.approve(id := draft.approved_reply.id).status == "approved"
+    team.replies.approve(id := draft.approved_reply.id)
+    assert [reply.id for reply in team.replies.list(status="approved")] == [id]
     outside = team.ask(twice, reply=True, public_only=True)
     assert (outside.answer, outside.sources[0].title) == (
         "Hi,\n\nIt is only a hold.",
