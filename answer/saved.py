@@ -23,6 +23,9 @@ _MONEY_BACK = re.compile(
     r"|\b(?:money|cash|pay(?:ment)?|paid|amount)\b[^.!?\n]{0,30}\bback\b"
     r"|\bback (?:on|to|in)\w* your (?:card|account|bank)"
 )
+_WILL_HELP = re.compile(
+    r"(?i)\b(?:I|we)(?:['’]ll| will) (?:be \w+ to )?(?:take \w+ look|look into|help|get back)\b"
+)
 _DONE = r"(?:\w*[^\We]ed|sent|put|set|reset|made|gave|given|took|taken|done|gone|went|got|paid)"
 _PROMISE = re.compile(
     r"(?i)\b(?:I\b(?!(?:['’]m| am)? (?:\w+ )?(?:hope|sorry|afraid|apologi|understand|recommend))"
@@ -35,7 +38,7 @@ _PROMISE = re.compile(
 
 def promise_in(text: str) -> str | None:
     """The words by which a saved reply may tell a customer that something is done, or will be."""
-    found = _MONEY_BACK.search(text) or _PROMISE.search(text)
+    found = _MONEY_BACK.search(text) or _PROMISE.search(_WILL_HELP.sub("", text))
     return claimed_action(text) or (found[0] if found else None)
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from caselore import Caselore, CaseloreError
 from caselore.answer.saved import promise_in
+from caselore.core.settings.answering import AnswerSettings
 from caselore.core.text.blanks import with_blanks
 
 from support.homes import files_holding, run, run_json, write_files
@@ -101,6 +102,7 @@ def test_any_word_of_money_back_or_of_a_deed_is_a_promise_and_plain_advice_is_no
     )
     advice = (
         "We take any credit card.",
+        AnswerSettings().sign_off,
         "I'm sorry, we need the serial number. I hope that helps.",
         "We have no shop. Go back to Settings, and you will see it.",
     )
