@@ -22,7 +22,7 @@ from caselore.pipelines.context import Context
 from caselore.pipelines.ingest import IngestRequest, run_ingest
 from caselore.retrieval.knowledge import LiveKnowledge
 
-_ARTICLES = Path(caselore.datasets.labelled.__file__).parent.with_name("llm_check")
+_ARTICLES = Path(caselore.datasets.labelled.__file__).resolve().parent.with_name("llm_check")
 _AT_ONCE = 4
 
 

@@ -139,7 +139,8 @@ CASE_ANSWERS = _AnswerTable(
         ["instruction TEXT DEFAULT ''", "set_aside INT DEFAULT 0"],
         # A draft names the approved reply that it repeats.
         """UPDATE case_answers SET documents = json_insert(
-               documents, '$[#]', 'reply:' || json_extract(answer, '$.approved_reply.id')
+               documents, '$[' || json_array_length(documents) || ']',
+               'reply:' || json_extract(answer, '$.approved_reply.id')
            ) WHERE json_extract(answer, '$.approved_reply.id') IS NOT NULL""",
     ),
     text=("requests", "instruction"),

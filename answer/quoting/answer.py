@@ -145,6 +145,7 @@ def _part(knowledge: Knowledge, question: Question, found: Evidence, settings: S
     if is_clear and (is_sent or question.with_draft):  # the answer beside a draft says the same
         least = from_chance(_SURE_DRAFT / max(quoted.chance, 0.01))
         is_clear = found.confidence >= least and not found.asked.names_something_unknown
+        is_clear = is_clear and (quoted.is_named or is_chosen or found.lesson is not None)
     return _Part(found, hit, quoted, is_clear and is_sure(found.confidence, settings))
 
 

@@ -42,6 +42,7 @@ class Excerpt:
     passages: list[Passage] = field(default_factory=list)  # none, if no part can be quoted
     chance: float = 0.0  # that it has the part that answers, if the article is right
     objection: str = ""  # why it should not be sent, unless a rep chooses it
+    is_named: bool = True  # the headings of its steps have a word of the request
 
 
 class Reading:
@@ -187,11 +188,10 @@ def select(reading: Reading, likelihoods: Floats) -> Excerpt:
     wants_steps = best.is_procedure and reading.point_terms.keys() <= set(analyse(best.hit.title))
     served = {*chosen, *(p for p in chances if wants_steps and not p.is_procedure)}
     # Whether an "If you..." section applies to this customer is for the rep to say.
-    # So is whether steps are the right ones, if their headings have none of the request's words.
+    chance = 0 if best.heading.startswith("If ") else sum(chances[p] for p in served)
     named = " ".join(f"{p.hit.title} {p.hit.section} {p.heading}" for p in chosen if p.is_procedure)
-    is_guess = named and not (reading.asked.codes or overlap(reading.point_terms, named))
-    chance = 0 if is_guess or best.heading.startswith("If ") else sum(chances[p] for p in served)
-    return Excerpt(quoted, chance, _objection(reading, chosen))
+    is_named = not named or reading.asked.codes or overlap(reading.point_terms, named)
+    return Excerpt(quoted, chance, _objection(reading, chosen), bool(is_named))
 
 
 def _completed(reading: Reading, passage: Passage) -> list[Passage]:

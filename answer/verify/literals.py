@@ -85,7 +85,7 @@ def error_codes_asked(question: str) -> list[str]:
         before, after = question[: code.start()].lower(), question[code.end() :].lower()
         stands_alone = not (before + after).strip(" ?.!")
         named = re.search(r"\b(?:error|fault)(?: code)?\W{1,3}$", before)
-        is_shown = re.fullmatch(r"E-?\d+", code[0])  # as appliances show their errors
+        is_shown = re.fullmatch(r"E-?\d\d", code[0])  # as appliances show their errors
         if stands_alone or named or is_shown or re.match(r"\W{1,3}(?:error|mean)", after):
             asked.append(code[0])
     return asked

@@ -41,7 +41,7 @@ DISPENSABLE = (
     *("snapshots/OLDER/knowledge.duckdb", "snapshots/LIVE/index-*/*", "recovery/caselore.toml"),
     *("runs.json", "losses.json", "gate.json", "labels/generated.json", "prefect/prefect.db"),
     *("reports/*/contents.json", "reports/*/summary.json"),
-    *("cache/embeddings.sqlite", "cache/source-*.json"),
+    *("cache/embeddings.sqlite", "cache/source-*.json", "cache/requests/*.json"),
 )
 KINDS = {*COSTS, *DISPENSABLE}
 # Caselore never reads these back, or reads only whether they exist.
@@ -57,6 +57,7 @@ UNREAD = (
     *("reports/*/report.*", "reports/*/*.csv", "reports/*/*.txt", "reports/*/*.trec"),
     "state.sqlite-*",  # SQLite's own, which it checks and discards
     "qdrant/*",  # Qdrant's own
+    "revisions.log",  # only a restore reads it, and passes over a damaged line
 )
 
 
@@ -81,8 +82,9 @@ def furnished(tmp_path_factory):
     question = {"_id": "1", "text": "When is a refund paid?", "relevant": ["help/refunds.md"]}
     lore.evaluate(write_lines(folder / "questions.jsonl", [question]))
     settle(home)
-    for name in ("labels", "prefect"):
+    for name in ("labels", "prefect", "cache/requests"):
         (home / name).mkdir(exist_ok=True)
+    write_state(home / "cache/requests/1.json", {})
     for name in ("gate.json", "losses.json", "labels/generated.json", "cache/source-1.json"):
         if not (home / name).exists():
             write_state(home / name, {})

@@ -86,7 +86,7 @@ def test_the_learning_curve_runs_from_no_lesson_to_the_reported_score(scored):
     assert learning.curve[0].right_first == learning.without
     assert learning.curve[-1].right_first == learning.with_lessons == answers.scores["right_first"]
     assert learning.gain.mean == pytest.approx((learning.wins - learning.losses) / 68)
-    assert len(html.parse(scored[1].report).xpath("//*[@id='lessons']//circle")) == 4
+    assert "40 lessons" in html.parse(scored[1].report).getroot().text_content()
 
 
 def test_mined_questions_never_find_a_ticket_and_model_labels_are_scored_apart(lore):

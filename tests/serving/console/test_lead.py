@@ -266,7 +266,7 @@ def test_admin_runs_the_report_and_hears_of_stale_sources(team, desk, tmp_path):
 def test_a_backtest_is_run_and_graded_blind_by_keyboard(team, desk):
     settings = team.lore.home / "caselore.toml"
     original = settings.read_text()
-    settings.write_text(f"{original}\n[quality]\nbacktest_tickets = 4\n")
+    settings.write_text(f"{original.partition('[quality]')[0]}\n[quality]\nbacktest_tickets = 4\n")
     try:
         page = desk("ada", "#admin?tab=reports", width=320)
         press(page, "Run a backtest")

@@ -22,7 +22,7 @@ from support.browser import (
     sign_in,
 )
 from support.endpoints import Reply, scripted_server
-from support.serving import SIGN_IN, SIGN_IN_ARTICLE, serving
+from support.serving import SIGN_IN, SIGN_IN_ARTICLE, TOKEN, serving
 
 pytestmark = pytest.mark.slow
 
@@ -263,7 +263,7 @@ def test_hit_from_a_wider_search_is_answered_from_and_the_right_article_is_draft
 
 def test_one_key_drafts_where_caselore_is_unsure_and_other_sites_are_refused(demo_home, visit):
     with serving(demo_home, settings={"answer": {"draft_confidence": 1}}) as server:
-        page = visit(server)
+        page = visit(server, f"/?token={TOKEN}")
         turn = ask(page, SIGN_IN)
         expect(turn.locator(".declined .certainty strong")).to_have_text("Choose an article")
         expect(reply(page)).to_have_count(0)
