@@ -11,11 +11,11 @@ _GRADE = "run `caselore serve`, and choose Grade drafts under Admin, Reports"
 _LEAST_AGREEMENT, _LEAST_COMPARED = 0.8, 20
 _REMEDIES: dict[Cause, str] = {
     "not_covered": "Write the missing articles. No public article was found that says what the "
-    "rep said for {tickets}, and `caselore gaps` groups such tickets by topic.",
+    "rep said for {tickets}, so start each article from that reply.",
     "not_found": "Put customers' words into the articles. Search missed the right one for "
     "{tickets}. `caselore tune` may help too.",
-    "not_chosen": "Help Caselore choose. For {tickets}, search found the article, and the draft "
-    "did not use it. {choosing}",
+    "not_chosen": "Open each article with the problem in customers' words. For {tickets}, search "
+    "found the article, and the draft did not use it. {choosing}",
     "badly_written": "Mend the wording. For {tickets}, the article was right and the draft was "
     "not. {wording}",
     "needed_action": "Keep a person on tickets that need an action. For {tickets} of that kind, "
@@ -27,8 +27,8 @@ _CHOOSING = {
     True: "It learns from reps' links and picks. Let titles tell similar articles apart.",
 }
 _WORDING = {
-    False: "Give the point a heading of its own in the article, or let a language model write: "
-    "`caselore setup` names one.",
+    False: "Let a language model write: `caselore setup` names one. Or put the point first under "
+    "a heading in the customer's words.",
     True: "Say what went wrong in your guidance, or approve a rep's reply to such a ticket.",
 }
 
@@ -39,8 +39,10 @@ def verdict(backtest: Backtest) -> list[str]:
     if sure := first.good_when_sure:
         what = "from the right article" if backtest.basis == "counts" else "fit to send"
         sentences.append(f"Of the drafts marked sure, {sure.count} of {sure.of} are {what}.")
-    if wrong := sum(fault.outcome == "wrong" for fault in backtest.faults):
-        sentences.append(f"{counted(wrong, 'draft')} would have been wrong to send.")
+    if wrong := [fault.cause for fault in backtest.faults if fault.outcome == "wrong"]:
+        apart = wrong.count("needed_action")
+        among = f", {apart} of them where an action was needed" if apart else ""
+        sentences.append(f"{counted(len(wrong), 'draft')} would have been wrong to send{among}.")
     sentences += _not_counted(backtest)
     if backtest.basis == "counts":
         sentences.append("No draft is graded yet, so this does not say how many could be sent.")
@@ -126,7 +128,10 @@ def _about_grades(backtest: Backtest) -> Iterator[str]:
     elif agrees and agrees.mean < _LEAST_AGREEMENT:
         yield "Do not rely on this judge, which often disagrees with you. Name a more capable one."
     elif good and good.of < ENOUGH_QUESTIONS:
-        yield f"Grade more tickets. With fewer than {ENOUGH_QUESTIONS}, the figures are rough."
+        yield (
+            f"Treat the figures as rough, since fewer than {ENOUGH_QUESTIONS} tickets are graded. "
+            "Grade any that are left, or run the backtest on more tickets."
+        )
 
 
 def step_for(cause: Cause, ticket: SolvedTicket) -> str:
