@@ -21,6 +21,8 @@ from support.operations import stored_text
 from support.serving import serving
 from support.stores import unlisted
 
+pytestmark = pytest.mark.slow
+
 FIXTURES = Path(__file__).parent / "fixtures"
 ARCHIVES = sorted(FIXTURES.glob("home-format-*.zip"))
 BACKUPS = sorted(FIXTURES.glob("backup-*.zip"))

@@ -15,6 +15,8 @@ from support.homes import CHECKOUT
 from support.interface import broken_promises
 from support.serving import serving
 
+pytestmark = pytest.mark.slow
+
 RELEASES = sorted((Path(__file__).parent / "fixtures").glob("interface-*"))
 # Words of each upgrade step, and a pattern for the recorded facts that it gives up.
 BREAKS = {

@@ -52,6 +52,7 @@ block = st.one_of(
 )
 
 
+@pytest.mark.slow
 @seed(20)
 @settings(max_examples=60, deadline=None, database=None)
 @given(title=line, blocks=st.lists(block, max_size=7), limit=st.sampled_from([32, 96, 510]))

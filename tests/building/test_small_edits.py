@@ -18,6 +18,8 @@ from caselore.retrieval.snapshot import Snapshot
 from support.homes import files_holding, write_files, write_lines
 from support.operations import kept_snapshots, stored_text
 
+pytestmark = pytest.mark.slow
+
 TOPICS = ("printer", "kiosk", "rota", "invoice", "badge")
 ROWS = [{"_id": f"n{n:02}", "text": f"Restart {TOPICS[n % 5]} {n}."} for n in range(90)]
 ARTICLES = {

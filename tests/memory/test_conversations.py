@@ -26,6 +26,7 @@ def brought(lore, question=LAPTOPS):
     return *result_of(exchange.window_and_summary()), exchange.memories()
 
 
+@pytest.mark.slow
 def test_a_fact_is_recalled_after_fifty_later_turns_and_a_restart(lore, demo_home):
     lore.ask(CHROMEBOOKS, **ANA)
     for line in (DEMO / "questions.jsonl").read_text().splitlines()[:50]:

@@ -12,6 +12,8 @@ from caselore import Caselore, CaseloreError
 from support.homes import run, run_json, run_process, write_lines
 from support.operations import edit, kept_snapshots, passages, run_killed
 
+pytestmark = pytest.mark.slow
+
 
 def is_tidy(home):
     stored = {folder.name for folder in (home / "snapshots").iterdir()}

@@ -12,6 +12,8 @@ from support.endpoints import Reply
 from support.homes import write_files
 from support.llm import choice, first_listed, scripted_llm
 
+pytestmark = pytest.mark.slow
+
 HELD = "NOT_COVERED\nWe will look into this for you."
 # For each ticket: the articles to choose, a right reply, and a wrong one.
 SCRIPT = {

@@ -14,6 +14,8 @@ from caselore.state.query_log import QueryLog
 from support.homes import files_holding, run, run_json, run_process
 from support.serving import PATIENCE, REFUNDS_NOTE, SIGN_IN, refusal, serving, serving_process
 
+pytestmark = pytest.mark.slow
+
 PUBLIC_ROUTES = {"/v1/search", "/v1/ask", "/v1/feedback", "/v1/document", "/v1/me"}
 
 
@@ -102,7 +104,6 @@ def test_port_in_use_is_explained(home):
     assert "another --port" in done.stderr
 
 
-@pytest.mark.slow
 def test_without_keys_only_the_printed_token_exports_erases_and_does_chores(demo_home):
     chores = {
         "memory/export": {"namespace": "acme"},

@@ -17,6 +17,8 @@ from support.llm import Held, choice, scripted_llm
 from support.serving import PATIENCE, SIGN_IN_ARTICLE, serving
 from support.stores import unlisted
 
+pytestmark = pytest.mark.slow
+
 JSON = "application/json"
 PARCELS = "Which day do parcels leave the depot?"
 ARTICLES = {

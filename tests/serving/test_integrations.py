@@ -3,6 +3,7 @@
 import asyncio
 import os
 
+import pytest
 from llama_index.core.llms import MockLLM
 from llama_index.core.query_engine import RetrieverQueryEngine
 from mcp import Client, StdioServerParameters
@@ -11,6 +12,8 @@ from caselore.llama_index import CaseloreRetriever
 
 from support.homes import COMMAND
 from support.serving import REFUNDS_NOTE, SIGN_IN, SIGN_IN_ARTICLE
+
+pytestmark = pytest.mark.slow
 
 
 def with_mcp(home, flags, talk):

@@ -6,7 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from support.serving import serving
+
+pytestmark = pytest.mark.slow
 
 EXAMPLES = os.environ.get("CASELORE_TEST_EXAMPLES", "4")
 PHASES = os.environ.get("CASELORE_TEST_PHASES", "examples,fuzzing")

@@ -13,6 +13,8 @@ from support.endpoints import Reply
 from support.llm import Held, careful_review, choice
 from support.serving import PATIENCE, SIGN_IN, TOKEN, serving
 
+pytestmark = pytest.mark.slow
+
 ARTICLE = choice("Sign-in fails after an upgrade")
 OPENING, REST = (
     "ANSWER\nUpdate the app to version 5.2.1 or later [1]. ",
