@@ -14,7 +14,9 @@ pytestmark = pytest.mark.slow
 
 EXAMPLES = os.environ.get("CASELORE_TEST_EXAMPLES", "4")
 PHASES = os.environ.get("CASELORE_TEST_PHASES", "examples,fuzzing")
-LONG_WORK = "^/v1/admin/(sync|report|backtest)$"  # the browser tests start each once
+# These go on in the background, and other routes are rightly busy meanwhile. The browser tests
+# start each once.
+LONG_WORK = "^/v1/admin/(sync|report|backtest|rollback|forget)$"
 CHECKS = "not_a_server_error,content_type_conformance,response_schema_conformance"
 
 
