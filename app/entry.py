@@ -11,10 +11,13 @@ import threading
 from contextlib import suppress
 from typing import NoReturn
 
+from caselore.core.garbage import collect_less_often
+
 INTERRUPTED = 130  # the shell's code for a program that Ctrl-C ended
 
 
 def main() -> None:
+    collect_less_often()
     signals, noting = os.pipe()
     os.set_blocking(signals, False)
     os.set_blocking(noting, False)

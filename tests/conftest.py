@@ -5,8 +5,11 @@ import pytest
 from filelock import FileLock
 
 from caselore import Caselore
+from caselore.core.garbage import collect_less_often
 
 from support.homes import build_demo_home
+
+collect_less_often()
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks.public_sets import PublicSet
-from benchmarks.speed import alternatives, embedding, everyday, scale
+from benchmarks.speed import alternatives, cluster, embedding, everyday, scale
 from benchmarks.speed.chart import draw_chart
 from benchmarks.speed.measuring import Figure, Setup
 
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "files": everyday.resync,
     "queries": everyday.queries,
     "scale": scale.measure,
+    "dask": cluster.measure,
     "llamaindex": alternatives.measure,
 }
 
@@ -43,4 +44,5 @@ def main() -> None:
     print(f"The figures and their chart are in {setup.work}.")
 
 
-main()
+if __name__ == "__main__":  # Dask's workers import this file again
+    main()

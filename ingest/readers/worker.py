@@ -12,12 +12,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from caselore.core.garbage import collect_less_often
 from caselore.ingest.readers import formats, read_file
 
 _PR_SET_PDEATHSIG = 1
 
 
 def serve() -> None:
+    collect_less_often()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not get among the replies
     logging.disable()

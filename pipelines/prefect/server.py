@@ -15,6 +15,7 @@ import httpx
 from filelock import FileLock
 
 from caselore.core.errors import CaseloreError
+from caselore.core.garbage import collect_less_often
 from caselore.core.home import user_cache
 
 _START_SECONDS = 300
@@ -123,4 +124,5 @@ def _serve(descriptor: int) -> None:
 
 
 if __name__ == "__main__":
+    collect_less_often()
     _serve(int(sys.argv[1]))
