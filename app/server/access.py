@@ -22,6 +22,10 @@ Headers = Mapping[bytes, bytes]
 OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/openapi.json"})
 HOOKS = "/hooks/"  # a helpdesk has no key, so the route checks its signature
 _PUBLIC_PATHS = frozenset({"/v1/search", "/v1/ask", "/v1/feedback", "/v1/document", "/v1/me"})
+# Without keys, every local account is the same rep, so people's words need the token. A program
+# that asks can still add to them, and recall for a customer whom it names.
+_PEOPLES_WORDS = ("/v1/cases", "/v1/conversations", "/v1/memory", "/v1/lessons")
+_PART_OF_ASKING = re.compile(r"POST /v1/(memory/(add|search|count)|conversations/.+/end|lessons)")
 _PROXY_HEADERS = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip")
 _NEEDS_TOKEN = (
     "This needs the admin's token. Open the link that `caselore serve` printed, or send its token "
@@ -44,11 +48,6 @@ class Caller:
         if self.role != "admin":
             raise forbidden("Only an admin's key may do this." if self.user else _NEEDS_TOKEN)
 
-    def require_own_records(self) -> None:
-        """For work on the caller's own records, which for one with no name would be everyone's."""
-        if self.user is None:
-            self.require_admin()
-
 
 # On a server that has no keys: whoever started it, and any other account on its machine.
 OWNER, NEIGHBOUR = Caller(None, "admin"), Caller(None, "rep")
@@ -68,7 +67,7 @@ class Access:
         self._locked = self._locked or self.keys.ever_created()
         return self._locked
 
-    def admit(self, path: str, headers: Headers) -> Caller:
+    def admit(self, method: str, path: str, headers: Headers) -> Caller:
         """The caller of a request, or the HttpError that refuses it."""
         if path in ("/healthz", "/readyz") or path.startswith(HOOKS):
             return STRANGER
@@ -76,7 +75,13 @@ class Access:
         if not self.needs_keys():
             _require_this_machine(headers, is_page=is_open)
             given = (_bearer(headers) or "").encode()
-            return OWNER if secrets.compare_digest(given, self._token.encode()) else NEIGHBOUR
+            if secrets.compare_digest(given, self._token.encode()):
+                return OWNER
+            if path.startswith(_PEOPLES_WORDS) and not _PART_OF_ASKING.fullmatch(
+                f"{method} {path}"
+            ):
+                raise forbidden(_NEEDS_TOKEN)
+            return NEIGHBOUR
         if is_open:
             return STRANGER
         key = self._authenticate(headers)
@@ -186,7 +191,7 @@ class Guard:
 
         try:
             headers = dict(scope["headers"])
-            caller = scope["caller"] = self._access.admit(scope["path"], headers)
+            caller = scope["caller"] = self._access.admit(scope["method"], scope["path"], headers)
             await self._app(scope, await _with_whole_body(receive, headers), send_safely)
         except ClientDisconnect:
             status = 499  # nobody is left to answer; proxies count it under this number

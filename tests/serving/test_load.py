@@ -143,7 +143,7 @@ def test_a_client_that_hangs_up_ends_the_request_to_the_model(demo_home, stage, 
         wait_until(lambda: answers_in_progress(server, 0), PATIENCE)
         wait_until(lambda: Caselore(demo_home).usage().llm.calls == len(llm.calls), PATIENCE)
         assert llm.calls[-1][0] == stage
-        assert server.anyone.get("/v1/conversations/left").status_code == 404
+        assert server.owner.get("/v1/conversations/left").status_code == 404
 
 
 def test_stopped_server_finishes_the_answer_in_flight(demo_home):

@@ -36,7 +36,7 @@ def test_what_a_customer_told_one_rep_is_recalled_for_the_next(team):
 def test_conversation_changed_while_it_is_ended_is_no_server_fault(
     server, monkeypatch, meanwhile, expected
 ):
-    rep, other_tab, summarise = server.anyone, Caselore(server.home), Extractive.summarise
+    rep, other_tab, summarise = server.owner, Caselore(server.home), Extractive.summarise
     fact = rep.ok("memory/add", namespace="acme", text="We run everything on Chromebooks.")
     question = "Which laptops does this customer have?"
     rep.ok("ask", question=question, conversation="c", namespaces=["acme"])

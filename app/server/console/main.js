@@ -9,7 +9,14 @@ import { button, h, icon, patch } from "./dom.js";
 import { device, guardAddress, takeTokenFromLink } from "./keyring.js";
 import { memoryPage } from "./memory.js";
 import { hasUnsaved, saveNow } from "./saving.js";
-import { endIfSignedOutElsewhere, gateView, resumeSession, session, signOut } from "./session.js";
+import {
+  endIfSignedOutElsewhere,
+  followToken,
+  gateView,
+  resumeSession,
+  session,
+  signOut,
+} from "./session.js";
 import { drawWith, state, update } from "./state.js";
 import { fitFolds, note, withCode } from "./widgets.js";
 
@@ -174,6 +181,7 @@ addEventListener("hashchange", () => (nameCustomer(state.case), route()));
 addEventListener("resize", fitFolds);
 addEventListener("keydown", onKey);
 addEventListener("storage", endIfSignedOutElsewhere);
+addEventListener("storage", followToken);
 addEventListener("pageshow", endIfSignedOutElsewhere);
 addEventListener("beforeunload", (event) => {
   nameCustomer(state.case);

@@ -108,7 +108,6 @@ async def confirm_lesson(lesson_id: Name, request: Request) -> Response:
 async def delete_lesson(lesson_id: Name, request: Request) -> Response:
     """Delete one of your own lessons. An admin can delete anyone's."""
     service, caller = context(request)
-    caller.require_own_records()
     owner = None if caller.role == "admin" else caller.user
     await service.records.run(lambda: service.lore.lessons.delete([lesson_id], user=owner))
     await service.audit(caller, "delete_lesson", lesson_id)

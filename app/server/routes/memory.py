@@ -199,7 +199,6 @@ async def memory_prune(body: PruneBody, request: Request) -> Response:
 async def memory_export(body: NamespaceBody, request: Request) -> Response:
     """Your own records and the shared ones, in the form that `import` takes."""
     service, caller = context(request)
-    caller.require_own_records()
     found = await service.analyses.run(
         lambda: [m.to_dict() for m in service.lore.memory.export(body.namespace, user=caller.user)]
     )
@@ -241,7 +240,6 @@ async def memory_accept(body: AcceptBody, request: Request) -> Response:
 
 def _change(body: _Change, caller: Caller) -> dict[str, Any]:
     """The Python API's arguments, where a change without a user reaches everyone's records."""
-    caller.require_own_records()
     if body.all_users:
         caller.require_admin()
     user = None if body.all_users else caller.user

@@ -93,14 +93,14 @@ def test_stop_ends_the_request_of_a_question_a_switch_a_rewrite_and_remember(ser
         begin.click()
         expect(turn).to_contain_text("Nothing here is checked yet")
         # The server has one worker, and the wait does not hold it.
-        assert server.anyone.call("cases/draft", turn="gone").status_code == 404
+        assert server.owner.call("cases/draft", turn="gone").status_code == 404
         stop(page, held)
         expect(reply(page)).to_have_value(first)
 
     llm.parts["other"] = held = Held("{")
     press(page, "Remember")
     expect(page.locator(".case-bar")).to_contain_text("Summing up the case")
-    assert server.anyone.call("cases/draft", turn="gone").status_code == 404
+    assert server.owner.call("cases/draft", turn="gone").status_code == 404
     stop(page, held)
     reload(page)
     expect(reply(page)).to_have_value(first)

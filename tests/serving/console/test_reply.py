@@ -263,7 +263,12 @@ def test_hit_from_a_wider_search_is_answered_from_and_the_right_article_is_draft
 
 def test_one_key_drafts_where_caselore_is_unsure_and_other_sites_are_refused(demo_home, visit):
     with serving(demo_home, settings={"answer": {"draft_confidence": 1}}) as server:
-        page = visit(server, f"/?token={TOKEN}")
+        page = visit(server)
+        expect(page.get_by_role("heading", name="Open your link")).to_be_visible()
+        assert barriers(page) == []
+        with page.context.new_page() as linked:
+            linked.goto(f"{server.url}/?token={TOKEN}")
+            expect(page.get_by_role("link", name="Admin")).to_be_visible()
         turn = ask(page, SIGN_IN)
         expect(turn.locator(".declined .certainty strong")).to_have_text("Choose an article")
         expect(reply(page)).to_have_count(0)
