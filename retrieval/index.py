@@ -55,6 +55,7 @@ class Index:
 
     def __init__(self, index: Path, manifest: Manifest, folder: Path) -> None:
         self._folder, self._versions = folder, _versions(folder)
+        self._is_stored, self._failed_check = index.parent == folder, False
         stems = [index / name for name in ("main", "recent") if (index / f"{name}.i8").exists()]
         live_documents, owners = np.load(index / "live.npy"), np.load(index / "main.owners.npy")
         for stem in stems[1:]:
@@ -74,8 +75,16 @@ class Index:
         self.bm25 = Bm25.load(stems, live, k1=manifest.recipe.bm25_k1, b=manifest.recipe.bm25_b)
 
     @property
-    def has_bad_line(self) -> bool:
-        return self.chunks.is_damaged or self.documents.is_damaged
+    def is_damaged(self) -> bool:
+        """Whether a line that was read, or a file that `verify` read, failed its checksum."""
+        return self._failed_check or self.chunks.is_damaged or self.documents.is_damaged
+
+    def verify(self) -> None:
+        """Read every file through, which takes too long for a request or a command to wait."""
+        try:
+            self._failed_check = self._is_stored and not index_is_whole(self._folder, thorough=True)
+        except OSError:
+            self._failed_check = True
 
     def has_changed(self) -> bool:
         """Whether a file of the snapshot was changed or removed since it was opened."""

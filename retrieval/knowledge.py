@@ -144,7 +144,7 @@ class LiveKnowledge:
             index, now = self._snapshot.index, time.monotonic()
             if is_due := now - self._looked_at >= _LOOK_SECONDS:
                 self._looked_at = now
-            if index.has_bad_line or (is_due and index.has_changed()):
+            if index.is_damaged or (is_due and index.has_changed()):
                 self._is_suspect, self._seen = True, None
 
     def _load(self) -> Knowledge:

@@ -21,6 +21,7 @@ from caselore.core.home import Home
 from caselore.core.settings.serving import ServerSettings
 from caselore.ingest.rewrite import is_whole
 from caselore.models.chat import Waiting
+from caselore.retrieval.index import Index
 from caselore.retrieval.snapshot import Snapshot
 from caselore.server.access import Access, Caller
 from caselore.server.chores import Chores
@@ -84,6 +85,7 @@ log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
 _RETRY_SECONDS = 15
+_VERIFY_SECONDS = 300  # a failing disk changes bytes, and not the times of their files
 
 
 class Readiness:
@@ -93,6 +95,7 @@ class Readiness:
         self.obstacle: CaseloreError | None = CaseloreError("The models are still loading.")
         self._lore, self._home = lore, Home(lore.home)
         self._loaded: Snapshot | None = None
+        self._verified_at = 0.0
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="readiness", daemon=True)
 
@@ -121,7 +124,13 @@ class Readiness:
     def _was_touched(self) -> bool:
         """Whether the snapshot was damaged or repaired. After an obstacle, the retry finds out."""
         index = self._loaded.index if self._loaded and not self.obstacle else None
-        return bool(index and (index.has_bad_line or index.has_changed()))
+        if index and time.monotonic() - self._verified_at > _VERIFY_SECONDS:
+            self._verify(index)
+        return bool(index and (index.is_damaged or index.has_changed()))
+
+    def _verify(self, index: Index) -> None:
+        index.verify()
+        self._verified_at = time.monotonic()
 
     def _look(self) -> CaseloreError | None:
         try:
@@ -129,7 +138,8 @@ class Readiness:
             is_reopened = earlier and earlier is not live and earlier.id == live.id
             if is_reopened and not is_whole(self._home, live.id, thorough=True):
                 raise DamagedError(f"The snapshot {live.id} is damaged")
-            self._loaded = live
+            self._verify(live.index)  # if that fails, the next use opens it again and rebuilds it
+            self._loaded = self._lore.oversight.live_snapshot if live.index.is_damaged else live
             self._lore.warm_up()
         except CaseloreError as error:
             return error

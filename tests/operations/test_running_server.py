@@ -11,6 +11,7 @@ from caselore import Caselore
 from caselore.core.errors import DamagedError
 from caselore.core.home import Home
 from caselore.retrieval import index
+from caselore.server import service
 from caselore.server.keys import Keys
 from caselore.state.ledger import Ledger
 
@@ -46,6 +47,34 @@ def test_a_changed_passage_is_never_served_and_mends_itself(small, home, monkeyp
     with pytest.raises(DamagedError):
         small.search(QUESTION)
     assert "five working days" in small.search(QUESTION)[0].text
+
+
+def test_the_server_verifies_large_files_before_it_is_ready_and_again_later(
+    small, home, monkeypatch
+):
+    monkeypatch.setattr(index, "_ALWAYS_CHECKED_BYTES", 0)
+    folder = live_file(home, index.INDEX_FOLDER).parent
+
+    def found(client):
+        asked = (client.ok("search", query=QUESTION, mode=mode) for mode in ("vector", "bm25"))
+        return [[hit["doc_id"] for hit in reply["hits"]] for reply in asked]
+
+    def spoil(name):
+        whole = live_file(home, name).read_bytes()
+        overwrite(live_file(home, name), whole, whole[:-16] + bytes(~b & 255 for b in whole[-16:]))
+
+    spoil("main.f32")
+    small.search(QUESTION)  # a command does not wait for the check
+    assert not index.index_is_whole(folder, thorough=True)
+    with serving(home) as server:
+        assert index.index_is_whole(folder, thorough=True)
+        before = found(server.anyone)
+        for name in ("main.i8", "main.counts.npy"):
+            spoil(name)
+            with monkeypatch.context() as sooner:
+                sooner.setattr(service, "_VERIFY_SECONDS", 0)
+                wait_until(lambda: index.index_is_whole(folder, thorough=True), 30)
+            assert found(server.anyone) == before
 
 
 def test_the_server_notices_damage_and_picks_up_a_repair(small, home, articles):
