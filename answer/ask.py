@@ -16,10 +16,10 @@ from caselore.answer.saved import opened_with
 from caselore.answer.sources import read_sources
 from caselore.answer.verify.verdict import Verdict, verify
 from caselore.answer.write import write
-from caselore.core.errors import ModelError
+from caselore.core.errors import ModelError, NotRewrittenError
 from caselore.core.records import Answer, Notice
 from caselore.core.settings import Settings
-from caselore.models.chat import ChatModel, GenerationError, blocking
+from caselore.models.chat import ChatModel, GenerationError, UnfinishedError, blocking
 from caselore.models.cross_encoder import load_cross_encoder
 from caselore.models.llm import load_llm
 from caselore.models.meter import Meter
@@ -40,7 +40,9 @@ def answer_events(retrieval: Retrieval, model: ChatModel | None) -> Generator[Ev
             answers = _quoted(retrieval)
     except GenerationError as error:
         if question.draft:  # a quotation would be no rewriting of it
-            raise ModelError(f"The draft was not rewritten. {error}") from error
+            has_answered = isinstance(error, UnsupportedError | UnfinishedError)
+            failure = NotRewrittenError if has_answered else ModelError
+            raise failure(f"The draft was not rewritten. {error}") from error
         answers = _quoted(retrieval, error)
     usage = model.usage if model else None
     answer, *drafts = (_with_offers(replace(each, llm=usage), retrieval) for each in answers)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from caselore.answer.briefing import Briefing
 from caselore.answer.choose import Choice
 from caselore.answer.phrases import as_mail, holding_reply, phrases_for
+from caselore.answer.quoting.answer import INTERNAL_ONLY
 from caselore.answer.ranking.confidence import ON_TOPIC
 from caselore.answer.retrieve import Entry, Retrieval
 from caselore.answer.sources import Source, title_of
@@ -30,10 +31,6 @@ _REASONS = {
     "not_covered": NOT_COVERED,
     "no_reply": "This message needs no reply.",
 }
-_INTERNAL_ONLY = Notice(
-    "no_public_source",
-    "Only internal sources cover this, and a draft cannot use them.",
-)
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,7 @@ class Renderer:
     def _declined(self, disposition: Disposition, for_customer: bool) -> Answer:
         notice = Notice(disposition, _REASONS[disposition])
         if for_customer and disposition == "not_covered" and self.choice.is_internal():
-            notice = _INTERNAL_ONLY
+            notice = INTERNAL_ONLY
         outline = self._outline(set(), for_customer)
         ticket, name = self.briefing.message, self.briefing.first_name
         return replace(

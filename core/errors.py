@@ -60,6 +60,12 @@ class ModelError(CaseloreError):
     code = "model_unavailable"
 
 
+class NotRewrittenError(ModelError):
+    """The model answered, but its rewriting of a draft was unfinished or failed the checks."""
+
+    code = "not_rewritten"
+
+
 class BusyError(CaseloreError):
     """Other work on the home is in the way; a later try can succeed."""
 

@@ -38,6 +38,10 @@ _MARK_PUBLIC = (
     "Mark a source as public with `caselore ingest PATH --audience public`, or an article with "
     "`audience: public` in its front matter."
 )
+INTERNAL_ONLY = Notice(
+    "no_public_source",
+    f"Nothing public covers this, so no reply can be drafted. Internal sources do. {_MARK_PUBLIC}",
+)
 _OTHER_LANGUAGE = Notice(
     "other_language", "The article is in another language than the ticket. Translate the reply."
 )
@@ -185,10 +189,9 @@ def _reason_to_decline(
     """A notice's message and code. Only a rep may learn that internal knowledge exists."""
     if question.reply and not question.scope.public_only:
         if not knowledge.allowed_documents(Scope(public_only=True)).any():
-            return f"No source is public yet. {_MARK_PUBLIC}", "no_public_source"
+            return f"No source is public yet. {_MARK_PUBLIC}", INTERNAL_ONLY.code
         if any(evidence.is_internal for evidence in found):
-            reason = "Nothing public covers this, so no reply can be drafted. Internal sources do."
-            return f"{reason} {_MARK_PUBLIC}", "no_public_source"
+            return INTERNAL_ONLY.message, INTERNAL_ONLY.code
     if not any(evidence.articles or evidence.tickets for evidence in found):
         hint = "Loosen the filter." if question.scope.filter else "Ingest articles that cover it."
         return f"No article or solved ticket matches this question. {hint}", "no_results"

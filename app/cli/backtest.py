@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from caselore.cli.eval import paragraphs
-from caselore.cli.options import HomeOption, JsonOption, LlmEndpointOption, LlmOption, open_home
+from caselore.cli.options import (
+    HomeOption,
+    JsonOption,
+    JudgeEndpointOption,
+    JudgeOption,
+    LlmEndpointOption,
+    LlmOption,
+    open_home,
+)
 from caselore.cli.output import print_json, print_table, report, say, showing_progress, warn
 from caselore.eval.wording import OUTCOME_NAMES
 
@@ -28,12 +36,8 @@ def backtest(
             help="Also try quoted, model=NAME, guidance=FILE or search=MODE. Repeatable.",
         ),
     ] = None,
-    judge: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Have it grade the drafts, or 'none'.")
-    ] = None,
-    judge_endpoint: Annotated[
-        str | None, typer.Option(metavar="URL", help="The judge's OpenAI-compatible address.")
-    ] = None,
+    judge: JudgeOption = None,
+    judge_endpoint: JudgeEndpointOption = None,
     llm: LlmOption = None,
     llm_endpoint: LlmEndpointOption = None,
     dry_run: Annotated[

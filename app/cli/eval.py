@@ -16,6 +16,8 @@ from caselore.cli.options import (
     FilterOption,
     HomeOption,
     JsonOption,
+    JudgeEndpointOption,
+    JudgeOption,
     LlmEndpointOption,
     LlmOption,
     open_home,
@@ -91,12 +93,8 @@ def evaluate(
     generated: Annotated[
         bool, typer.Option("--generated", help="Score the language model's answers.")
     ] = False,
-    judge: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Have RAGAS judge answers, or 'none'.")
-    ] = None,
-    judge_endpoint: Annotated[
-        str | None, typer.Option(metavar="URL", help="The judge's OpenAI-compatible address.")
-    ] = None,
+    judge: JudgeOption = None,
+    judge_endpoint: JudgeEndpointOption = None,
     llm: LlmOption = None,
     llm_endpoint: LlmEndpointOption = None,
     prefect: Annotated[bool, typer.Option("--prefect", help="Run as a Prefect flow.")] = False,

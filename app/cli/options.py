@@ -43,6 +43,13 @@ LlmOption = Annotated[
 LlmEndpointOption = Annotated[
     str | None, typer.Option("--llm-endpoint", metavar="URL", help="An OpenAI-compatible address.")
 ]
+JudgeOption = Annotated[
+    str | None, typer.Option("--judge", metavar="MODEL", help="A model that grades, or 'none'.")
+]
+JudgeEndpointOption = Annotated[
+    str | None,
+    typer.Option("--judge-endpoint", metavar="URL", help="The judge's OpenAI-compatible address."),
+]
 
 
 def open_home(home: Path | None, **flags: dict[str, Any]) -> "Caselore":

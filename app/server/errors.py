@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 _STATUSES = {
     "invalid_request": 422,
+    "not_rewritten": 422,
     "not_found": 404,
     "unconfirmed": 409,
     "no_snapshot": 503,

@@ -366,6 +366,7 @@ def test_what_only_internal_sources_cover_gets_a_holding_reply(refunds):
     )
 
     assert (draft.disposition, draft.notice.code) == ("not_covered", "no_public_source")
+    assert "--audience public" in draft.notice.message
     assert "Walrus" not in llm.prompts("write")[0]
 
 
@@ -496,8 +497,11 @@ def test_a_rewritten_draft_is_checked_again_and_may_say_what_the_rep_has_done(de
 
     assert all(text in llm.prompts("write")[0] for text in told.values())
     assert (done in draft.answer, draft.certainty) == (True, "sure")
-    with pytest.raises(ModelError, match=r"not rewritten.*per week"):
+    with pytest.raises(ModelError, match=r"not rewritten.*per week") as refused:
         drafted(demo_home, ask=told, write=f"ANSWER\n{CHANGED[0]} [1]")
+    with pytest.raises(ModelError, match="not rewritten") as down:
+        drafted(demo_home, ask=told, write=Reply({"error": {"message": "No such key."}}, 401))
+    assert (refused.value.code, down.value.code) == ("not_rewritten", "model_unavailable")
 
 
 @pytest.mark.parametrize(

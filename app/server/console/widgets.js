@@ -12,6 +12,7 @@ const FAILURES = {
   unauthorized: "You were signed out",
   invalid_request: "That could not be sent",
   not_found: "Not found",
+  not_rewritten: "Try another instruction",
   model_unavailable: "The model failed",
   storage_unavailable: "The server cannot store anything now",
   stopped: "Stopped",
