@@ -1,11 +1,18 @@
-"""The README's commands run, and the manual's links, commands, flags and settings exist."""
+"""The manual's links, commands, flags and settings exist, and its sample output is true.
+
+A sample is a `console` block of `$ caselore ...` lines, each followed by what it prints. A page's
+samples run in order on a copy of the demo's home, in a folder that has the demo's `articles` and
+`tickets.csv`, and the checkout's `datasets` and `docs`. "..." stands for any text.
+"""
 
 import re
 import shlex
 import shutil
 import tomllib
 from dataclasses import fields
+from functools import cache
 from itertools import pairwise, takewhile
+from unittest.mock import ANY
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -19,7 +26,7 @@ from caselore.core.settings import Settings, load_settings
 from caselore.core.settings.removed import REMOVED_KEYS
 from caselore.ingest.sources.registry import KINDS, source_options
 
-from support.homes import CHECKOUT, DEMO, write_files
+from support.homes import CHECKOUT, DEMO, run, write_files
 
 README = CHECKOUT / "README.md"
 PAGES = [*sorted(CHECKOUT.glob("*.md")), *sorted((CHECKOUT / "docs").rglob("*.md"))]
@@ -27,12 +34,24 @@ ROOT = typer.main.get_command(app)
 SHELLS = ("sh", "bash", "console", "cron")
 # Other tests run these: they wait for a person or a signal, or start Prefect.
 NOT_RUN = ("serve", "schedule", "mcp", "chat", "setup", "demo")
+# Blocks that a reader types or saves. Any other block is taken for output, and must be checked.
+INPUTS = ("sh", "bash", "cron", "toml", "python", "nginx", "ini", "yaml", "json", "markdown")
+DRAWINGS = ("architecture.md",)
+PENDING = ("formats", "install", "operations", "sites", "sources", "wikis")
+# What differs from run to run: a snapshot, a time or a date, an id, and a score's last digit.
+VARYING = (
+    r"\b\d{8}T\d{6}Z-[0-9a-f]{6}\b",
+    r"\b\d{4}-\d\d-\d\d(?:T[\d:]{8}Z)?",
+    r"(?<![0-9a-z])(?=\d*[a-f])[0-9a-f]{8,}\b|\b\d{16}\b",
+    r"(?<=\b\d\.\d\d)\d+\b",
+)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
+@cache
 def tokens(page):
-    for token in MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8")):
-        yield from (token, *(token.children or ()))
+    parsed = MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
+    return [each for token in parsed for each in (token, *(token.children or ()))]
 
 
 def blocks(page, *languages):
@@ -105,8 +124,8 @@ def faults_in_commands(page):
 
 def anchors(page):
     """As GitHub names them."""
-    found = list(tokens(page))
-    titles = (after.content for before, after in pairwise(found) if before.type == "heading_open")
+    pairs = pairwise(tokens(page))
+    titles = (after.content for before, after in pairs if before.type == "heading_open")
     return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
@@ -152,6 +171,50 @@ def faults_in_settings(page, scratch):
             yield str(error)
 
 
+def samples(page):
+    """Each command that has a prompt, and the text under it."""
+    for block in blocks(page, "console"):
+        for step in re.split(r"(?m)^\$ ", block.replace("\\\n", " "))[1:]:
+            yield step.partition("\n")[::2]
+
+
+def unchecked_blocks(page):
+    for token in tokens(page):
+        if token.type not in ("fence", "code_block"):
+            continue
+        has_prompt = token.content.startswith("$ ")
+        if token.info == "console":
+            is_checked = has_prompt
+        elif token.info in INPUTS:
+            is_checked = not has_prompt
+        else:
+            is_checked = page.name in DRAWINGS or (page == README and token.info == "text")
+        if not is_checked:
+            yield token.content
+
+
+def is_shown_by(sample, printed):
+    def plain(text):
+        for pattern in VARYING:
+            text = re.sub(pattern, "#", text)
+        return " ".join(text.split())
+
+    pieces = (re.escape(piece.strip()) for piece in re.split(r"\.\.\.|…", plain(sample)))
+    return re.fullmatch(".*".join(pieces), plain(printed)) is not None
+
+
+def faults_in_samples(page, folder):
+    for line, sample in samples(page):
+        program, *words = shlex.split(line, comments=True)
+        if program != "caselore" or {"|", ">", "&&"} & set(words):
+            yield f"only a plain caselore command can be checked: {line}"
+            continue
+        done = run(*words, code=ANY, cwd=folder)
+        both_streams = re.sub(r"(?m)^[\w ]+: [\d,]+ of [\d,]+\n", "", done.output)  # less progress
+        if not (is_shown_by(sample, done.stdout) or is_shown_by(sample, both_streams)):
+            yield f"$ {line}\nnow prints:\n{done.output}"
+
+
 @each_page
 def test_all_that_a_page_names_exists(page, tmp_path):
     faults = [
@@ -183,6 +246,65 @@ prot = 1
     assert len(list(faults_in_links(page))) == 2
     assert len(list(faults_in_commands(page))) == 4
     assert len(list(faults_in_settings(page, tmp_path))) == 3
+
+
+@each_page
+def test_a_page_shows_no_output_that_is_not_checked(page):
+    if page.stem not in PENDING:
+        assert list(unchecked_blocks(page)) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if any(samples(p)) and p.stem not in PENDING], ids=lambda p: p.name
+)
+def test_sample_output_is_what_the_command_prints(page, demo_home, tmp_path):
+    for path in (CHECKOUT / "datasets", CHECKOUT / "docs", DEMO / "articles", DEMO / "tickets.csv"):
+        (tmp_path / path.name).symlink_to(path)
+
+    faults = list(faults_in_samples(page, tmp_path))
+
+    assert not faults, "\n".join(faults)
+
+
+@pytest.mark.slow
+def test_the_readmes_quoted_draft_is_what_its_ticket_gets(lore):
+    ticket = re.search(r"(?m)^> (.+)", README.read_text(encoding="utf-8"))[1]
+    drafts = [block.strip() for block in blocks(README, "text")]
+
+    drafts.remove(lore.ask(ticket, reply=True).answer)
+
+    assert len(drafts) == 1  # the one that a language model wrote
+
+
+def test_a_wrong_sample_is_noticed(tmp_path):
+    text = """```console
+$ caselore lessons delete
+...Missing argument...
+$ caselore --version
+caselore 0.0.1
+$ caselore --version | cat
+```
+
+```text
+Published.
+```
+
+```sh
+$ caselore status
+```
+
+```console
+Published.
+```
+"""
+    page = write_files(tmp_path, {"page.md": text}) / "page.md"
+
+    assert len(list(faults_in_samples(page, tmp_path))) == 2
+    assert len(list(unchecked_blocks(page))) == 3
+    assert is_shown_by("Id 5b71b73f08, 0.812\n...", "Id e8b57cb5b8, 0.814\nand more")
+    assert not is_shown_by("9 of 13, 0.812", "9 of 13, 0.912")
+    assert not is_shown_by("9 of 13", "9 of 13 and more")
 
 
 def test_every_page_can_be_reached_and_every_command_is_described():

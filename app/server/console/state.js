@@ -1,4 +1,5 @@
 // All that the console knows. The page is drawn from this object and keeps nothing of its own.
+// So add a field here, never a variable or an element that remembers something by itself.
 //
 // Each part has one owner and goes with it: `case` is replaced when another case opens, `page`
 // when the address changes, and everything when the user does. Slow work holds on to the part
