@@ -18,7 +18,8 @@ _MOVED_AND_MADE_INTERNAL = """
 def restrict(builder: SnapshotBuilder, plan: Plan, visits: Sequence[SourceVisit]) -> None:
     """Put the documents that this run found to be internal on the ledger, before publishing."""
     found = {*plan.no_longer_public, *(row[0] for row in builder.rows(_MOVED_AND_MADE_INTERNAL))}
-    if seen := {(v.name, item) for v in visits if not v.reachable for item in v.not_public}:
+    seen = {(v.name, item) for v in visits for item in (v.hidden if v.reachable else v.not_public)}
+    if seen:
         sql = "SELECT doc_id, source_name, item FROM base.documents WHERE audience = 'public'"
         found |= {doc_id for doc_id, *place in builder.rows(sql) if tuple(place) in seen}
     _set_internal(builder.home, Withdrawals.load(builder.home).internal | found)

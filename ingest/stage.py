@@ -34,12 +34,17 @@ class SourceVisit:
     has_more: bool = False
     problems: list[tuple[str, Problem]] = field(default_factory=list)  # with their kind
     not_public: set[str] = field(default_factory=set)  # items now restricted, or drafts
+    hidden: set[str] = field(default_factory=set)  # items that were deleted, or else restricted
 
     def count(self, item: str, reading: Reading) -> None:
         if not reading.failed and all(d.audience == "internal" for d in reading.documents):
             self.not_public.add(item)
         self.problems += [("notes", note) for note in reading.notes]
         self.read += 1
+
+    def note_gone(self, gone: Gone) -> None:
+        if gone.may_be_restricted:
+            self.hidden.add(gone.item)
 
 
 def stage_source(
@@ -80,6 +85,7 @@ def stage_source(
             elif isinstance(change, Gone):
                 checkpoint.drop(change.item)
                 builder.remove(name, change.item)
+                visit.note_gone(change)
             elif isinstance(change, Reading):
                 reading = redact_reading(change, redactor)
                 visit.problems += [(k, p) for k in _ALL_PROBLEMS for p in getattr(reading, k)]

@@ -60,7 +60,7 @@ class _BuiltIn:
 
 _PICTURES = _BuiltIn(".png .jpg .jpeg .tif .tiff .bmp .webp", 1, "picture", has_scans=True)
 _BUILT_IN = (
-    _BuiltIn(".md .markdown .mdx", 5, "markdown", is_markup=True),
+    _BuiltIn(".md .markdown .mdx", 6, "markdown", is_markup=True),
     _BuiltIn(".txt .text", 3, "text", is_markup=True),
     _BuiltIn(".html .htm .xhtml", 5, "html.page", is_markup=True),
     _BuiltIn(".pdf", 2, "pdf.document", has_scans=True),
@@ -71,7 +71,7 @@ _BUILT_IN = (
     _BuiltIn(".eml .mbox .msg", 2, "mail.messages", holds_files=True),
     _BuiltIn(".rtf .odt .odp", 1, "office.converted"),
     _BuiltIn(".epub", 2, "epub"),
-    _BuiltIn(".rst", 4, "sphinx.page", is_markup=True),
+    _BuiltIn(".rst", 5, "sphinx.page", is_markup=True),
     _BuiltIn(".adoc .asciidoc", 2, "asciidoc", is_markup=True),
     _BuiltIn(".mht .mhtml .doc", 1, "web_archive", holds_files=True),
     _BuiltIn(".zip", 1, "archive", holds_files=True),

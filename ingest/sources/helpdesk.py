@@ -150,6 +150,10 @@ class Helpdesk(Source):
     def ticket_pages(self, start: int, position: Json) -> Iterator[TicketPage]:
         """The tickets that changed after `position` or, if it is empty, since the Unix time."""
 
+    def _needs_sign_in(self) -> bool:
+        """Whether visitors are kept out of the whole help centre, which no article says."""
+        return False
+
     def _deleted_tickets(self) -> Iterator[str]:
         """The ids of deleted tickets, where `ticket_pages` does not give them."""
         yield from ()
@@ -231,12 +235,22 @@ class Helpdesk(Source):
 
     def _article_changes(self, known: Mapping[str, str]) -> Iterator[Change]:
         seen, version = set(), reader_version("a.html", self.settings.reading)
-        for article in self._articles(list(known)) if self.options.articles else ():
+        is_closed = self.options.audience is None and self._needs_sign_in()
+        if is_closed:
+            reason = (
+                "The help centre needs a sign-in, so its articles are internal. If customers may "
+                'read them, set audience = "public" for the source.'
+            )
+            yield Reading(warnings=(Problem(self._url, reason),))
+        for listed in self._articles(list(known)) if self.options.articles else ():
+            article = replace(listed, is_public=False) if is_closed else listed
             fingerprint = fingerprint_of([version, vars(article)])
             if article.item not in seen and known.get(article.item) != fingerprint:
                 yield Fetched(article.item, fingerprint, self._read_article(article))
             seen.add(article.item)
-        yield from map(Gone, known.keys() - seen)  # reached only after a complete listing
+        # This is reached only after a complete listing. A visitor's lacks restricted articles.
+        for item in known.keys() - seen:
+            yield Gone(item, may_be_restricted=not self.options.secrets)
 
     def _macro_changes(self, known: Mapping[str, str]) -> Iterator[Change]:
         from caselore.ingest.readers.macros import macro_document, why_left_out

@@ -36,6 +36,7 @@ class Gone:
     """An item that no longer exists."""
 
     item: str
+    may_be_restricted: bool = False  # so no rollback may show it to customers again
 
 
 @dataclass(frozen=True)

@@ -129,6 +129,13 @@ class ZendeskSource(Helpdesk):
                 for article in self._entries(page.get("articles"), "articles"):
                     yield _article(article, suffix)
 
+    def _needs_sign_in(self) -> bool:
+        if not (self.options.secrets and self.options.articles and self.options.locales):
+            return False
+        path = f"/api/v2/help_center/{self.options.locales[0].lower()}/articles?per_page=1"
+        as_visitor = self._site.request(self._site.at(path), {"Accept": "application/json"})
+        return as_visitor.status != 200
+
     def _macros(self) -> Iterator[Json]:
         for page in self._pages("/api/v2/macros", active="true", access="shared"):
             yield from self._entries(page.get("macros"), "macros")

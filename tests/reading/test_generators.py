@@ -6,6 +6,7 @@ from support.homes import write_files
 
 VAULT = {
     ".obsidian/templates.json": '{"folder": "Forms"}',
+    ".obsidian/publish.json": '{"included": ["/"]}',
     "Forms/Article.md": "# {{title}}",
     "Sketch.excalidraw.md": "Switch to the drawing.",
     "Launch.md": "---\npublish: false\n---\nIt is in May.",
@@ -216,6 +217,47 @@ def test_a_vault_that_marks_notes_for_publishing_keeps_the_others_internal(site)
     folder = site({".obsidian/app.json": "{}", "Fees.md": fees, "Diary.md": "Acme may leave."})
     assert folder.addresses() == {"Fees.md": "/Fees", "Diary.md": "none internal"}
     assert (folder["Fees.md"].text, folder.links("Fees.md")) == ("Pay. Diary", [])
+
+
+def test_a_vault_that_marks_no_note_is_internal_until_its_site_confirms_one(site):
+    vault = {".obsidian/app.json": "{}", "Fees.md": "Pay.", "Diary.md": "Acme may leave."}
+    assert set(site(vault, audience="public").addresses().values()) == {"none internal"}
+
+    sitemap = "<urlset><url><loc>https://h.example/docs/Fees</loc></url></urlset>"
+    folder = site({"sitemap.xml": sitemap}, audience="public")
+    assert folder.addresses() == {"Fees.md": "/Fees", "Diary.md": "none internal"}
+
+
+def test_a_site_whose_pages_are_edited_in_obsidian_keeps_its_own_rules(site):
+    files = {"mkdocs.yml": "", "docs/.obsidian/app.json": "{}", "docs/fees.md": "Pay."}
+    assert site(files).addresses() == {"docs/fees.md": "/fees/"}
+
+
+@pytest.mark.parametrize(
+    ("written", "shown", "links"),
+    [
+        ("[the rules](https://h.example/docs/rules/#limits)", "the rules", []),
+        ('<a href="http://www.h.example/docs/Rules.html?a=1">the rules</a>', "the rules", []),
+        ("<https://h.example/docs/rules>", "[link removed]", []),
+        ("https://h.example/docs/rules", "[link removed]", []),
+        ("[the rules](/docs/rules)", "the rules", []),
+        ("[the fees](https://h.example/docs/fees)", "the fees", ["/fees"]),
+        ("[theirs](https://o.example/docs/rules)", "theirs", ["https://o.example/docs/rules"]),
+    ],
+)
+def test_an_internal_pages_address_is_left_out_of_a_public_one(site, written, shown, links):
+    mark = "---\naudience: internal\n---\n"
+    pages = {"a.md": f"Follow {written}.", "b.md": f"{mark}{written}", "fees.md": "Pay."}
+    folder = site({**pages, "rules.md": f"{mark}Refund."})
+    assert (folder["a.md"].text, folder.links("a.md")) == (f"Follow {shown}.", links)
+    assert "h.example" in folder["b.md"].text or folder.links("b.md")
+
+
+def test_a_page_is_read_again_when_one_whose_address_it_gives_becomes_internal(site):
+    folder = site({"a.md": "See [it](https://h.example/docs/rules).", "rules.md": "Refund."})
+    write_files(folder.root, {"rules.md": "---\naudience: internal\n---\nRefund."})
+    folder.sync()
+    assert folder.links("a.md") == []
 
 
 @pytest.mark.parametrize(

@@ -66,8 +66,32 @@ def test_other_ways_of_signing_in(desk, auth, documents):
     synced = Synced(desk, auth=auth)
     assert len(synced.audiences) == documents
     assert not any(reading.failed for reading in synced.readings.values())
-    signed = {"Authorization" in request.headers for request in desk.requests}
+    signed = {"Authorization" in request.headers for request in desk.requests[1:]}
     assert signed == {auth == "token"}
+
+
+def test_a_help_centre_that_needs_a_sign_in_is_internal_unless_the_source_is_public(desk):
+    synced = Synced(desk, tickets=False)
+    desk.needs_sign_in = True
+
+    assert "public" in synced.audiences.values()
+    assert set(Synced(desk, tickets=False).audiences.values()) == {"internal"}
+    assert Synced(desk, tickets=False, audience="public").audiences == synced.audiences
+
+
+def test_an_article_that_a_visitor_no_longer_sees_is_internal_after_a_rollback(home, desk):
+    lore = connect(home, desk, auth="anonymous")
+    lore.ingest()
+    desk.articles[2]["user_segment_id"] = 9
+    assert lore.ingest().removed == 1
+
+    lore.rollback()
+    assert passages(home)["zd:article:2"].audience == "internal"
+    assert passages(home)["zd:article:3"].audience == "public"
+
+    desk.articles[2]["user_segment_id"] = None
+    lore.ingest()
+    assert passages(home)["zd:article:2"].audience == "public"
 
 
 def test_later_runs_fetch_only_changes_and_follow_deletions(home, desk):
@@ -165,7 +189,7 @@ def test_next_links_and_redirects_never_take_a_secret_elsewhere(desk):
         ):
             desk.faults[piece] = [fault]
             with pytest.raises(UnreachableError):
-                Synced(desk)
+                Synced(desk, audience="public")
     assert other.requests == []
 
 

@@ -17,6 +17,11 @@ OTHER_VERSION = (
     "It is not of the current release. "
     'To read every version, set `versions = "all"` for the source.'
 )
+# An address that is written out in full, up to its query or fragment, and then those.
+FULL_ADDRESS = re.compile(
+    r"""(?i)(https?://[\w.:-]+(?:/[^\s<>()\[\]{}"'`|?#]*)?)(?:[?#][^\s<>()\[\]{}"'`|]+)?"""
+    r"(?<![.,;:!*_?])"
+)
 # Docusaurus drops "02-" from a name, but not the start of a date or of a version.
 NUMBER_PREFIX = re.compile(r"^(?!\d+[-_.]\d)\d+\s*[-_.]+\s*(?=[^-_.\s])")
 _SHORT_NUMBER_PREFIX = re.compile(rf"(?!(?!0)\d{{3}}){NUMBER_PREFIX.pattern}")  # not 404-errors
@@ -60,6 +65,18 @@ def under_base(route: str, base_url: str | None) -> str:
         return join_url(None, route) or ""
     route, base = "/" + route.lstrip("/"), (base_url or "").rstrip("/")
     return base + route.removeprefix(urlsplit(base).path) if is_under(route, base) else base + route
+
+
+def path_key(address: str) -> str:
+    """What is left of an address without the spellings that a server takes for the same."""
+    path = unquote(urlsplit(address).path).replace("+", " ").lower()
+    return re.sub(r"(?:(?:^|/)index)?(?:\.html?)?$", "", path.rstrip("/"), count=1).strip("/")
+
+
+def is_same_site(written: str, address: str) -> bool:
+    """An address without a host, as in a source with no base URL, may be on any site."""
+    one, other = ((urlsplit(a).hostname or "").removeprefix("www.") for a in (written, address))
+    return one == other if other else bool(path_key(address))
 
 
 def is_trial(address: str) -> bool:

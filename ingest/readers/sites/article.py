@@ -22,7 +22,14 @@ from caselore.ingest.readers.front_matter import (
 from caselore.ingest.readers.html.blocks import Element, element_blocks, parse_html
 from caselore.ingest.readers.html.callouts import label_tabs, promote_questions
 from caselore.ingest.readers.job import FileJob, Report
-from caselore.ingest.readers.sites.addresses import link_address, plain_address, split_target
+from caselore.ingest.readers.sites.addresses import (
+    FULL_ADDRESS,
+    is_same_site,
+    link_address,
+    path_key,
+    plain_address,
+    split_target,
+)
 from caselore.ingest.readers.sites.page import MARK, UNKNOWN, Page
 from caselore.ingest.readers.sites.site import Site
 
@@ -55,6 +62,8 @@ def site_article(
     site, path, fields = job.site, job.site.path or job.relative_path, dict(fields)
     address = plain_address(path, fields, page.base_url) if site.address is None else site.address
     blocks = [_with_links(block, page, path, address) for block in written]
+    if site.staff_addresses:
+        blocks = [_without_staff_addresses(block, page) for block in blocks]
     if site.address and (missing := _missing_page(written, site)):
         page.lose(f"A link leads to '{missing}', which is not in the folder. Correct the link.")
     settled, title = {**site.defaults, **fields}, str(fields.pop("title", None) or "")
@@ -102,6 +111,18 @@ def _with_links(block: Block, page: Page, path: str, address: str) -> Block:
         if not _UNRESOLVED.search(unquote(link.url))
     )
     return replace(block, links=tuple(links))
+
+
+def _without_staff_addresses(block: Block, page: Page) -> Block:
+    def masked(found: re.Match[str]) -> str:
+        same_path = (a for a in page.site.staff_addresses if path_key(a) == path_key(found[1]))
+        if not any(is_same_site(found[1], address) for address in same_path):
+            return found[0]
+        page.lose("The address of an internal page is left out. Link to a public page instead.")
+        return "[link removed]"
+
+    links = (link for link in block.links if FULL_ADDRESS.sub(masked, link.url) == link.url)
+    return replace(block, text=FULL_ADDRESS.sub(masked, block.text), links=tuple(links))
 
 
 def _drop_hidden(root: Element, page: Page) -> None:

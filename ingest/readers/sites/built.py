@@ -6,9 +6,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
-from caselore.ingest.readers.sites.addresses import is_trial, quoted, under_base
+from caselore.ingest.readers.sites.addresses import is_trial, path_key, quoted, under_base
 
 _LOCATION = re.compile(r"<loc>\s*(?:<!\[CDATA\[)?((?:https?:/)?/[^<\n\]{]*)[<\]]")
 _HEADING = re.compile(r"<h1\b[^>]*>(.{0,1000}?)</h1>", re.DOTALL)
@@ -41,18 +41,20 @@ class Build:
         sitemaps = (read() for path, read in files.items() if path.endswith(".xml"))
         written = (_LOCATION.findall(text) for text in sitemaps if "<urlset" in text)
         listed = [*listed, *(html.unescape(found.strip()) for one in written for found in one)]
-        self._listed = {_key(a): a for a in (_on_site(address, base_url) for address in listed)}
+        self._listed = {path_key(a): a for a in (_on_site(address, base_url) for address in listed)}
         paths = [path for path in files if not path.endswith(".xml")]
         # The files lie under the base URL, or under the front page, whose address is the shortest.
         front = min(self._listed.values(), key=len, default="").removesuffix("index.html")
         tops = (base_url, front.rstrip("/"), re.sub(r"(?<![:/])/(?!/).*", "", front))
         self._top = max(
             filter(None, tops),
-            key=lambda top: sum(_key(f"{top}/{quoted(path)}") in self._listed for path in paths),
+            key=lambda top: sum(
+                path_key(f"{top}/{quoted(path)}") in self._listed for path in paths
+            ),
             default="",
         )
-        self._texts = {_key(self.address_of(path)): files[path] for path in paths}
-        self._addresses = {_key(a): a for a in map(self.address_of, paths)} | self._listed
+        self._texts = {path_key(self.address_of(path)): files[path] for path in paths}
+        self._addresses = {path_key(a): a for a in map(self.address_of, paths)} | self._listed
 
     def __len__(self) -> int:
         return len(self._addresses)
@@ -60,15 +62,15 @@ class Build:
     def address_of(self, file: str) -> str:
         """Where one of its own files is served."""
         address = f"{self._top}/" + quoted(re.sub(r"(^|/)index\.html?$", r"\1", file))
-        return self._listed.get(_key(address), address)
+        return self._listed.get(path_key(address), address)
 
     def leaves_unlisted(self, address: str) -> bool:
         """Whether it has a sitemap, and that lacks the address."""
-        return bool(self._listed) and _key(address) not in self._listed
+        return bool(self._listed) and path_key(address) not in self._listed
 
     def find(self, address: str) -> str | None:
         """The address as the site spells it, if the site has that page."""
-        keys = (_key(address), _key(self._top + urlsplit(address).path)) if address else ()
+        keys = (path_key(address), path_key(self._top + urlsplit(address).path)) if address else ()
         return next((self._addresses[key] for key in keys if self._is_page(key)), None)
 
     def _is_page(self, key: str) -> bool:
@@ -84,7 +86,7 @@ class Build:
         a sitemap is not enough: an unpublished page can be named like some other page of the site.
         """
         found = {path: self.find(page.address) for path, page in pages.items()}
-        taken = {_key(address) for address in found.values() if address}
+        taken = {path_key(address) for address in found.values() if address}
         needs_text = rules_hold and 2 * len(taken) > len(pages)
         named: defaultdict[str, set[str]] = defaultdict(set)
         for key in (self._texts if needs_text else self._addresses).keys() - taken:
@@ -93,7 +95,7 @@ class Build:
                 for name in (posixpath.basename(key), _TAG.sub("", heading[1]) if heading else ""):
                     named[_slug(html.unescape(name))].add(key)
         claims = [
-            (_closeness(_key(page.address), key), path, key)
+            (_closeness(path_key(page.address), key), path, key)
             for path, page in pages.items()
             if not found[path]
             for key in {key for name in page.names if _slug(name) for key in named[_slug(name)]}
@@ -127,12 +129,6 @@ def _on_site(address: str, base_url: str) -> str:
         is_on_site = parts.netloc == urlsplit(base_url).netloc
         return address if is_on_site else under_base(parts.path, base_url)
     return parts.path if is_trial(address) else address
-
-
-def _key(address: str) -> str:
-    """What is left of an address without the spellings that a server takes for the same."""
-    path = unquote(urlsplit(address).path).replace("+", " ").lower()
-    return re.sub(r"(?:(?:^|/)index)?(?:\.html?)?$", "", path.rstrip("/"), count=1).strip("/")
 
 
 def _slug(name: str) -> str:

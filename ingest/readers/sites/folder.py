@@ -71,6 +71,7 @@ class SiteFolder:
             address=site.address or "",
             files_at=layout.files_at(path, site.address or ""),
             links=self._links.addresses(path, texts),
+            staff_addresses=self._links.staff_addresses(path, whole),
             targets=self._targets(path, whole, for_sphinx=for_sphinx),
             includes=includes,
             appended=appended,

@@ -7,7 +7,13 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 from urllib.parse import quote_plus, unquote, urlsplit
 
-from caselore.ingest.readers.sites.addresses import PAGE_SUFFIXES, is_under
+from caselore.ingest.readers.sites.addresses import (
+    FULL_ADDRESS,
+    PAGE_SUFFIXES,
+    is_same_site,
+    is_under,
+    path_key,
+)
 from caselore.ingest.readers.sites.files import EVERY_PAGE, SiteFiles
 from caselore.ingest.readers.sites.publication import Publisher
 from caselore.ingest.readers.sites.references import labels_in, link_targets, title_of
@@ -32,11 +38,29 @@ class Links:
                     links |= {} if address is None else {target: address}
         return links
 
+    def staff_addresses(self, page: str, text: str) -> tuple[str, ...]:
+        """The addresses of internal pages that a page for customers may write out in full."""
+
+        def index() -> dict[str, str]:
+            with self._files.resting_on(EVERY_PAGE):
+                internal = filter(self._publisher.is_internal, self._files.pages())
+                return {path_key(a): a for a in map(self._publisher.address_of, internal) if a}
+
+        base_url = self._publisher.layout(page).base_url
+        written = (found[1] for found in FULL_ADDRESS.finditer(text))
+        keys = {path_key(a) for a in written if not base_url or is_same_site(a, base_url)}
+        if not keys or self._is_for_staff(page):
+            return ()
+        internal = self._files.once("staff addresses", "", index)
+        return tuple(internal[key] for key in sorted(keys & internal.keys()))
+
+    def _is_for_staff(self, page: str) -> bool:
+        return self._files.source.audience == "internal" or self._publisher.is_internal(page)
+
     def _address(self, target: str, page: str) -> str:
         """Only a page for staff leads to another that is."""
-        is_internal = self._publisher.is_internal
-        is_for_staff = self._files.source.audience == "internal" or is_internal(page)
-        return self._publisher.address_of(target) if is_for_staff or not is_internal(target) else ""
+        may_lead = self._is_for_staff(page) or not self._publisher.is_internal(target)
+        return self._publisher.address_of(target) if may_lead else ""
 
     def _linked(self, target: str, holder: str, page: str, is_reference: bool) -> str | None:
         layout = self._publisher.layout(page)

@@ -43,9 +43,13 @@ class Publisher:
 
     def _layout(self, folder: str) -> Layout:
         def nearest() -> Layout:
-            if own := self._configured_in(folder):
+            own = self._configured_in(folder)
+            if own and not (folder and own.generator == "obsidian"):
                 return own
-            return self._layout(posixpath.dirname(folder)) if folder else self._outermost()
+            outer = self._layout(posixpath.dirname(folder)) if folder else self._outermost()
+            # A vault that holds another generator's pages is only where people edit them.
+            is_in_site = outer.generator != "obsidian" and outer.folder is not None
+            return own if own and not (is_in_site and outer.place(f"{folder}/index.md")) else outer
 
         return self._files.once("layout", folder, nearest)
 

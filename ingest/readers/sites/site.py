@@ -31,6 +31,7 @@ class Site:
     files_at: str | None = None  # what its links to files such as PDFs start from; empty: not known
     targets: Mapping[str, Target] = field(default_factory=dict)  # by the name as written
     links: Mapping[str, str] = field(default_factory=dict)  # target as written: that page's address
+    staff_addresses: tuple[str, ...] = ()  # of internal pages, which this one must not give
     includes: Mapping[tuple[str, str], Included] = field(default_factory=dict)  # by file and name
     appended: str = ""  # the Markdown that the site adds to every page
     variables: Mapping[str, Any] = field(default_factory=dict)  # of the site and the settings

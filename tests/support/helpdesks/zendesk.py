@@ -37,6 +37,7 @@ class Zendesk(Helpdesk):
         self.stream, self.logs, self.role = [], {}, "admin"
         self.tokens, self.scopes, self.uses_per_token = {}, {}, 100_000
         self.export_size, self.brands = self.page_size, []
+        self.needs_sign_in = False
 
     @property
     def settings(self):
@@ -83,7 +84,7 @@ class Zendesk(Helpdesk):
         if path == "/oauth/tokens":
             return self._grant(parse_qs(request.body.decode()))
         given = request.headers.get("Authorization")
-        if not self._accepts(given) and (given or "help_center" not in path):
+        if not self._accepts(given) and (given or self.needs_sign_in or "help_center" not in path):
             return Reply({"error": "invalid_token"}, 401)
         if path == "/api/v2/help_center/en-us/articles":
             seen = [a for a in self.articles.values() if given or _is_public(a)]

@@ -6,7 +6,6 @@ from typing import Any
 
 from caselore.ingest.readers.front_matter import flag
 from caselore.ingest.readers.sites.addresses import text_field
-from caselore.ingest.readers.sites.files import EVERY_PAGE
 from caselore.ingest.readers.sites.generators.layout import (
     NAME_THE_BUILD,
     PARTIAL,
@@ -43,8 +42,8 @@ class Obsidian(Layout):
         return "It is a drawing, and no article." if is_drawing else super().why_no_article(path)
 
     def _is_in(self, key: str, path: str) -> bool:
-        folders = (f"{self.top}{str(name).strip('/')}/" for name in items(self.config.get(key)))
-        return path.startswith(tuple(folders))
+        names = (str(name).strip("/") for name in items(self.config.get(key)))
+        return path.startswith(tuple(posixpath.join(self.top + name, "") for name in names))
 
     def why_withheld(self, path: str, fields: Fields) -> str | None:
         if self._is_in("excluded", path) and not flag(fields.get("publish")):
@@ -52,24 +51,14 @@ class Obsidian(Layout):
         return super().why_withheld(path, fields)
 
     def why_unconfirmed(self, path: str, fields: Fields) -> str | None:
-        def marks_its_notes() -> bool:
-            with self.files.resting_on(EVERY_PAGE):
-                notes = (page for page in self.files.pages() if page.startswith(self.top))
-                return any(_is_marked(self.files.parts(note)[0]) for note in notes)
-
-        if _is_marked(fields) or self._is_in("included", path):
+        is_marked = any(flag(fields.get(name)) for name in ("publish", "dg-publish"))
+        if is_marked or self._is_in("included", path):
             return None
-        if self.config.get("included") or self.files.once("marks", self.top, marks_its_notes):
-            return (
-                "The page is internal, because the vault chooses which notes to publish, and not "
-                "this one. Give it `publish: true`, or name the site with --built-site."
-            )
-        return None
+        return (
+            "The note is internal, because the vault does not say that it is published. "
+            "Give it `publish: true`, or name the site with --built-site."
+        )
 
     def _route(self, place: Place, fields: Fields, path: str) -> str:
         route = posixpath.splitext(path.removeprefix(self.top))[0].replace(" ", "+")
         return text_field(fields, "permalink") or route
-
-
-def _is_marked(fields: Fields) -> bool:
-    return any(flag(fields.get(name)) for name in ("publish", "dg-publish"))
