@@ -14,6 +14,8 @@ import httpx
 
 from caselore.core.errors import CaseloreError
 
+PASSWORD_VARIABLE = "PREFECT_API_AUTH_STRING"
+
 _loading = threading.Lock()
 
 
@@ -38,6 +40,8 @@ def connected_to(address: str) -> Iterator[None]:
     from prefect.settings import temporary_settings
 
     updates: dict[Any, Any] = {"api.url": address, "logging.log_prints": False}
+    if password := os.environ.get(PASSWORD_VARIABLE):  # it may be newer than Prefect's import
+        updates["api.auth_string"] = password
     if is_loopback(address):
         _bypass_proxies()
     with temporary_settings(updates):

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import secrets
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -19,7 +20,7 @@ from caselore.core.settings.operations import parse_interval
 from caselore.ingest.sources.protocol import short_digest
 from caselore.pipelines.backup import PREFECT_FOLDER
 from caselore.pipelines.ingest import IngestRequest, sources_to_visit
-from caselore.pipelines.prefect.client import connected_to
+from caselore.pipelines.prefect.client import PASSWORD_VARIABLE, connected_to
 from caselore.pipelines.prefect.server import local_server
 from caselore.pipelines.status import alert, alert_if_overdue, status_of
 from caselore.pipelines.steps import configured_server
@@ -41,7 +42,8 @@ def serve_schedule(home: Home, settings: Settings, announce: Callable[[str], Non
         address = configured_server(settings)
         if address is None:
             announce("Starting a local Prefect server.")
-            server = local_server(folder=home.path / PREFECT_FOLDER, port=settings.schedule.port)
+            folder, port = home.path / PREFECT_FOLDER, settings.schedule.port
+            server = local_server(folder=folder, port=port, password=_password(announce))
             address = stack.enter_context(server)
         stack.enter_context(connected_to(address))
         from prefect import serve
@@ -66,6 +68,14 @@ def serve_schedule(home: Home, settings: Settings, announce: Callable[[str], Non
             raise CaseloreError(
                 f"{lost} Check the server, and start the schedule again."
             ) from error
+
+
+def _password(announce: Callable[[str], None]) -> str:
+    """Whoever can change a deployment can run code as this user, and so read the home."""
+    if not os.environ.get(PASSWORD_VARIABLE):
+        os.environ[PASSWORD_VARIABLE] = f"caselore:{secrets.token_urlsafe(24)}"  # runs inherit it
+        announce(f"Its password is {os.environ[PASSWORD_VARIABLE]}")
+    return os.environ[PASSWORD_VARIABLE]
 
 
 def _deployments(home: Home, settings: Settings) -> Iterator["RunnerDeployment"]:

@@ -23,7 +23,9 @@ _STOP_SECONDS = 10
 
 
 @contextmanager
-def local_server(*, folder: Path | None = None, port: int = 0) -> Iterator[str]:
+def local_server(
+    *, folder: Path | None = None, port: int = 0, password: str | None = None
+) -> Iterator[str]:
     """Yield the address of a server's API.
 
     Given a folder for its database, it has the UI and the scheduler. Without one it only records
@@ -35,12 +37,13 @@ def local_server(*, folder: Path | None = None, port: int = 0) -> Iterator[str]:
         # Two servers that create one database at the same time can damage it.
         starting = FileLock(user_cache() / "prefect.lock")
         starting.acquire()
+        sign_in = {"PREFECT_SERVER_API_AUTH_STRING": password} if password else {}
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, str(listener.fileno())],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
-            env={**os.environ, **_environment(folder, address)},
+            env={**os.environ, **_environment(folder, address), **sign_in},
             pass_fds=[listener.fileno()],
             start_new_session=True,  # Ctrl-C is for the parent, which needs the server to tidy up
         )
@@ -82,7 +85,7 @@ def _environment(folder: Path | None, address: str) -> Mapping[str, str]:
         "PREFECT_SERVER_UI_API_URL": "/api",
         # Prefect copies its UI into its own package by default, which may be read-only.
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(user_cache() / "prefect-ui"),
-        # It has no sign-in, so a page from elsewhere must not be able to call it from a browser.
+        # A page from elsewhere must not be able to call it from a browser.
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address.removesuffix("/api"),
     }
 

@@ -59,16 +59,21 @@ def served(tmp_path_factory):
 
     try:
         ui = wait_for_prefect(address)[1]
-        yield SimpleNamespace(
-            lore=lore, home=home, log=log, process=process, ui=ui, api=f"{ui}/api"
-        )
+        password = re.search(r"password is (\S+)", log.read_text())[1]
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("PREFECT_API_AUTH_STRING", password)
+            yield SimpleNamespace(
+                lore=lore, home=home, log=log, process=process, ui=ui, api=f"{ui}/api",
+                sign_in=tuple(password.split(":")),
+            )  # fmt: skip
     finally:
         process.terminate()
         process.wait()
 
 
 def post(served, path, **body):
-    while (reply := httpx.post(f"{served.api}/{path}", json=body, timeout=60)).status_code == 503:
+    send = partial(httpx.post, f"{served.api}/{path}", json=body, auth=served.sign_in, timeout=60)
+    while (reply := send()).status_code == 503:
         time.sleep(0.2)  # its SQLite database is busy
     return reply.raise_for_status().json()
 
@@ -106,6 +111,7 @@ def test_schedule_fires_and_publishes_an_edited_article(served):
     times = deployments["ingest"]["schedules"][0]["schedule"]
     assert (times["interval"], times["timezone"]) == (10, "Europe/Berlin")
     assert "<html" in httpx.get(served.ui, follow_redirects=True).text
+    assert httpx.post(f"{served.api}/deployments/filter").status_code == 401
     assert "already serving" in run_process("schedule", "--home", served.home, code=1).stderr
 
 
@@ -273,6 +279,7 @@ def test_stopping_the_schedule_stops_its_server_quietly(served):
     assert psutil.wait_procs(children, 60)[1] == []
     assert not re.search("Traceback|Warning|ERROR", served.log.read_text()), served.log.read_text()
     assert files_holding(served.home / "prefect", SECRET) == []
+    assert files_holding(served.home / "prefect", served.sign_in[1]) == []
 
 
 def test_prefect_flag_needs_no_server_and_keeps_a_refusals_exit_code(served, small, articles):
