@@ -19,57 +19,59 @@ OPENING = """\
 
 <!-- Written by `make docs` from the settings' definitions. Change those, not this page. -->
 
-Every key of `caselore.toml`, table by table. [Settings](settings.md) explains how to set one.
+These are the keys of `caselore.toml`. [Settings](settings.md) explains how to set one.
 """
-_KINDS = {
-    "boolean": "true or false",
-    "integer": "whole number",
-    "number": "number",
-    "string": "text",
-    "object": "table",
-}
-_BOUNDS = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "up to"}
 Schema = dict[str, Any]
+HELPDESKS = ("freshdesk", "intercom", "zendesk")
 
 
 def tables() -> Iterator[tuple[str, Schema]]:
-    """Each table's heading and JSON schema."""
-    common = SourceSettings.model_json_schema()
+    """Each table's heading, and the JSON schemas of its keys."""
+    common = SourceSettings.model_json_schema()["properties"]
     yield "`[sources.NAME]`", common
-    for kind in sorted(KINDS):
-        keys = source_kind(kind).Options.model_json_schema()["properties"]
-        if own := {name: key for name, key in keys.items() if name not in common["properties"]}:
-            yield f'`[sources.NAME]` with `type = "{kind}"`', {"properties": own}
+    kinds = {k: source_kind(k).Options.model_json_schema()["properties"] for k in sorted(KINDS)}
+    shared = {
+        name: key
+        for name, key in kinds[HELPDESKS[0]].items()
+        if name not in common and all(kinds[kind].get(name) == key for kind in HELPDESKS)
+    }
+    yield "Every helpdesk source", shared
+    for kind, keys in kinds.items():
+        listed = common | shared if kind in HELPDESKS else common
+        if own := {name: key for name, key in keys.items() if name not in listed}:
+            yield f'Sources with `type = "{kind}"`', own
     for name, field in Settings.model_fields.items():
         if name != "sources":
-            yield f"`[{name}]`", field.annotation.model_json_schema()
+            yield f"`[{name}]`", field.annotation.model_json_schema()["properties"]
+
+
+def default(key: Schema) -> str:
+    value = key.get("default", {"array": [], "object": {}}.get(key.get("type", "")))
+    return "none" if value is None else f"`{json.dumps(value, ensure_ascii=False)}`"
 
 
 def values(key: Schema) -> str:
-    if "anyOf" in key:
-        return " or ".join(values(each) for each in key["anyOf"] if each.get("type") != "null")
-    if choices := key.get("enum") or ([key["const"]] if "const" in key else None):
-        return ", ".join(f"`{choice}`" for choice in choices)
-    if key.get("type") == "array":
-        return f"list of {values(key['items'])}"
-    bounds = (f"{word} {key[name]:g}" for name, word in _BOUNDS.items() if name in key)
-    return " ".join([key.get("format") or _KINDS[key.get("type", "object")], *bounds])
+    """The choices or the range, where the default and the description do not tell them."""
+    key = {**key, **key.get("anyOf", [{}])[0], **key.get("items", {})}
+    if choices := [f"`{choice}`" for choice in key.get("enum", ())]:
+        is_told = all(choice in key.get("description", "") for choice in choices)
+        return "" if is_told else f"Choices: {', '.join(choices)}."
+    if "minimum" in key and "maximum" in key:
+        return f"({key['minimum']:g}–{key['maximum']:g})"
+    return f"(At least {key['minimum']:g}.)" if key.get("minimum", 0) > 1 else ""
 
 
 def row(name: str, key: Schema) -> str:
-    default = key.get("default")
-    shown = "none" if default in (None, [], {}) else f"`{json.dumps(default, ensure_ascii=False)}`"
-    cells = (f"`{name}`", shown, values(key), " ".join(key.get("description", "").split()))
+    meaning = " ".join(f"{key.get('description', '')} {values(key)}".split())
+    cells = (f"`{name}`", default(key), meaning)
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
 
 
 def main() -> str | None:
     page, undescribed = OPENING, []
     for heading, table in tables():
-        page += (
-            f"\n## {heading}\n\n| Key | Default | Values | Meaning |\n| --- | --- | --- | --- |\n"
-        )
-        for name, key in table["properties"].items():
+        page += f"\n## {heading}\n\n| Key | Default | Meaning |\n|---|---|---|\n"
+        for name, key in table.items():
             page += row(name, key)
             if not key.get("description"):
                 undescribed.append(f"{heading} {name}")

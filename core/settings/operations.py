@@ -85,7 +85,7 @@ class ScheduleSettings(Section):
         default="", description="How often to sync, such as 30m, 1h or 2d. It replaces `cron`."
     )
     timezone: Annotated[str, AfterValidator(_check_zone)] = Field(
-        default="UTC", description="The time zone of all three schedules."
+        default="UTC", description="The time zone of the schedules."
     )
     prune_cron: Cron = Field(default="30 4 * * *", description="When to drop expired records.")
     report_cron: Cron = Field(default="0 5 * * 1", description="When to write a quality report.")

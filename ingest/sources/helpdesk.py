@@ -32,7 +32,7 @@ def env_prefix(default: str) -> Any:
     return Field(
         default=default,
         pattern=r"^[A-Za-z_][A-Za-z0-9_]*$",
-        description="How the names of its environment variables start. Give each account its own.",
+        description="How its environment variables' names start.",
     )
 
 

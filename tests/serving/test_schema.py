@@ -1,4 +1,8 @@
-"""Requests generated from the OpenAPI description, sent to the test's own server."""
+"""Requests generated from the OpenAPI description, sent to the test's own server.
+
+For a longer run, set CASELORE_TEST_EXAMPLES=60 and
+CASELORE_TEST_PHASES=examples,coverage,fuzzing,stateful.
+"""
 
 import os
 import re
