@@ -1,13 +1,16 @@
 """Carrying out an erasure in every store, and finishing one that was cut short."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from caselore.core.clock import timestamp
 from caselore.core.settings import Settings
 from caselore.erasure.inventory import STORES
 from caselore.erasure.trace import trace
 from caselore.memory.storage import MemoryStorage
+from caselore.state import references
 from caselore.state.ledger import Ledger, ledger_lock
 from caselore.state.store import Erasure, on_record
 
@@ -39,6 +42,37 @@ def erase_records(storage: MemoryStorage, erasure: Erasure, *, dry_run: bool = F
     return Account(
         deleted=len(traced.memories), stores=counts, out_of_reach=beyond, dry_run=dry_run
     )
+
+
+def erase_late_question(
+    storage: MemoryStorage,
+    before: Ledger,
+    *,
+    namespaces: Sequence[str],
+    user: str | None,
+    conversation: str | None,
+) -> None:
+    """Repeat for a question just stored any erasure that came while it was being answered.
+
+    `before` is the ledger from when it was asked. A ticket's conversation has the ticket's id.
+    """
+    now = Ledger.load(storage.home)
+    key = references.of_conversation(user, conversation) if conversation else None
+    events = (event for name, event in now.events.items() if name not in before.events)
+    erasures = [
+        erasure
+        for erasure in (Erasure.from_stored(event.erasure) for event in events if event.erasure)
+        if (key in erasure.conversations and erasure.until is None)
+        or (
+            erasure.subject
+            and erasure.subject.covers(namespaces, [user], conversation, timestamp())
+        )
+    ]
+    if conversation and conversation in now.documents and conversation not in before.documents:
+        erasures.append(Erasure(documents=frozenset({conversation})))
+    for erasure in erasures:
+        with ledger_lock(storage.home):
+            erase_from_stores(storage, trace(storage, erasure))
 
 
 def finish_erasures(storage: MemoryStorage) -> None:

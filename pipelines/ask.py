@@ -25,6 +25,7 @@ from caselore.retrieval.filters import admits_memory
 from caselore.retrieval.knowledge import Scope
 from caselore.retrieval.query import Query, check_query
 from caselore.state.checks import check_names, checked_namespaces
+from caselore.state.ledger import Ledger
 from caselore.state.usage import FrontDoor
 
 if TYPE_CHECKING:
@@ -78,6 +79,7 @@ def ask(context: Context, request: AskRequest) -> Generator[Event, None, None]:
     if question.instruction and not model:
         raise UsageError("An instruction needs a language model. Run `caselore setup` to name one.")
     knowledge, redacted, exchange = context.knowledge, context.redact(question.text), None
+    ledger = Ledger.load(context.home)
     if (request.conversation or request.namespaces) and not request.repeat_of:
         exchange = context.conversations.exchange(
             redacted,
@@ -108,6 +110,7 @@ def ask(context: Context, request: AskRequest) -> Generator[Event, None, None]:
             _log(context, request, redacted, answer)
             if draft:
                 _log(context, replace(request, repeat_of=answer.id), redacted, draft)
+            _erase_if_overtaken(context, request, ledger)
     if draft:
         yield Drafted(draft)
     yield _answer_for_outsiders(answer) if request.public_only else answer
@@ -178,6 +181,20 @@ def _log(context: Context, request: AskRequest, question: str, answer: Answer) -
     context.storage.log.record(
         answer, **asker, namespaces=request.namespaces, outsider=request.public_only
     )
+
+
+def _erase_if_overtaken(context: Context, request: AskRequest, before: Ledger) -> None:
+    """A model can take a minute, in which the customer, the user or the ticket may be erased."""
+    if Ledger.load(context.home).generation != before.generation:
+        from caselore.erasure.records import erase_late_question
+
+        erase_late_question(
+            context.storage,
+            before,
+            namespaces=request.namespaces,
+            user=request.user,
+            conversation=request.conversation or request.ticket,
+        )
 
 
 def _with_recollections(

@@ -185,6 +185,32 @@ def test_an_answer_in_flight_does_not_bring_a_deleted_memory_back(lore, demo_hom
     assert files_holding(demo_home, "Chromebooks") == []
 
 
+@pytest.mark.parametrize(
+    ("erase", "is_kept"),
+    [
+        (lambda lore: lore.memory.delete("Acme"), False),
+        (lambda lore: lore.memory.erase_user("ana"), False),
+        (lambda lore: lore.delete_conversation("desk:ticket:1", user="ana"), False),
+        (lambda lore: lore.forget("desk:ticket:1"), False),
+        (lambda lore: lore.memory.delete("other"), True),
+        (lambda lore: lore.memory.delete("acme", before="2020-01-01"), True),
+    ],
+    ids=["customer", "user", "conversation", "ticket", "another customer", "older records"],
+)
+def test_an_erasure_reaches_a_question_that_is_still_being_answered(lore, erase, is_kept):
+    asker = {"conversation": "desk:ticket:1", "user": "ana", "namespaces": ["acme"]}
+    lore.ask(PRINTING, **asker)
+    events = lore.ask_stream(f"We keep axolotls. {PRINTING}", **asker)
+    next(events)
+
+    erase(lore)
+    assert list(events)[-1].answered
+
+    assert bool(files_holding(lore.home, "axolotls")) == is_kept
+    lore.ask(f"We keep quokkas. {PRINTING}", user="ana", namespaces=["acme"])
+    assert "quokkas" in " ".join(logged(lore))
+
+
 def test_forgetting_a_document_removes_the_answers_drawn_from_it(lore, demo_home):
     for name in ("open", "ended"):
         answer = lore.ask(f"We keep axolotls. {PRINTING}", conversation=name, namespaces=["acme"])
