@@ -14,13 +14,14 @@ from caselore.core.documents import Block, Document
 from caselore.core.records import Link
 from caselore.core.redaction.contacts import find_emails, find_phones
 from caselore.core.redaction.credentials import find_credentials
+from caselore.core.redaction.identity import find_identities
 from caselore.core.redaction.passwords import find_labelled
 from caselore.core.redaction.payments import find_cards, find_ibans
 from caselore.core.settings.redaction import RedactionSettings
 
 Finder = Callable[[str], Iterable[tuple[int, int]]]
 
-RULES_VERSION = 2  # raise it with any change to a rule, so that stored tickets are read again
+RULES_VERSION = 3  # raise it with any change to a rule, so that stored tickets are read again
 _BLOCK_BREAK = "\n\x1e"  # white space to every rule, and absent from cleaned text
 _MAX_PASSES = 8
 
@@ -32,6 +33,7 @@ class Redactor:
         finders: dict[str, Finder] = {
             "secret": lambda text: chain(find_credentials(text), find_labelled(text)),
             "email": find_emails,
+            "identity": find_identities,
             "iban": find_ibans,
             "card": find_cards,
             "phone": partial(find_phones, regions=settings.phone_regions),

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 from caselore.core.settings.section import Section
 
-RedactionKind = Literal["secret", "card", "iban", "email", "phone", "name"]
+RedactionKind = Literal["secret", "card", "iban", "email", "phone", "name", "identity"]
 
 
 class RedactionSettings(Section):

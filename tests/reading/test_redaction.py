@@ -44,6 +44,22 @@ MASKED = [
     ("au {}", "06.12.34.56.78", "PHONE"),
     ("Call me back on {}", "4155550132", "PHONE"),
     ("Tel.: {}", "555-0132", "PHONE"),
+    ("My SSN is {} and payroll rejects it", "219-09-9999", "IDENTITY"),
+    ("social security number: {}.", "219 09 9999", "IDENTITY"),
+    ("Her NI number is {} but the export fails", "QQ 12 34 56 C", "IDENTITY"),
+    ("National Insurance no. {}", "qq123456c", "IDENTITY"),
+    ("Passport #{}, issued 2019", "X1234567", "IDENTITY"),
+    ("driver's licence {} expires soon", "SMITH753116SM9IJ", "IDENTITY"),
+    ("Mein Personalausweis: {}", "T22000129", "IDENTITY"),
+    ("mon numéro de sécurité sociale est le {} merci", "2 69 05 49 588 157 80", "IDENTITY"),
+    ("mi DNI es {} y no entra", "12345678Z", "IDENTITY"),
+    ("CPF {}", "123.456.789-09", "IDENTITY"),
+    ("Codice fiscale: {}", "RSSMRA85T10A562S", "IDENTITY"),
+    ("DOB: {}", "04/07/1988", "IDENTITY"),
+    ("My date of birth is {}, not 1989", "4th of July 1988", "IDENTITY"),
+    ("I was born on {} in Leeds", "July 4, 1988", "IDENTITY"),
+    ("Geburtsdatum {}", "4. Juli 1988", "IDENTITY"),
+    ("née le {}", "1988-07-04", "IDENTITY"),
     ("My password is {} and it fails", "hunter2", "SECRET"),
     ("my password is {}.", "sunshine", "SECRET"),
     ("Password: {}", "Tr0ub4dor&3", "SECRET"),
@@ -71,6 +87,9 @@ MASKED = [
     ("Key:\n{}\nThanks", KEY, "SECRET"),
 ]
 KEPT = [
+    "The SSN field gives error E-401234, and the date of birth page has failed since 03/04/2025",
+    "Laravel Passport 11.8.4 and passport 0.6.0; I sent my passport on 2025-03-04; NHS 111",
+    "Date of birth: DD/MM/YYYY. Passport: ERR-401234",
     "Error E-4012, ERR_CONN_RESET, 0x80070005 and HTTP 403 on firmware 3.10.2",
     "Windows 10.0.19045.3803, Chrome 120.0.6099.109, build 2024.01.15.1234",
     "Order 112-4567890-1234567, order #4155550132, ORD-2024-000123 and RTN-KX4-88Q",
@@ -122,6 +141,8 @@ def test_redacting_twice_changes_nothing():
 
 
 UNITS = [
+    "ssn 1",
+    "born on ",
     "a",
     "1",
     "1 ",
