@@ -35,9 +35,8 @@ SHELLS = ("sh", "bash", "console", "cron")
 # Other tests run these: they wait for a person or a signal, or start Prefect.
 NOT_RUN = ("serve", "schedule", "mcp", "chat", "setup", "demo")
 # Blocks that a reader types or saves. Any other block is taken for output, and must be checked.
-INPUTS = ("sh", "bash", "cron", "toml", "python", "nginx", "ini", "yaml", "json", "markdown")
+INPUTS = ("sh", "bash", "cron", "toml", "python", "nginx", "ini", "yaml", "markdown")
 DRAWINGS = ("architecture.md",)
-PENDING = ("formats", "install", "operations", "sites", "sources", "wikis")
 # What differs from run to run: a snapshot, a time or a date, an id, and a score's last digit.
 VARYING = (
     r"\b\d{8}T\d{6}Z-[0-9a-f]{6}\b",
@@ -185,7 +184,7 @@ def unchecked_blocks(page):
         has_prompt = token.content.startswith("$ ")
         if token.info == "console":
             is_checked = has_prompt
-        elif token.info in INPUTS:
+        elif token.info in INPUTS or token.content.startswith('{"mcpServers"'):
             is_checked = not has_prompt
         else:
             is_checked = page.name in DRAWINGS or (page == README and token.info == "text")
@@ -250,14 +249,11 @@ prot = 1
 
 @each_page
 def test_a_page_shows_no_output_that_is_not_checked(page):
-    if page.stem not in PENDING:
-        assert list(unchecked_blocks(page)) == []
+    assert list(unchecked_blocks(page)) == []
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if any(samples(p)) and p.stem not in PENDING], ids=lambda p: p.name
-)
+@pytest.mark.parametrize("page", [p for p in PAGES if any(samples(p))], ids=lambda p: p.name)
 def test_sample_output_is_what_the_command_prints(page, demo_home, tmp_path):
     for path in (CHECKOUT / "datasets", CHECKOUT / "docs", DEMO / "articles", DEMO / "tickets.csv"):
         (tmp_path / path.name).symlink_to(path)
@@ -305,6 +301,12 @@ Published.
     assert is_shown_by("Id 5b71b73f08, 0.812\n...", "Id e8b57cb5b8, 0.814\nand more")
     assert not is_shown_by("9 of 13, 0.812", "9 of 13, 0.912")
     assert not is_shown_by("9 of 13", "9 of 13 and more")
+
+
+def test_the_manual_stays_short():
+    pages = [README, *(CHECKOUT / "docs").glob("*.md")]
+
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in pages) < 27_300
 
 
 def test_every_page_can_be_reached_and_every_command_is_described():
