@@ -66,26 +66,34 @@ def compared(label: str, runs: dict[str, list[Run]], most: float) -> Iterator[st
         yield ratio(f"{label}, this over earlier", runs["this"], runs["earlier"], most)
 
 
-def demo(trial: Trial) -> Iterator[str]:
+def first_run(trial: Trial) -> Iterator[str]:
     """`make demo` in a fresh clone: with empty caches, then with the caches that that filled."""
-    warm = {}
     for release in trial.releases:
         place = trial.work / f"demo-{release.name}"
         shutil.rmtree(place, ignore_errors=True)
-        caches = ("PIP_CACHE_DIR", "UV_CACHE_DIR", "HF_HOME", "CASELORE_CACHE")
+        caches = ("PIP_CACHE_DIR", "UV_CACHE_DIR", "HF_HOME", "CASELORE_CACHE", "PREFECT_HOME")
         variables = [f"{name}={place / 'caches' / name}" for name in caches]
         for state in ("cold", "warm"):
             clone = place / "clone"
             shutil.rmtree(clone, ignore_errors=True)
-            untracked = shutil.ignore_patterns(".venv", ".git", "build", "*.egg-info", "*cache*")
-            shutil.copytree(release.checkout, clone, ignore=untracked)
-            warm[release.name] = [run("env", *variables, "make", "-C", clone, "demo")]
-            yield f"make demo, {state}, {release.name}: {shown(warm[release.name])}"
+            run("git", "clone", release.checkout, clone)
+            done = run("env", *variables, "make", "-C", clone, "demo")
+            yield f"make demo, {state}, {release.name}: {shown([done])}"
         packages = len(list(clone.glob(".venv/lib/*/site-packages/*.dist-info")))
-        megabytes = run("du", "-sm", clone / ".venv").output.split()[0]
-        yield f"Installed, {release.name}: {packages} packages, {megabytes} MB"
-    if len(warm) > 1:
-        yield ratio("make demo, warm, this over earlier", warm["this"], warm["earlier"], 0.5)
+        models = [place / "caches" / name for name in ("HF_HOME", "CASELORE_CACHE")]
+        installed, cached = (
+            run("du", "-smc", *folders).output.split()[-2] for folders in ([clone], models)
+        )
+        yield f"{release.name}: {packages} packages, {installed} MB, and {cached} MB of models"
+
+
+def demo(trial: Trial) -> Iterator[str]:
+    """`caselore demo`, once it is installed and has its model."""
+    runs: dict[str, list[Run]] = {release.name: [] for release in trial.releases}
+    for _ in range(trial.repeats):
+        for release in trial.releases:
+            runs[release.name].append(run(release.program("caselore"), "demo"))
+    yield from compared("caselore demo", runs, 1)
 
 
 def large_home(trial: Trial, release: Release, size: int) -> Path:
@@ -199,6 +207,7 @@ def search(trial: Trial) -> Iterator[str]:
 
 
 PARTS: dict[str, Callable[[Trial], Iterator[str]]] = {
+    "first-run": first_run,
     "demo": demo,
     "publish": publish,
     "million": lambda trial: publish(replace(trial, sizes=(1_000_000,))),

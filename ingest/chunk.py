@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from math import ceil
+from typing import NamedTuple
 
 from caselore.core.documents import Block, Document
-from caselore.core.progress import Progress
 from caselore.core.records import Link
 from caselore.core.settings import Settings
 from caselore.core.text import split_sentences
@@ -255,23 +255,31 @@ def recipe_for(settings: Settings) -> Recipe:
     )
 
 
-def cut_documents(builder: SnapshotBuilder, recipe: Recipe, progress: Progress) -> None:
-    """Fill `kept` with the ids that stay as they are, and `new_*` with the rest."""
+class NewChunk(NamedTuple):
+    digest: str
+    indexed_text: str
+    document: int  # its document's place among those that are cut, from 1
+
+
+def plan_cutting(builder: SnapshotBuilder, recipe: Recipe) -> int:
+    """Fill `kept` with the ids that stay as they are. Return how many documents must be cut."""
     same_recipe = builder.base is not None and builder.base.recipe.chunking == recipe.chunking
     builder.db.execute(f"""
         CREATE OR REPLACE TABLE kept AS
         SELECT doc_id FROM chosen SEMI JOIN base.documents USING (doc_id, digest)
         WHERE {same_recipe};
         CREATE OR REPLACE TABLE new_documents ({schema.DOCUMENT_COLUMNS});
-        CREATE OR REPLACE TABLE new_chunks ({schema.CHUNK_COLUMNS}, indexed_text TEXT);
+        CREATE OR REPLACE TABLE new_chunks ({schema.CHUNK_COLUMNS});
     """)
-    total = builder.rows("SELECT count(*) FROM chosen ANTI JOIN kept USING (doc_id)")[0][0]
-    if not total:
-        return
+    return builder.count("chosen ANTI JOIN kept USING (doc_id)")
+
+
+def cut_documents(builder: SnapshotBuilder, recipe: Recipe) -> Iterator[NewChunk]:
+    """Fill `new_documents` and `new_chunks`, as the chunks are asked for."""
     encoder = load_encoder(recipe.embedding)
     limit = min(recipe.chunk_tokens, encoder.max_tokens)
     documents, chunks = Appender(builder.db, "new_documents"), Appender(builder.db, "new_chunks")
-    for done, row in enumerate(builder.records_to_cut(), 1):
+    for number, row in enumerate(builder.records_to_cut(), 1):
         source_name, item, audience, tags, modified_at, digest, text_digest, stored = row
         document = Document.from_json(stored)
         documents.append(
@@ -291,8 +299,10 @@ def cut_documents(builder: SnapshotBuilder, recipe: Recipe, progress: Progress) 
         )
         for position, chunk in enumerate(chunk_document(document, limit, encoder.count_tokens)):
             chunk_id = f"{document.doc_id}#{position}"
-            chunks.append(chunk_id, document.doc_id, position, *_chunk_fields(chunk))
-        progress("Chunking", done, total)
+            indexed = chunk.indexed_text
+            new = NewChunk(digest_of(indexed), indexed, number)
+            chunks.append(chunk_id, document.doc_id, position, *_chunk_fields(chunk, new))
+            yield new
     documents.flush()
     chunks.flush()
 
@@ -308,15 +318,13 @@ def _metadata(document: Document, source_tags: list[str]) -> str:
     return json.dumps(finite, ensure_ascii=False)
 
 
-def _chunk_fields(chunk: Chunk) -> tuple[object, ...]:
-    indexed = chunk.indexed_text
+def _chunk_fields(chunk: Chunk, new: NewChunk) -> tuple[object, ...]:
     return (
         chunk.section,
         chunk.page,
         chunk.text,
         json.dumps([asdict(link) for link in chunk.links], ensure_ascii=False),
         json.dumps([[block.kind, len(block.text)] for block in chunk.blocks]),
-        " ".join(analyse(indexed)),
-        digest_of(indexed),
-        indexed,
+        " ".join(analyse(new.indexed_text)),
+        new.digest,
     )

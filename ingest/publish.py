@@ -52,7 +52,7 @@ _SORTED_DOCUMENTS = """
 _APPEND_NEW = """
     INSERT INTO snapshot.documents FROM new_documents ORDER BY doc_id;
     INSERT INTO snapshot.chunks
-    SELECT new_chunks.* EXCLUDE (indexed_text), vector
+    SELECT new_chunks.*, vector
     FROM new_chunks JOIN new_vectors USING (digest) ORDER BY doc_id, position;
 """
 # Joining and sorting rows this wide outgrows any memory limit, so it is done a slice at a time.
@@ -66,7 +66,7 @@ _SLICE_STARTS = """
 """
 _IN_SLICE = "doc_id >= $1 AND ($2::TEXT IS NULL OR doc_id < $2)"
 _NEW_CHUNKS = f"""
-    WITH slice AS MATERIALIZED (SELECT * EXCLUDE (indexed_text) FROM new_chunks WHERE {_IN_SLICE})
+    WITH slice AS MATERIALIZED (FROM new_chunks WHERE {_IN_SLICE})
     SELECT slice.*, vector FROM slice
     JOIN (FROM new_vectors WHERE digest IN (SELECT digest FROM slice)) USING (digest)
 """

@@ -13,8 +13,8 @@ from caselore.core.progress import no_progress
 from caselore.core.redaction import Redactor
 from caselore.core.settings import Settings
 from caselore.ingest.build import SnapshotBuilder, plan_documents, safeguards_digest
-from caselore.ingest.chunk import cut_documents, recipe_for
-from caselore.ingest.embed import clear_embedding_cache, embed_chunks
+from caselore.ingest.chunk import recipe_for
+from caselore.ingest.embed import clear_embedding_cache, cut_and_embed
 from caselore.ingest.publish import discard, substitute, write_snapshot
 from caselore.ingest.read import LocalWorkers
 from caselore.models.encoder import load_encoder
@@ -128,8 +128,7 @@ def rewrite_snapshots(
             recipe = manifest.recipe
             if any(c.changed or c.added for c in plan_documents(builder).counts.values()):
                 recipe = recipe if _still_loads(recipe) else recipe_for(settings)
-            cut_documents(builder, recipe, no_progress)
-            embed_chunks(builder, recipe, LocalWorkers(), no_progress)
+            cut_and_embed(builder, recipe, LocalWorkers(), no_progress)
             folder = write_snapshot(builder, recipe, safeguards, created_at=manifest.created_at)
             substitute(home, snapshot_id, folder)
     if outdated:

@@ -15,8 +15,8 @@ from caselore.erasure.audience import lift_restrictions, restrict
 from caselore.erasure.enforce import enforce_before_ingest, note_published
 from caselore.eval.gate import check_gate
 from caselore.ingest.build import Plan, SnapshotBuilder, plan_documents, safeguards_digest
-from caselore.ingest.chunk import cut_documents, recipe_for
-from caselore.ingest.embed import clear_embedding_cache, embed_chunks
+from caselore.ingest.chunk import recipe_for
+from caselore.ingest.embed import clear_embedding_cache, cut_and_embed
 from caselore.ingest.language import recipe_for_language
 from caselore.ingest.publish import ingest_lock, publish, write_snapshot
 from caselore.ingest.read import LocalWorkers, Workers
@@ -86,8 +86,7 @@ def run_ingest(
                     recipe = step(
                         "language", partial(recipe_for_language, home, settings, builder, recipe)
                     )
-                step("chunk", lambda: cut_documents(builder, recipe, progress))
-                embedded = step("embed", lambda: embed_chunks(builder, recipe, workers, progress))
+                embedded = step("embed", lambda: cut_and_embed(builder, recipe, workers, progress))
                 safeguards = safeguards_digest(withdrawals, Redactor(settings.redaction))
                 folder = step("write", lambda: write_snapshot(builder, recipe, safeguards))
                 step("quality-gate", lambda: _check_quality(home, settings, folder, request))

@@ -6,16 +6,15 @@ from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks.public_sets import PublicSet
-from benchmarks.speed import alternatives, cluster, embedding, everyday, scale
+from benchmarks.speed import alternatives, cluster, embedding, scale
 from benchmarks.speed.chart import draw_chart
 from benchmarks.speed.measuring import Figure, Setup
 
 BENCHMARKS = {
-    "embedding": embedding.speed,
+    "ingest": embedding.speed,
     "precision": embedding.precision,
-    "files": everyday.resync,
-    "queries": everyday.queries,
-    "scale": scale.measure,
+    "100000": scale.hundred_thousand,
+    "million": scale.million,
     "dask": cluster.measure,
     "llamaindex": alternatives.measure,
 }

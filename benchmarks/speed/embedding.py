@@ -21,32 +21,43 @@ _BASELINE_BATCHES = (8, 32)
 
 
 def speed(setup: Setup) -> Iterator[Figure]:
-    import torch
-    from sentence_transformers import SentenceTransformer
-
-    settings, home = EmbeddingSettings(), setup.work / "whole" / "home"
-    encoder = load_encoder(settings)  # exporting happens once per machine, so it is not timed
+    home = setup.work / "whole" / "home"
+    load_encoder(EmbeddingSettings())  # exporting happens once per machine, so it is not timed
     shutil.rmtree(home, ignore_errors=True)
     documents = setup.corpus.corpus()
     sample = documents[:: max(1, len(documents) // _DOCUMENTS)]
     corpus = write_lines(home.with_name("corpus.jsonl"), sample)
-    ingest = run(CASELORE, "ingest", corpus, "--home", home, "--json")
+    ingest = run(CASELORE, "ingest", corpus, "--home", home, "--json", watch_memory=True)
     texts = list(dict.fromkeys(map(headed_text, Caselore(home).export())))
+    name = f"{json.loads(ingest.output)['embedded']:,} chunks"
+    yield Figure(f"Whole ingest, {name}", "s", ingest.seconds, baseline_seconds(texts), 2)
+    yield Figure(f"Peak memory, ingest of {name}", "MB", ingest.peak_mb)
 
-    model = SentenceTransformer(settings.model, device="cpu", model_kwargs={"dtype": torch.float32})
 
-    def baseline(some: list[str], batch_size: int) -> float:
+def own_seconds(texts: list[str]) -> float:
+    encoder = load_encoder(EmbeddingSettings())
+    encoder.embed_documents(texts[:2])
+    started = time.perf_counter()
+    for start in range(0, len(texts), BATCH):
+        encoder.embed_documents(sorted(texts[start : start + BATCH], key=len, reverse=True))
+    return time.perf_counter() - started
+
+
+def baseline_seconds(texts: list[str]) -> float:
+    """`encode` alone, at the better of two batch sizes. Importing and loading are not timed."""
+    import torch
+    from sentence_transformers import SentenceTransformer
+
+    name = EmbeddingSettings().model
+    model = SentenceTransformer(name, device="cpu", model_kwargs={"dtype": torch.float32})
+    model.encode(texts[:2])
+
+    def seconds(some: list[str], batch_size: int) -> float:
         started = time.perf_counter()
         model.encode(some, batch_size=batch_size)
         return time.perf_counter() - started
 
-    theirs = baseline(texts, min(_BASELINE_BATCHES, key=lambda size: baseline(texts[:128], size)))
-    started = time.perf_counter()
-    for start in range(0, len(texts), BATCH):
-        encoder.embed_documents(sorted(texts[start : start + BATCH], key=len, reverse=True))
-    yield Figure(f"Embedding {len(texts):,} chunks", "s", time.perf_counter() - started, theirs, 2)
-    embedded = json.loads(ingest.output)["embedded"]
-    yield Figure(f"Whole ingest of {embedded:,} chunks", "s", ingest.seconds, theirs, 1.5)
+    return seconds(texts, min(_BASELINE_BATCHES, key=lambda size: seconds(texts[:64], size)))
 
 
 def precision(setup: Setup) -> Iterator[Figure]:

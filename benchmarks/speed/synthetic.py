@@ -12,6 +12,7 @@ from unittest.mock import patch
 import numpy as np
 
 from caselore import Caselore
+from caselore.core.garbage import collect_less_often
 from caselore.core.settings.retrieval import EmbeddingSettings
 from caselore.core.vectors import Floats, unit_length
 from caselore.ingest.read import LocalWorkers
@@ -37,4 +38,5 @@ def ingest(folder: Path, home: Path, real_home: Path) -> None:
 
 
 if __name__ == "__main__":
+    collect_less_often()  # as the command does
     ingest(*map(Path, sys.argv[1:]))

@@ -8,6 +8,7 @@ import pytest
 from caselore import Caselore, CaseloreError
 from caselore.core.database import Database
 from caselore.core.errors import NewerFormatError
+from caselore.ingest import chunk, embed
 
 from support.endpoints import free_port
 from support.homes import write_files, write_lines
@@ -102,6 +103,27 @@ def test_a_malformed_line_is_named_and_its_document_stays(home, tmp_path):
 
     assert "line 2" in result.failed[0].reason.lower()
     assert lore.search("drum", mode="bm25")[0].doc_id == "drum"
+
+
+def test_a_text_is_embedded_once_and_the_first_batch_leaves_before_the_last_is_cut(
+    lore, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(embed, "BATCH", 2)
+    monkeypatch.setattr(embed, "_CHUNKS_PER_LOOKUP", 5)
+    rows = [{"_id": f"d{n}", "title": "Shelf", "text": f"It holds {n % 7}."} for n in range(20)]
+    cut, real, reports = [], chunk.chunk_document, []
+    monkeypatch.setattr(chunk, "chunk_document", lambda *given: cut.append(1) or real(*given))
+
+    result = lore.ingest(
+        write_lines(tmp_path / "shelves.jsonl", rows),
+        progress=lambda stage, *count: "Embed" in stage and reports.append((*count, len(cut))),
+    )
+
+    assert (result.added, result.embedded) == (20, 7)
+    assert (reports[0], reports[-1]) == ((2, 20, 5), (20, 20, 20))
+    with duckdb.connect(live_database(lore), read_only=True) as db:
+        sql = "SELECT count(*), count(DISTINCT vector) FROM chunks WHERE text LIKE 'It holds%'"
+        assert db.sql(sql).fetchall() == [(20, 7)]
 
 
 def test_a_missing_index_is_rebuilt_from_the_tables(lore):

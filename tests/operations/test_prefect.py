@@ -162,7 +162,7 @@ def test_configured_server_records_a_quiet_ingest_without_its_text(served, small
     edit(articles / "vault.md", "It is logged.")
     done = run_process("ingest", "--json", env={**os.environ, "PREFECT_API_URL": served.api})
     assert json.loads(done.stdout)["changed"] == 1
-    assert all(re.match("Reading|Chunking|Embedding", line) for line in done.stderr.splitlines())
+    assert all(re.match("Reading|Embedding", line) for line in done.stderr.splitlines())
     flow_run = newest_run(served)
     assert (flow_run["state_type"], flow_run["parameters"]) == ("COMPLETED", {})
     wanted = {(name, "COMPLETED") for name in ("read-help", "embed", "quality-gate", "publish")}
