@@ -204,8 +204,8 @@ class Oversight:
             stored = load_settings(home.settings_file).answer.guidance
         except CaseloreError as error:
             return {"guidance": guidance, "obstacle": str(error)}
-        if home.has_lost_settings:
-            obstacle = "caselore.toml is missing or empty. Run `caselore repair`."
+        if loss := home.settings_loss():
+            obstacle = f"{loss}. Run `caselore repair`."
         elif stored != guidance or _GUIDANCE_VARIABLE in map(str.upper, os.environ):
             obstacle = f"It is set where the server is started, as by `{_GUIDANCE_VARIABLE}`."
         elif home.settings_file.is_symlink() or not _is_writable(home):

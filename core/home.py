@@ -7,8 +7,15 @@ from typing import Literal, Self
 
 from caselore.core.clock import timestamp
 from caselore.core.errors import CaseloreError
+from caselore.core.protections import END_LINE, has_lost_protection
 
 Mark = Literal["state", "withdrawals", "keys"]
+
+_EMPTY = "caselore.toml is missing or empty"
+_CUT_SHORT = (
+    "caselore.toml has lost its end, with a redaction rule or an internal source (if you meant "
+    f"that, make `{END_LINE}` its last line)"
+)
 
 
 @dataclass(frozen=True)
@@ -77,25 +84,23 @@ class Home:
 
     @property
     def recovery(self) -> Path:
-        """Holds spare settings, and empty marks that tell a lost file from one never made."""
+        """Holds spare copies, and empty marks that tell a lost file from one never made."""
         return self.path / "recovery"
 
     @property
     def spare_settings_file(self) -> Path:
         return self.recovery / self.settings_file.name
 
-    @property
-    def has_lost_settings(self) -> bool:
-        """Whether caselore.toml is missing or empty, though there has been one."""
-        try:
-            is_empty = not self.settings_file.read_bytes().strip()
-        except (FileNotFoundError, NotADirectoryError):
-            is_empty = True
-        return is_empty and self.spare_settings_file.exists()
+    def settings_loss(self, text: str | None = None) -> str | None:
+        """Why the spare settings hold, and not caselore.toml or this text of it, if they do."""
+        text = _text_of(self.settings_file) if text is None else text
+        if not text.strip():
+            return _EMPTY if self.spare_settings_file.exists() else None
+        return _CUT_SHORT if has_lost_protection(text, _text_of(self.spare_settings_file)) else None
 
     @property
     def usable_settings_file(self) -> Path:
-        return self.spare_settings_file if self.has_lost_settings else self.settings_file
+        return self.spare_settings_file if self.settings_loss() else self.settings_file
 
     def has_had(self, what: Mark) -> bool:
         return (self.recovery / f"has-{what}").exists()
@@ -120,6 +125,13 @@ class Home:
             target = folder / path.relative_to(self.path)
             target.parent.mkdir(parents=True, exist_ok=True)
             path.rename(target)
+
+
+def _text_of(file: Path) -> str:
+    try:
+        return file.read_text("utf-8-sig", "replace")
+    except OSError:
+        return ""
 
 
 def user_cache() -> Path:

@@ -115,7 +115,7 @@ def note_settings(home: Home, settings: Settings) -> None:
     with Ledger.editing(home) as ledger:
         ledger.audiences |= {name: source.audience for name, source in settings.sources.items()}
     with suppress(CaseloreError):  # being edited; whoever loads it next reports the mistake
-        if (text := read_settings(home.settings_file)).strip():
+        if (text := read_settings(home.settings_file)).strip() and not home.settings_loss(text):
             parse_settings(text, home.settings_file)
             keep_spare(home, text)
 
@@ -164,6 +164,7 @@ def apply_to_backup(staged: Home, home: Home, settings: Settings, earlier: Ledge
             ledger.renamed.setdefault(new, set()).update(old)
         ledger.noted = ""
         ledger.audiences |= now.audiences
+        ledger.judged_macros |= now.judged_macros
         ledger.revoked_keys |= now.revoked_keys
         ledger.has_keys = now.has_keys or ledger.has_keys
         # A loss that was confirmed for the home still leaves an earlier backup in doubt.

@@ -35,6 +35,7 @@ from caselore.retrieval.query import Query, check_query
 from caselore.state.checks import check_counts, check_names
 from caselore.state.query_log import LogEntry
 from caselore.state.references import digest
+from caselore.state.revisions import note_revised
 from caselore.state.storage import Storage
 
 _QUESTION_WORDS = 400  # the encoder reads no more
@@ -101,6 +102,8 @@ class Teaching:
         }
         requests = self._requests(knowledge, self._storage.redact(question))
         lesson = self._lesson(knowledge, requests, article, origin="correction", **facts)
+        if as_lead:
+            note_revised(self._storage.home, LESSONS.reference(lesson.id))
         self._put([lesson])
         return _followed(lesson, knowledge)
 
@@ -109,6 +112,7 @@ class Teaching:
         (lesson,) = self._own({id}, None)
         if lesson.is_complaint and lesson.wrong != "article":
             raise UsageError("This complaint names no remedy. Teach an article, or delete it.")
+        note_revised(self._storage.home, LESSONS.reference(id))
         self._store.confirm(id, instant())
         return _followed(self._own({id}, None)[0], self._live.current())
 

@@ -17,7 +17,7 @@ from caselore.core.database import Where
 from caselore.core.errors import NotFoundError, UsageError
 from caselore.core.records import Hit
 from caselore.core.text import valid_text
-from caselore.core.text.blanks import blanks_in, filled
+from caselore.core.text.blanks import blanks_in, filled, with_blanks
 from caselore.core.text.ticket import question_in
 from caselore.learning.macros import Macro, macros_of
 from caselore.learning.matching import similarity_of
@@ -29,6 +29,7 @@ from caselore.retrieval.articles import articles_of, named_article
 from caselore.retrieval.knowledge import Knowledge, LiveKnowledge, Scope
 from caselore.retrieval.query import Query, check_query
 from caselore.state.checks import check_choice, check_names
+from caselore.state.ledger import Ledger
 from caselore.state.references import of_reply
 from caselore.state.revisions import note_revised
 from caselore.state.storage import Storage
@@ -39,6 +40,7 @@ _NEWEST_FIRST = "offered_at DESC, rowid DESC"
 _LONGEST_CONDITION = 300
 _MOST_OFFERED = 3
 _MAY_PROMISE = "may be a promise, so a rep must check each draft, and no public key gets it"
+_DECISION_LOST = "An admin held or approved it, and the record of which was lost."
 _MACRO_FITS = 0.6  # on the scale where 1 is a plain question and its answer
 
 
@@ -294,6 +296,9 @@ class Replies:
 
     def _decide(self, reply: Reply, **columns: Any) -> None:
         note_revised(self._storage.home, of_reply(reply.id))
+        if reply.macro:
+            with Ledger.editing(self._storage.home) as ledger:
+                ledger.judged_macros.add(reply.id)
         with self._store.transaction():
             if reply.macro and not self._store.first(Where(id=reply.id)):
                 self._store.add(replace(reply, question="", text=""))
@@ -309,9 +314,10 @@ class Replies:
         """The stored replies and the macros, as they stand with this knowledge."""
         decisions, present = {r.id: r for r in stored}, knowledge.allowed_documents(Scope())
         macros = (macro for macro in macros_of(knowledge.snapshot)[0] if present[macro.number])
+        judged = Ledger.load(self._storage.home).judged_macros
         return [
             *(_checked(reply, knowledge) for reply in stored if not reply.macro),
-            *(_as_reply(macro, decisions.get(macro.id)) for macro in macros),
+            *(_as_reply(macro, decisions.get(macro.id), macro.id in judged) for macro in macros),
         ]
 
 
@@ -324,12 +330,14 @@ def _resting_on(reply: Reply, names: Sequence[str] | None, knowledge: Knowledge)
     return replace(reply, doc_ids=tuple(dict.fromkeys(named_article(knowledge, n) for n in names)))
 
 
-def _as_reply(macro: Macro, decision: Reply | None) -> Reply:
+def _as_reply(macro: Macro, decision: Reply | None, was_judged: bool) -> Reply:
     """A hold outlasts any change to the macro. An approval is of its words, and does not."""
     document = macro.document
     reply = decision or Reply(
         id=macro.id, question="", text="", origin="macro", macro=document.doc_id
     )
+    if was_judged and not decision:
+        reply = replace(reply, status="held", reason=_DECISION_LOST)
     if reply.articles != (macro.text_digest,):
         reply = replace(reply, approved_by=None, approved_at=None, articles=(macro.text_digest,))
     if reply.status != "held" and not reply.approved_at:
@@ -348,7 +356,9 @@ def _checked(reply: Reply, knowledge: Knowledge) -> Reply:
         reason = "Its article has moved, so its link may be out of date."
     if not reason and _fingerprints(knowledge, doc_ids) != reply.articles:
         reason = "Its article has changed."
-    reply = replace(reply, doc_ids=doc_ids, text=as_read(reply.text, reply.addresses))
+    # An earlier release stored placeholders as they were typed.
+    text = with_blanks(as_read(reply.text, reply.addresses))
+    reply = replace(reply, doc_ids=doc_ids, text=text)
     return replace(reply, status="held", reason=reason) if reason else reply
 
 

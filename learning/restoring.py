@@ -50,6 +50,7 @@ def _keep_votes(backup: Storage, today: Storage, revised: Collection[str]) -> No
             elif lesson.answer_id and references.of_vote(lesson.answer_id) in revised:
                 then.remove(Where(id=lesson.id))
                 answers.add(lesson.answer_id)
-        for lesson in now.find(Where().among("answer_id", answers)):
-            if not then.first(Where(id=lesson.id)):
+        for lesson in now.find(Where()):
+            is_later = lesson.answer_id in answers or LESSONS.reference(lesson.id) in revised
+            if is_later and not then.first(Where(id=lesson.id)):
                 then.add(lesson)

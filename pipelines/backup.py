@@ -25,7 +25,8 @@ from caselore.core.errors import (
 )
 from caselore.core.files import PARTIAL_SUFFIX, flush_to_disk
 from caselore.core.home import Home
-from caselore.core.settings import Settings, load_settings
+from caselore.core.settings import Settings, load_settings, read_settings
+from caselore.core.settings.editing import keep_spare
 from caselore.erasure.enforce import (
     apply_to_backup,
     apply_withdrawals,
@@ -164,6 +165,8 @@ def restore(home: Home, settings: Settings, file: Path) -> None:
                 _move_in(staged, home)
         finally:
             shutil.rmtree(home.work, ignore_errors=True)
+        if text := read_settings(home.settings_file):  # it may lack a source that was added later
+            keep_spare(home, text)
         note_settings(home, restored := load_settings(home.settings_file))
         apply_withdrawals(home, restored)
     if unknown := what_is_unknown(Ledger.load(home)):

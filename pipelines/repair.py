@@ -216,7 +216,9 @@ def _settings(home: Home, thorough: bool) -> Iterator[Fault]:
     if spare.exists() and not has_spare:
         remedy = "Copy it again from caselore.toml."
         yield Fault(_name(home, spare), _problem(spare), remedy, partial(home.set_aside, spare))
-    if _is_toml(file) or not (has_spare or (file.exists() and file.read_bytes().strip())):
+    is_cut = _is_toml(file) and bool(home.settings_loss())
+    is_absent = not (has_spare or (file.exists() and file.read_bytes().strip()))
+    if is_absent or (_is_toml(file) and not is_cut):
         try:
             load_settings(file)
         except CaseloreError as error:
@@ -233,7 +235,7 @@ def _settings(home: Home, thorough: bool) -> Iterator[Fault]:
         if has_spare
         else f"Set it aside. Add the sources again, or run {_RESTORE}."
     )
-    yield Fault(file.name, _problem(file), remedy, take_spare)
+    yield Fault(file.name, "is cut short" if is_cut else _problem(file), remedy, take_spare)
 
 
 def _snapshots(home: Home, thorough: bool) -> Iterator[Fault]:

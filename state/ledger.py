@@ -54,6 +54,7 @@ class Ledger(BaseModel):
     audiences: dict[str, str | None] = {}  # of each source, as its last ingest had it
     redaction: str = ""  # the digest of the rules that were last applied to the home's files
     events: dict[str, Event] = {}
+    judged_macros: set[str] = set()  # ids; one whose decision is lost is held
     has_keys: bool | None = None  # None until the keys and their revocations have been noted
     revoked_keys: dict[str, str] = {}  # when, by id
     # Where the record was lost: every loss, what still awaits confirmation, and the keys in doubt.

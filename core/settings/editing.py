@@ -18,8 +18,8 @@ def edit_settings(home: Home, changes: Mapping[tuple[str, ...], Any]) -> None:
     file = home.settings_file
     with FileLock(home.path / "settings.lock"):
         parse_settings(before := read_settings(file), file)
-        if home.has_lost_settings:
-            raise DamagedError(f"{file} is missing or empty, so it was not changed")
+        if loss := home.settings_loss(before):
+            raise DamagedError(f"{loss}, so it was not changed")
         document = tomlkit.parse(before)
         for (*tables, key), value in changes.items():
             table: Any = document

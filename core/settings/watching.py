@@ -3,11 +3,12 @@
 import logging
 import time
 import tomllib
-from typing import Any
+from contextlib import suppress
 
-from caselore.core.errors import CaseloreError
+from caselore.core.errors import CaseloreError, DamagedError
 from caselore.core.files import file_version
 from caselore.core.home import Home
+from caselore.core.protections import lacks_end, protections
 from caselore.core.settings import Overrides, parse_settings, read_settings
 
 SETTLE_SECONDS = 10
@@ -21,10 +22,12 @@ class WatchedSettings:
         self._home, self._overrides = home, overrides
         self._version = file_version(home.settings_file)
         self.fault = ""
-        if home.has_lost_settings:
-            self._warn_of_loss()
         self._text = read_settings(file := home.usable_settings_file)
         self.settled = self.latest = parse_settings(self._text, file, overrides)
+        if file == home.settings_file:
+            self._keep_protections()
+        else:
+            self.look_again(force=True)
 
     def look_again(self, *, force: bool = False) -> None:
         file = self._home.settings_file
@@ -36,15 +39,21 @@ class WatchedSettings:
             if self._text.strip() and not text.strip():
                 self._warn_of_loss()
                 return
-            self.latest, self.fault = parse_settings(text, file, self._overrides), ""
+            self.latest = parse_settings(text, file, self._overrides)
+            if loss := self._home.settings_loss(text):
+                self._version = ()  # a command that has changed it may be about to renew the spare
+                raise DamagedError(loss)
         except CaseloreError as error:
+            if str(error) != self.fault:
+                _log.warning("%s Questions are answered with the earlier settings.", error)
             self.fault = str(error)
-            _log.warning("%s Questions are answered with the earlier settings.", error)
             return
+        self.fault = ""
         if version and self._may_be_half_written(text, saved_at=version[1] / 1e9):
             self._version = ()
         else:
             self.settled, self._text = self.latest, text
+            self._keep_protections()
 
     def _may_be_half_written(self, text: str, *, saved_at: float) -> bool:
         """Whether the file has just lost its end, and not by one of Caselore's own commands."""
@@ -53,18 +62,20 @@ class WatchedSettings:
         spare = self._home.spare_settings_file
         if spare.is_file() and spare.read_text("utf-8-sig", "replace") == text:
             return False
-        is_its_start = self._text.startswith(text) and text.strip() != self._text.strip()
-        return is_its_start or _lacks_last_key(tomllib.loads(text), tomllib.loads(self._text))
+        return lacks_end(text, self._text)
+
+    def _keep_protections(self) -> None:
+        """Have the spare know of a protection that was typed in since the last ingest."""
+        home, text = self._home, self._text
+        with suppress(OSError, CaseloreError, tomllib.TOMLDecodeError):  # the home may be read-only
+            has_changed = protections(text) != protections(read_settings(home.spare_settings_file))
+            if has_changed and read_settings(home.settings_file) == text:
+                from caselore.core.settings.editing import keep_spare
+
+                keep_spare(home, text)
 
     def _warn_of_loss(self) -> None:
         _log.warning(
             "%s is missing or empty, so the earlier settings hold. `caselore repair` returns them.",
             self._home.settings_file,
         )
-
-
-def _lacks_last_key(now: Any, before: Any) -> bool:
-    if not (isinstance(before, dict) and isinstance(now, dict) and before):
-        return False
-    last = next(reversed(before))
-    return last not in now or _lacks_last_key(now[last], before[last])

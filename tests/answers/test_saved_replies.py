@@ -1,6 +1,8 @@
 """Saved replies: whom they reach, what approval lets through, and macros."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -11,6 +13,7 @@ from caselore.core.text.blanks import with_blanks
 
 from support.homes import files_holding, run, run_json, write_files
 from support.llm import scripted_llm
+from support.stores import damage, settle
 
 SITE = "https://help.example.com/"
 ARTICLES = {
@@ -256,3 +259,33 @@ def test_a_model_adapts_a_reply_beside_its_article_and_is_sure_only_of_a_repeat(
     assert adapted.approved_reply.approved_by == "lead"
     assert (YES in written, "14 days" in written, "3 days" in written) == (True, True, False)
     assert not any(YES in prompt for prompt in llm.prompts("choose") + llm.prompts("write"))
+
+
+@pytest.mark.parametrize("is_in_backup", [True, False])
+def test_a_held_macro_stays_held_when_the_state_is_lost(team, kb, tmp_path, is_in_backup):
+    backup = None if is_in_backup else team.backup(tmp_path / "backup.zip")
+    write_files(kb, {"canned-replies.csv": f"title,content\n{JOBS},No.\nGift cards,We sell none."})
+    team.ingest()
+    backup = backup or team.backup(tmp_path / "backup.zip")
+    team.replies.hold(id := team.ask(JOBS, reply=True).approved_reply.id)
+    settle(team.home)
+    damage(team.home / "state.sqlite", "overwritten")
+
+    team.restore(backup)
+    team.ingest()
+
+    assert not team.ask(JOBS, reply=True).answered
+    assert [reply.question for reply in team.replies.list(status="imported")] == ["Gift cards"]
+    team.replies.approve(id)
+    assert team.ask(JOBS, reply=True).approved_reply.id == id
+
+
+def test_a_placeholder_that_an_earlier_release_stored_is_a_blank(team):
+    team.replies.add(JOBS, "Not before spring.")
+    with closing(sqlite3.connect(team.home / "state.sqlite")) as db, db:
+        db.execute("UPDATE replies SET text = 'Not before {month}, {first_name}.'")
+
+    draft = team.ask(JOBS, reply=True, customer_name="Jo")
+
+    assert "Not before [month], Jo." in draft.answer and draft.blanks == ("[month]",)
+    assert not team.ask(JOBS, reply=True, public_only=True).answered

@@ -223,6 +223,7 @@ def test_later_decisions_outlast_a_restore(lore, tmp_path, is_lost):
     if is_lost:
         settle(lore.home)
         damage(lore.home / "state.sqlite", "overwritten")
+    damage(lore.home / "revisions.log", "overwritten" if is_lost else "missing")
 
     for _ in range(2):
         lore.restore(backup)

@@ -196,3 +196,15 @@ def test_a_released_home_that_loses_its_keys_accepts_none_from_a_backup(home, tm
     assert keys.ever_created() and keys.find(key) is None
     assert repair(Home(home), confirm=True).confirmed
     assert keys.find(key)
+
+
+def test_the_leads_later_lesson_outlasts_a_restore(small, tmp_path):
+    question = "When does a refund reach the card?"
+    small.lessons.add(question, "help/kiosk.md", user="dana", as_lead=False)
+    backup = small.backup(tmp_path / "backup.zip")
+    ruling = small.lessons.add(question, "help/refunds.md")
+
+    small.restore(backup)
+
+    assert ruling.id in {lesson.id for lesson in small.lessons.list() if lesson.confirmed_at}
+    assert small.ask(question).sources[0].doc_id == "help/refunds.md"

@@ -10,6 +10,7 @@ from caselore.core.home import Home
 from caselore.core.settings.editing import edit_settings
 from caselore.core.settings.watching import SETTLE_SECONDS
 
+from support.homes import write_files
 from support.operations import edit
 from support.serving import serving
 
@@ -39,15 +40,57 @@ def test_an_empty_or_half_written_file_changes_nothing(small, home, cut_before):
     assert public(small) == articles != set()
 
 
+def write_long_ago(file, text):
+    file.write_text(text)
+    os.utime(file, (then := time.time() - SETTLE_SECONDS, then))
+
+
 def test_a_deleted_last_table_goes_once_the_file_has_settled(small, home):
     file = home / "caselore.toml"
-    before = file.read_text()
+    edit(file, RULES)
+    assert small._context.settings.log.retention_days == 365
+    file.write_text(edited := f"# Edited\n{file.read_text().partition('[log]')[0]}")
+    assert small._context.settings.log.retention_days == 365
+    write_long_ago(file, edited)
+    assert small._context.settings.log.retention_days != 365
+
+
+def test_a_pattern_outlasts_any_cut_unless_the_file_says_that_it_ends_there(small, home):
+    file = home / "caselore.toml"
+    cut = f"# Edited, and cut short\n{file.read_text()}"
     edit(file, RULES)
     assert "ACC-4471" not in stored(small)
-    file.write_text(f"# Edited, and cut short\n{before}")
-    assert "ACC-4471" not in stored(small)
-    os.utime(file, (then := time.time() - SETTLE_SECONDS, then))
+    write_long_ago(file, cut)
+
+    for lore in small, Caselore(home):
+        assert "ACC-4471" not in stored(lore)
+        with pytest.raises(CaseloreError, match=r"lost its end.*`# end`.*caselore repair"):
+            lore.ingest()
+    write_long_ago(file, f"{cut}\n# end\n")
     assert "ACC-4471" in stored(small)
+    write_long_ago(file, cut)
+    assert "ACC-4471" in stored(Caselore(home))
+
+
+def test_a_source_stays_internal_through_a_cut_and_repair_returns_the_file(small, home):
+    file = home / "caselore.toml"
+    file.write_text(whole := file.read_text().replace('"public"', '"internal"'))
+    assert public(small) == set()
+
+    for end in "audience", "[sources":
+        write_long_ago(file, f"# Ours\n{whole.partition(end)[0]}")
+        assert public(small) == public(Caselore(home)) == set()
+
+    assert [(f.file, f.problem) for f in small.repair().faults] == [(file.name, "is cut short")]
+    assert file.read_text() == whole
+    small.ingest()
+
+
+def test_a_backup_from_before_an_internal_source_is_not_taken_as_cut_short(small, home, tmp_path):
+    backup = small.backup(tmp_path / "backup.zip")
+    small.add_source("notes", write_files(tmp_path / "n", {"a.md": "# A"}), audience="internal")
+    small.restore(backup)
+    assert small.repair(dry_run=True).whole
 
 
 def test_a_command_changes_the_settings_at_once_and_never_builds_on_a_lost_file(small, home):

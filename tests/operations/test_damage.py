@@ -57,7 +57,8 @@ UNREAD = (
     *("reports/*/report.*", "reports/*/*.csv", "reports/*/*.txt", "reports/*/*.trec"),
     "state.sqlite-*",  # SQLite's own, which it checks and discards
     "qdrant/*",  # Qdrant's own
-    "revisions.log",  # only a restore reads it, and passes over a damaged line
+    "revisions.log",  # a restore passes over a damaged line, and reads the twin too
+    "recovery/revisions.log",
 )
 
 

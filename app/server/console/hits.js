@@ -67,7 +67,7 @@ export function choiceRow(hit, { verb, choose, open, shortcut, marks, isChosen }
       shortcut && h("kbd", shortcut),
       words,
     ),
-    button(".quiet.square", () => open(hit), read, icon("book")),
+    open && button(".quiet.square", () => open(hit), read, icon("book")),
   );
 }
 

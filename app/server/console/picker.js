@@ -7,24 +7,29 @@ import { openReader } from "./reader.js";
 import { state } from "./state.js";
 import { dialogTitle, loaded, openDialog, searchBox } from "./widgets.js";
 
-/** What a search finds, after the document whose id or ticket number the query is. */
-async function findDocuments(query, filter) {
+/**
+ * What a search finds, after the document whose id or ticket number the query is. `unsynced` is
+ * given the ids that the query may mean, if the knowledge holds none of them.
+ */
+async function findDocuments(query, filter, unsynced) {
   const search = async (more) =>
     (await call("search", { body: { query, filter: { ...filter, ...more }, k: 6 } })).hits;
   const [, id] = /^(?:ticket )?#?(\S{1,150})$/i.exec(query) ?? [];
   const tickets = (state.status?.sources ?? []).map(({ name }) => `${name}:ticket:${id}`);
   const byId = id ? search({ doc_id: [id, ...tickets] }) : [];
   const [named, found] = await Promise.all([byId, search()]);
+  if (unsynced && !named.length && /\d/.test(id ?? ""))
+    named.push(...(await unsynced(id.includes(":ticket:") ? [id] : tickets)));
   const isNew = (hit) => !named.some(({ doc_id }) => doc_id === hit.doc_id);
   return { hits: [...named, ...found.filter(isNew)] };
 }
 
 /** Resolves to the chosen hit, if any. Until a search is typed, `question` is the query. */
-export function pickDocument({ title, verb, question, filter }) {
-  const find = (query) => findDocuments(query, filter);
+export function pickDocument({ title, verb, question, filter, unsynced }) {
+  const find = (query) => findDocuments(query, filter, unsynced);
   return openDialog(".picker", (dialog) => {
     const row = (hit) =>
-      choiceRow(hit, { verb, choose: () => dialog.close(hit), open: openReader });
+      choiceRow(hit, { verb, choose: () => dialog.close(hit), open: !hit.isUnsynced && openReader });
     const query = dialog.query || question;
     const list = ({ hits }) =>
       hits.length ? h("ul.hits", hits.map(row)) : h("p.muted", "Nothing matches.");

@@ -190,8 +190,22 @@ async function rollBack() {
     await startChore("rollback", { snapshot });
 }
 
+/** Those of the tickets that were given a note, or opened as a case, and that no sync has read. */
+async function unsynced(ids) {
+  const hits = [];
+  for (const doc_id of ids) {
+    const { stores = {} } = await call("admin/forget/preview", { body: { doc_id } }).catch(
+      (error) => (error.code === "not_found" ? {} : Promise.reject(error)),
+    );
+    const text = "It is not in the knowledge, but Caselore holds records of it.";
+    if (Object.keys(stores).length) hits.push({ doc_id, text, kind: "ticket", isUnsynced: true });
+  }
+  return hits;
+}
+
 async function forget() {
-  const hit = await pickDocument({ title: "Which document should be forgotten?", verb: "Forget" });
+  const title = "Which document should be forgotten?";
+  const hit = await pickDocument({ title, verb: "Forget", unsynced });
   if (!hit) return;
   const body = { doc_id: hit.doc_id };
   const { twins, stores, out_of_reach } = await call("admin/forget/preview", { body });
