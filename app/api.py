@@ -24,7 +24,7 @@ from caselore.state.usage import FrontDoor
 
 if TYPE_CHECKING:
     from caselore.admin import Oversight, Usage
-    from caselore.cases import Cases
+    from caselore.cases.service import Cases
     from caselore.datasets.labelled.questions import LabelledSet
     from caselore.erasure.documents import Forgotten
     from caselore.erasure.people import ErasableMemories
@@ -246,7 +246,7 @@ class Caselore:
     @property
     def cases(self) -> "Cases":
         """The console's saved cases: whole answers, drafts and the rep's edits. Private."""
-        from caselore.cases import Cases
+        from caselore.cases.service import Cases
 
         return self._context.shared(Cases)
 

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from caselore.core.home import Home
 
 _log = logging.getLogger(__name__)
 
-Migrations = Sequence[Sequence[str]]
+Migrations = Sequence[Sequence[str | Callable[[sqlite3.Connection], None]]]
 
 _WAIT_SECONDS = 30
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -46,7 +46,8 @@ def if_storable(what: str) -> Iterator[None]:
 class Database:
     """One component's tables in a SQLite file, or in memory when `path` is None.
 
-    `migrations[n]` holds the statements that take the component from format n to n + 1.
+    `migrations[n]` holds the steps that take the component from format n to n + 1. All that are
+    due run in one transaction, so a killed migration changes nothing.
     The file is opened on first use, and threads take turns. A home's state file must be whole.
     Any other is a cache, and starts again if it cannot be opened.
     """
@@ -100,7 +101,11 @@ class Database:
             db.executemany(sql, rows)
 
     def scrub(self) -> None:
-        """Remove every trace of deleted rows from the file and its write-ahead log."""
+        """Remove every trace of deleted rows from the file and its write-ahead log.
+
+        `secure_delete` alone is not enough. When SQLite moves a row to another page it may leave a
+        copy in the first page's unused space, which deleting the row does not overwrite.
+        """
         with self._lock, self._explaining():
             if self._path is None or self._is_absent():
                 return
@@ -195,8 +200,8 @@ class Database:
                 "CREATE TABLE IF NOT EXISTS formats (component TEXT PRIMARY KEY, version INTEGER)"
             )
             for migration in self._migrations[self._format(connection) :]:
-                for statement in migration:
-                    connection.execute(statement)
+                for step in migration:
+                    step(connection) if callable(step) else connection.execute(step)
             connection.execute(
                 "REPLACE INTO formats VALUES (?, ?)", (self._component, len(self._migrations))
             )
@@ -308,7 +313,9 @@ class Where:
         return self
 
     def among(self, column: str, values: Iterable[Any] | None) -> "Where":
-        return self if values is None else self.add(f"{column} IN {_GIVEN}", json.dumps([*values]))
+        if values is not None and not (values := [*values]):
+            self.sql += " AND 0"  # so that SQLite reads no row
+        return self.add(f"{column} IN {_GIVEN}", json.dumps(values)) if values else self
 
     def overlaps(self, column: str, values: Iterable[str] | None) -> "Where":
         """The column is a JSON list that holds one of the values."""

@@ -6,14 +6,13 @@ from contextlib import suppress
 
 from caselore.core.errors import BusyError, DamagedError
 from caselore.core.files import locked, read_state, write_state
-from caselore.erasure.memories import CONVERSATIONS, MEMORIES, QUERY_LOG
+from caselore.erasure.memories import CASES, CONVERSATIONS, MEMORIES, QUERY_LOG
 from caselore.erasure.reports import LABELS, REPORTS
 from caselore.learning.rulings import DISMISSALS
 from caselore.learning.store import LESSONS, REPLIES
 from caselore.memory.storage import MemoryStorage
 from caselore.retrieval.pointer import Pointer
 from caselore.state.audit import AUDIT_TRAIL
-from caselore.state.cases import CASE_ANSWERS, CASE_TURNS, CASES
 from caselore.state.keys import KEYS
 from caselore.state.ledger import Ledger, Withdrawals
 from caselore.state.note_queue import NOTE_QUEUE, NOTE_SOURCES
@@ -136,15 +135,13 @@ STORES: tuple[Store[MemoryStorage], ...] = (
     # What is learned from questions
     QUERY_LOG,
     CONVERSATIONS,
+    CASES,
     MEMORIES,
     LESSONS,
     DISMISSALS,
     REPLIES,
     # The server
     KEYS,
-    CASES,
-    CASE_TURNS,
-    CASE_ANSWERS,
     USAGE,
     LLM_TOKENS,
     AUDIT_TRAIL,

@@ -17,7 +17,8 @@ class _Log(Store[MemoryStorage]):
 
     def erase(self, storage: MemoryStorage, erasure: Erasure) -> None:
         storage.log.remove(Where().among("id", erasure.answers))
-        storage.log.unlink(erasure.sources)
+        if erasure.is_quoted_elsewhere:
+            storage.log.unlink(erasure.sources)
 
     def redact(self, storage: MemoryStorage) -> None:
         storage.log.rewrite(storage.redact)
@@ -25,16 +26,39 @@ class _Log(Store[MemoryStorage]):
 
 class _Turns(Store[MemoryStorage]):
     def find(self, storage: MemoryStorage, erasure: Erasure) -> list[Record]:
-        return list(storage.conversations.find_turns(self._where(erasure)).values())
+        return storage.conversations.export(self._where(erasure), storage.redact)
 
     def erase(self, storage: MemoryStorage, erasure: Erasure) -> None:
         storage.conversations.remove_turns(self._where(erasure))
+        if erasure.is_quoted_elsewhere:  # a draft may have been stored since it was traced
+            storage.conversations.remove_turns(Where().overlaps("drawn_from", erasure.sources))
 
     def redact(self, storage: MemoryStorage) -> None:
         storage.conversations.rewrite(storage.redact)
 
     def _where(self, erasure: Erasure) -> Where:
         return Where().among("number", references.turn_numbers(erasure.sources))
+
+
+class _Cases(Store[MemoryStorage]):
+    """What a rep has filled in. A conversation that was touched after `until` keeps it."""
+
+    def find(self, storage: MemoryStorage, erasure: Erasure) -> list[Record]:
+        names = ("user", "namespaces", "updated_at", "customer", "facts", "filter", "typed")
+        return [
+            {"conversation": case.id} | {name: getattr(case, name) for name in names}
+            for case in storage.cases.find(self._where(erasure))
+            if case.case_id
+        ]
+
+    def erase(self, storage: MemoryStorage, erasure: Erasure) -> None:
+        storage.conversations.remove(self._where(erasure))
+
+    def redact(self, storage: MemoryStorage) -> None:
+        storage.cases.redact(storage)
+
+    def _where(self, erasure: Erasure) -> Where:
+        return Where().among("key", erasure.conversations).add("updated_at < ?", erasure.until)
 
 
 class _Memories(Store[MemoryStorage]):
@@ -61,5 +85,6 @@ class _Memories(Store[MemoryStorage]):
 
 
 QUERY_LOG = _Log(name="query_log", tables=("query_log",))
-CONVERSATIONS = _Turns(name="conversation_turns", tables=("conversations", "turns"))
+CONVERSATIONS = _Turns(name="conversation_turns", tables=("turns",))
+CASES = _Cases(name="cases", tables=("conversations",))
 MEMORIES = _Memories(name="memories", tables=("memories", "memory_revisions"), files=("qdrant/*",))

@@ -127,7 +127,7 @@ class ErasableMemories(Memories):
         """Every customer on whom anything is held, though it be only a case or a question."""
         storage = self._storage
         names = [*storage.store.spellings()]
-        names += [n for c in storage.conversations.find(Where()).values() for n in c.namespaces]
+        names += [n for c in storage.cases.find(Where()) for n in c.namespaces]
         names += [name for entry in storage.log.find(Where()) for name in entry.namespaces]
         names += [
             n for t in STORES if isinstance(t, Table) for n in t.customers_named(storage.home)
@@ -140,10 +140,10 @@ class ErasableMemories(Memories):
         names = record.get("namespaces") or [record.get("namespace") or TEAM]
         if "said_at" in record:  # a turn
             key = references.of_conversation(record["user"], record["conversation"])
-            names = getattr(self._storage.conversations.get(key), "namespaces", ())
+            names = getattr(self._storage.cases.get(key), "namespaces", ())
         team = {references.of_namespace(TEAM)}
         filed = {*map(references.of_namespace, names)} - team
-        quoted = references.customers_in(record.get("drawn_from") or record.get("documents") or ())
+        quoted = references.customers_in(record.get("drawn_from") or ())
         return (not filed or bool(filed & traced.sources)) and quoted - team <= traced.sources
 
     def _sentences(self, erasure: Erasure, memories: Sequence[Memory]) -> frozenset[str]:

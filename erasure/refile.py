@@ -1,15 +1,14 @@
 """Moving a case that was filed under the wrong customer, so that the two stay apart."""
 
 from collections.abc import Collection, Iterable
-from contextlib import closing
 
 from caselore.core.database import Where
 from caselore.erasure.inventory import STORES
 from caselore.erasure.records import erase_from_stores
 from caselore.erasure.trace import trace
+from caselore.memory.cases import SavedAnswer
 from caselore.memory.storage import MemoryStorage
 from caselore.state import references
-from caselore.state.cases import CASES, SavedCase, SavedCases
 from caselore.state.ledger import ledger_lock
 from caselore.state.revisions import note_revised
 from caselore.state.store import Erasure
@@ -31,16 +30,24 @@ def refile(
     key, home = references.of_conversation(user, id), storage.home
     with ledger_lock(home):
         note_revised(home, key)
-        storage.conversations.remove_turns(Where(conversation=key).overlaps("drawn_from", others))
-        SavedCases(home).drop_answers(user, id, drawn_from=others)
-        storage.conversations.refile(key, renamed)
+        _drop_answers(storage, user, key, drawn_from=others)
         answers = storage.log.refile(user, id, renamed)
         of_case = Erasure(conversations=frozenset({key}), answers=frozenset(answers), within=id)
-        tables = [store for store in STORES if isinstance(store, Table) and store.customers]
-        SavedCases(home).name_customer(user, id, right)
-        # The case's own row goes last, so that saving it again finishes a move that was killed.
-        for table in sorted(tables, key=lambda table: table is CASES):
+        for table in (store for store in STORES if isinstance(store, Table) and store.customers):
             table.refile(home, of_case, renamed)
+        # Last, so that saving the case again finishes a move that was killed.
+        storage.conversations.refile(key, renamed, right)
+
+
+def _drop_answers(storage: MemoryStorage, user: str | None, key: str, drawn_from: set[str]) -> None:
+    """Remove the answers that drew on these, and what a model wrote after reading one."""
+    numbers: list[int] = []
+    for saved in storage.cases.rows(SavedAnswer, user, conversation=key):
+        may_repeat = numbers and saved.answer.get("llm") and saved.edit is None
+        if may_repeat or drawn_from.intersection(saved.drawn_from):
+            numbers.append(saved.number)
+    storage.conversations.remove_turns(Where().among("number", numbers))
+    storage.conversations.remove_turns(Where(conversation=key).overlaps("drawn_from", drawn_from))
 
 
 def refile_backup(backup: MemoryStorage, today: MemoryStorage, revised: Collection[str]) -> None:
@@ -57,10 +64,9 @@ def refile_backup(backup: MemoryStorage, today: MemoryStorage, revised: Collecti
 
 def _filed(storage: MemoryStorage) -> dict[str, tuple[str | None, str, list[str]]]:
     """The user, the id and the customers of each conversation, by its key."""
-    with closing(CASES.rows(storage.home, SavedCase)) as cases:
-        rows = [(r.user, r.conversation, [*r.namespaces]) for r in cases.find(Where())]
+    cases = storage.cases.find(Where())
+    rows = [(c.user, c.id, [*filter(None, [c.customer]), *c.namespaces]) for c in cases]
     rows += [(e.user, e.conversation or "", e.namespaces) for e in storage.log.find(Where())]
-    rows += [(c.user, c.id, [*c.namespaces]) for c in storage.conversations.find(Where()).values()]
     filed: dict[str, tuple[str | None, str, list[str]]] = {}
     for user, id, names in rows:
         filed.setdefault(references.of_conversation(user, id), (user, id, []))[2].extend(names)

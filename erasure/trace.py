@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from caselore.core.clock import timestamp
 from caselore.core.database import Where
-from caselore.learning.store import REPLIES
+from caselore.learning.store import REPLIES, offered_from
 from caselore.memory.records import Memory
 from caselore.memory.storage import MemoryStorage
 from caselore.memory.stores.protocol import EVERY
@@ -20,11 +20,15 @@ _Known = tuple[str, str | None, str, tuple[str, ...]]  # a conversation's key, u
 
 def trace(storage: MemoryStorage, erasure: Erasure) -> Erasure:
     """The erasure, with the conversations behind its memories and all that quotes any of it."""
-    subject, log = erasure.subject, storage.log.find(_near(erasure))
+    subject, log = (
+        erasure.subject,
+        storage.log.find(Where().add("conversation = ?", erasure.within)),
+    )
     memories = _selected(storage, erasure)
     known = [] if erasure.within else _known_conversations(storage, log)
     conversations = erasure.conversations | _conversations_behind(subject, memories, known)
     conversations |= {key for key, _, id, _ in known if id in erasure.tickets}
+    conversations |= _cases_deleted_as_rows(storage, erasure)
     # A conversation can be taken up again after it was stored, and the new part is no copy.
     until = subject.before if subject else erasure.until or _just_after(memories)
     until = None if erasure.documents else until
@@ -32,13 +36,14 @@ def trace(storage: MemoryStorage, erasure: Erasure) -> Erasure:
     gone = {*erasure.sources, *erasure.documents}
     gone.update(references.of_memory(memory.key) for memory in memories)
     turns = Where().among("conversation", conversations).add("said_at < ?", until)
-    gone.update(storage.conversations.find_turns(turns))
+    gone.update(storage.conversations.references(turns))
     if subject and subject.customer and subject == Subject(customer=subject.customer):
         gone.add(subject.customer)  # reaches the copies of memories that were pruned
         names = {*storage.store.spellings(), *(name for *_, some in known for name in some)}
         names.update(name for entry in log for name in entry.namespaces)
         gone.update(references.of_spelling(name) for name in names if subject.is_among([name]))
-    gone = _with_copies(storage, gone)
+    if not erasure.within:  # else all of its turns go, and nothing else quotes a turn
+        gone = _with_copies(storage, gone)
 
     def is_erased(entry: LogEntry) -> bool:
         asked = entry.namespaces, [entry.user], entry.conversation, entry.asked_at
@@ -49,10 +54,11 @@ def trace(storage: MemoryStorage, erasure: Erasure) -> Erasure:
     erased = [entry for entry in log if entry.id in erasure.answers or is_erased(entry)]
     # The first release's console logged a draft as the same question, with no customer or case.
     asked = {(entry.user, entry.question) for entry in erased}
+    alike = Where(conversation=None).among("length(question)", {len(text) for _, text in asked})
     erased += [
         entry
-        for entry in log
-        if (entry.user, entry.question) in asked and not (entry.namespaces or entry.conversation)
+        for entry in storage.log.find(alike.among("question", {text for _, text in asked}))
+        if (entry.user, entry.question) in asked and not entry.namespaces
     ]
     traced = replace(
         erasure,
@@ -62,20 +68,33 @@ def trace(storage: MemoryStorage, erasure: Erasure) -> Erasure:
         answers=erasure.answers | {entry.id for entry in erased},
         sources=frozenset(gone),
     )
-    # An approved reply is repeated in other customers' drafts, and in what is remembered of them.
-    replies = REPLIES.reached(storage.home, traced).items()
-    repeated = [
-        references.of_reply(str(id))
-        for id, reply in replies
-        if (REPLIES.left_of(traced, reply) or {}).get("text") != reply["text"]
-    ]
-    return replace(traced, sources=traced.sources | _with_copies(storage, repeated))
+    return _with_replies(storage, traced)
 
 
-def _near(erasure: Erasure) -> Where:
-    """The log entries that an erasure may reach."""
-    same_case = "(conversation = ? OR (conversation IS NULL AND namespaces = '[]'))"
-    return Where().add(same_case, erasure.within)
+def _with_replies(storage: MemoryStorage, erasure: Erasure) -> Erasure:
+    """A reply is repeated in other customers' drafts, and in what is kept or offered of those."""
+    lost = _replies_lost(storage, erasure)
+    # The lead deletes a reply when a better one was made of it, and that one must stay.
+    origins = {name for id, name in lost.items() if REPLIES.reference(id) not in erasure.rows}
+    if heirs := offered_from(storage.home, origins | references.customers_in(erasure.sources)):
+        erasure = replace(erasure, rows=erasure.rows | {REPLIES.reference(r.id) for r in heirs})
+        lost = _replies_lost(storage, erasure)
+    return replace(erasure, sources=erasure.sources | _with_copies(storage, lost.values()))
+
+
+def _replies_lost(storage: MemoryStorage, erasure: Erasure) -> dict[object, str]:
+    """The reference of each reply that goes or loses words, by its id."""
+    return {
+        id: references.of_reply(str(id))
+        for id, reply in REPLIES.reached(storage.home, erasure).items()
+        if (REPLIES.left_of(erasure, reply) or {}).get("text") != reply["text"]
+    }
+
+
+def _cases_deleted_as_rows(storage: MemoryStorage, erasure: Erasure) -> set[str]:
+    """So the ledger names a case that was deleted while cases had a table of their own."""
+    cases = storage.cases.find(Where()) if erasure.rows and not erasure.within else ()
+    return {case.key for case in cases if references.digest("cases", case.case_id) in erasure.rows}
 
 
 def _selected(storage: MemoryStorage, erasure: Erasure) -> list[Memory]:
@@ -104,9 +123,7 @@ def stored_by_then(
 
 
 def _known_conversations(storage: MemoryStorage, log: Iterable[LogEntry]) -> list[_Known]:
-    known = [
-        (key, c.user, c.id, c.namespaces) for key, c in storage.conversations.find(Where()).items()
-    ]
+    known = [(c.key, c.user, c.id, tuple(c.namespaces)) for c in storage.cases.find(Where())]
     return known + [
         (key, entry.user, entry.conversation, tuple(entry.namespaces))
         for entry in log
@@ -146,7 +163,7 @@ def _with_copies(storage: MemoryStorage, originals: Iterable[str]) -> set[str]:
     gone = newest = set(originals)
     while newest:
         drawn = storage.store.find(replace(EVERY, drawn_from=tuple(newest)))
-        turns = storage.conversations.find_turns(Where().overlaps("drawn_from", newest))
+        turns = storage.conversations.references(Where().overlaps("drawn_from", newest))
         newest = {*(references.of_memory(memory.key) for memory in drawn), *turns} - gone
         gone |= newest
     return gone

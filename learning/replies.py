@@ -62,6 +62,12 @@ class Replies:
 
     def offer(self, answer_id: str, text: str, *, user: str | None = None) -> Reply:
         """Save the reply that a rep sent for one of their answers, for an admin to approve."""
+        return self._offer(answer_id, text, user, drawn_from=())
+
+    def _offer(
+        self, answer_id: str, text: str, user: str | None, drawn_from: Collection[str]
+    ) -> Reply:
+        """`drawn_from` adds what a rewritten draft has kept of the drafts before it."""
         from caselore.core.redaction.names import find_names
 
         entry, knowledge = self._storage.log.get(answer_id, user), self._live.current()
@@ -75,8 +81,10 @@ class Replies:
         names = [*find_names(entry.question), *entry.namespaces, *filter(None, [user])]
         words = ReplyText(knowledge, self._storage.settings)
         body, addresses = words.for_storage(words.offered(text, names, entry.question))
+        behind = self._store.find(Where().among("'reply:' || id", {*entry.cited, *drawn_from}))
         reply = Reply(
             id=uuid.uuid4().hex,
+            origins=tuple(sorted({n for r in behind for n in (of_reply(r.id), *r.origins)})),
             question=words.anonymous(question_in(entry.question), names),
             text=body,
             addresses=addresses,

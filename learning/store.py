@@ -4,8 +4,11 @@ A lesson is one voice's word on a question: that an article answers it, or what 
 the answer. A reply is the team's own words, which other customers get once they are approved.
 """
 
+import json
+import sqlite3
 import threading
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
@@ -13,7 +16,11 @@ from caselore.core.database import Where
 from caselore.core.home import Home
 from caselore.core.records import Hit, LessonCredit, LessonOrigin, ReplyCredit, Wrong
 from caselore.core.text import first_words
+from caselore.state import references
+from caselore.state.repeats import Repeats
 from caselore.state.rows import NOT_STORED
+from caselore.state.storage import Storage
+from caselore.state.store import Erasure
 from caselore.state.table import Table
 
 # Triggers note every change, an erasure's too, so that each process can tell that its copy is old.
@@ -54,6 +61,7 @@ LESSONS = Table(
             """CREATE TRIGGER lessons_confirmed AFTER UPDATE OF confirmed_at ON lessons
                BEGIN UPDATE lessons SET revision = random() WHERE id = new.id; END""",
         ],
+        ["CREATE INDEX lessons_by_conversation ON lessons (conversation)"],
     ],
     key="id",
     text=("question",),
@@ -108,7 +116,30 @@ class Lesson:
 
 
 Status = Literal["offered", "imported", "approved", "held"]
-REPLIES = Table(
+
+
+def _name_origins(db: sqlite3.Connection) -> None:
+    """Earlier releases did not record that a reply was made of another, so its words must tell."""
+    repeats, origins = Repeats(db), dict[str, set[str]]()
+    sql = "SELECT id, text, offered_at FROM replies WHERE origin = 'offered' ORDER BY 3, rowid"
+    for id, text, offered_at in db.execute(sql).fetchall():
+        earlier = repeats.within(text, offered_at) & origins.keys()
+        found = origins[references.of_reply(id)] = earlier.union(*(origins[r] for r in earlier))
+        db.execute("UPDATE replies SET origins = ? WHERE id = ?", [json.dumps(sorted(found)), id])
+
+
+class _ReplyTable(Table):
+    def erase(self, storage: Storage, erasure: Erasure) -> None:
+        """Those that were made of a reply, and outlast it, stay within its customers' reach."""
+        with closing(self.rows(storage.home, Reply)) as replies:
+            for id, gone in self.reached(storage.home, erasure).items():
+                customers = {*map(references.of_namespace, gone["namespaces"])}
+                for heir in offered_from(storage.home, {references.of_reply(str(id))}):
+                    replies.change(Where(id=heir.id), origins=sorted({*heir.origins, *customers}))
+        super().erase(storage, erasure)
+
+
+REPLIES = _ReplyTable(
     name="replies",
     migrations=[
         [
@@ -126,6 +157,12 @@ REPLIES = Table(
             "ALTER TABLE replies ADD COLUMN macro TEXT",
             "ALTER TABLE replies ADD COLUMN addresses TEXT NOT NULL DEFAULT '[]'",
         ],
+        [
+            "ALTER TABLE replies ADD COLUMN origins TEXT NOT NULL DEFAULT '[]'",
+            "CREATE INDEX replies_by_conversation ON replies (conversation)",
+            "CREATE INDEX replies_by_answer ON replies (answer_id)",
+            _name_origins,
+        ],
     ],
     key="id",
     text=("question", "text", "applies"),
@@ -136,7 +173,7 @@ REPLIES = Table(
     answer="answer_id",
     documents=("doc_ids", "macro"),
     time="offered_at",
-    json=("doc_ids", "articles", "namespaces"),
+    json=("doc_ids", "articles", "namespaces", "origins"),
 )
 
 
@@ -159,6 +196,7 @@ class Reply:
     articles: tuple[str, ...] = ()  # each article's fingerprint when the reply was last judged
     macro: str | None = None  # the id of its document in the snapshot
     addresses: tuple[str, ...] = ()  # the team's own, which the stored text only points to
+    origins: tuple[str, ...] = ()  # the replies behind its draft, and the customers of deleted ones
     answer_id: str = ""
     conversation: str | None = None
     namespaces: tuple[str, ...] = ()
@@ -197,6 +235,11 @@ class Reply:
         names = [own.name for own in fields(self)]
         shown = names[: names.index("articles")]
         return {name: getattr(self, name) for name in shown} | {"doc_ids": list(self.doc_ids)}
+
+
+def offered_from(home: Home, origins: Collection[str]) -> list[Reply]:
+    with closing(REPLIES.rows(home, Reply)) as replies:
+        return replies.find(Where().overlaps("origins", origins)) if origins else []
 
 
 def names_a_reply(doc_id: str) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from caselore.core.database import Where
 from caselore.core.errors import BusyError, CaseloreError, NotFoundError
 from caselore.core.plugins import load_class
 from caselore.core.records import Turn
@@ -58,8 +57,7 @@ def end_conversation(
         drawn_from=(key,),
     )
     memories = storage.put(_records(summary, stored, blank))
-    ended = Where().add("conversation = ?", key).add("number <= ?", every[-1].number)
-    storage.conversations.remove_turns(ended)
+    storage.conversations.end(key, every[-1].number)
     return memories
 
 

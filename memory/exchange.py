@@ -225,7 +225,9 @@ class Exchange:
         text = _CITATION.sub("", answer.answer) or (answer.notice.message if answer.notice else "")
         if text and not self._erased_meanwhile([hit.doc_id for hit in used]):
             turns.append((Turn("assistant", self._storage.redact(text)), drawn_from))
-        self._storage.conversations.append(self._conversation, self._user, self._namespaces, turns)
+        self._storage.conversations.append(
+            self._conversation, self._user, self._namespaces, turns, answer.id
+        )
 
     def _still_stored(self, sources: Iterable[str]) -> list[Memory]:
         return memories_among(self._storage, sources, self._recalled, self._user)

@@ -1,4 +1,4 @@
-"""Dropping the memories, conversations, cases and log entries that have grown too old."""
+"""Dropping the memories, conversations and log entries that have grown too old."""
 
 from caselore.core.clock import days_ago
 from caselore.core.database import Where
@@ -8,7 +8,6 @@ from caselore.memory.ending import end_conversation
 from caselore.memory.storage import MemoryStorage
 from caselore.memory.stores.protocol import Selection
 from caselore.models.chat import result_of
-from caselore.state.cases import SavedCases
 
 
 def prune_memories(
@@ -41,10 +40,9 @@ def apply_retention(storage: MemoryStorage) -> dict[str, int]:
             dropped["memories"] += prune_memories(
                 storage, episodes, settings.max_episodes, settings.episode_days
             )
-    idle = storage.conversations.find(_idle_for(settings.conversation_days))
-    storage.conversations.remove_turns(Where().among("conversation", idle))
-    dropped |= {"conversations": len(idle), "log_entries": len(storage.log.remove_expired())}
-    if SavedCases(storage.home).expire(settings.conversation_days) or any(dropped.values()):
+    dropped["conversations"] = storage.conversations.remove(_idle_for(settings.conversation_days))
+    dropped["log_entries"] = len(storage.log.remove_expired())
+    if any(dropped.values()):
         storage.scrub()
     return dropped
 

@@ -22,6 +22,7 @@ class MemoryStorage(Storage):
     def __init__(self, home: Home, settings: Settings) -> None:
         super().__init__(home, settings)
         self.conversations = Conversations(home)
+        self.cases = self.conversations.cases
         self._numbering = threading.Lock()
         self._next_position = 0
 

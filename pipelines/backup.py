@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from caselore.core.clock import timestamp
-from caselore.core.database import StorageError, is_database, is_sound, open_to_read
+from caselore.core.database import StorageError, Where, is_database, is_sound, open_to_read
 from caselore.core.errors import (
     CaseloreError,
     DamagedError,
@@ -151,6 +151,7 @@ def restore(home: Home, settings: Settings, file: Path) -> None:
         try:
             _unpack(file, staged)
             then = Ledger.load(staged)
+            _migrate(staged, settings)
             _prepare(home, settings)
             seen = Ledger.load(home)
             _keep_corrections(home, staged, settings)
@@ -201,6 +202,18 @@ def _unpack(file: Path, staged: Home) -> None:
             archive.extractall(staged.path, set(archive.namelist()) - {LABEL_FILE})
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError) as error:
         raise _not_a_backup(file) from error
+
+
+def _migrate(staged: Home, settings: Settings) -> None:
+    """A running server has the tables open, and would not see that they went back a format."""
+    if not staged.state_file.exists():
+        return
+    storage = MemoryStorage(staged, settings)
+    storage.log.find(Where(id=""))
+    storage.cases.get("")
+    for table in (store for store in STORES if isinstance(store, Table)):
+        with closing(table.open(staged)) as database:
+            database.query("SELECT 1")
 
 
 def _not_a_backup(file: Path) -> CaseloreError:

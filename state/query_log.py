@@ -26,7 +26,9 @@ _MIGRATIONS = [
             retrieved TEXT NOT NULL, cited TEXT NOT NULL, helpful INTEGER, right_doc_id TEXT
         )""",
         "CREATE INDEX query_log_by_time ON query_log (asked_at)",
-    ]
+    ],
+    # The length finds a question that was asked again, and is no second copy of its words.
+    ["CREATE INDEX query_log_by_conversation ON query_log (conversation, length(question))"],
 ]
 
 

@@ -4,7 +4,8 @@ import json
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
-from typing import Any, Generic, TypeVar, get_origin, get_type_hints
+from functools import cache
+from typing import Any, Generic, TypeVar, cast, get_origin, get_type_hints
 
 from caselore.core.database import Database, Migrations, Where
 from caselore.core.home import Home
@@ -20,9 +21,6 @@ class Rows(Database, Generic[Row]):
     def __init__(self, home: Home, table: str, migrations: Migrations, kind: type[Row]) -> None:
         super().__init__(home.state_file, table, migrations)
         self._table, self._kind = table, kind
-        self._columns = [f.name for f in fields(kind) if f.metadata != NOT_STORED]  # type: ignore[arg-type]
-        hints = get_type_hints(kind)
-        self._parsers = {name: parse for name in self._columns if (parse := _parser(hints[name]))}
 
     def find(
         self, where: Where, *, order: str = "rowid", limit: int = -1, offset: int = 0
@@ -35,26 +33,43 @@ class Rows(Database, Generic[Row]):
 
     def add(self, row: Row, **more: object) -> int:
         """Insert a row, with any columns that are no fields. Returns its rowid."""
-        values = {name: getattr(row, name) for name in self._columns} | more
-        marks = ", ".join("?" * len(values))
-        sql = f"INSERT INTO {self._table} ({', '.join(values)}) VALUES ({marks})"
+        values = {name: getattr(row, name) for name in _parsers(cast(Any, self._kind))} | more
         with self.transaction() as db:
-            return db.execute(sql, _stored(values)).lastrowid or 0
+            return insert(db, self._table, values)
 
     def change(self, where: Where, **values: object) -> None:
-        columns = ", ".join(f"{name} = ?" for name in values)
-        sql = f"UPDATE {self._table} SET {columns} WHERE {where.sql}"
-        self.execute(sql, [*_stored(values), *where.values])
+        with self.transaction() as db:
+            change(db, self._table, where, values)
 
     def remove(self, where: Where) -> None:
         self.execute(f"DELETE FROM {self._table} WHERE {where.sql}", where.values)
 
     def parse(self, row: sqlite3.Row) -> Row:
-        values = {name: row[name] for name in self._columns}
-        for name, parse in self._parsers.items():
-            if values[name] is not None:
-                values[name] = parse(values[name])
-        return self._kind(**values)
+        return parse(self._kind, row)
+
+
+def insert(db: sqlite3.Connection, table: str, values: Mapping[str, object]) -> int:
+    sql = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
+    return db.execute(sql, _stored(values)).lastrowid or 0
+
+
+def change(db: sqlite3.Connection, table: str, where: Where, values: Mapping[str, object]) -> None:
+    columns = ", ".join(f"{name} = ?" for name in values)
+    db.execute(f"UPDATE {table} SET {columns} WHERE {where.sql}", [*_stored(values), *where.values])
+
+
+def parse(kind: type[Row], row: sqlite3.Row) -> Row:
+    values = {}
+    for name, parser in _parsers(cast(Any, kind)).items():
+        values[name] = parser(row[name]) if parser and row[name] is not None else row[name]
+    return kind(**values)
+
+
+@cache
+def _parsers(kind: Any) -> dict[str, Callable[[Any], Any] | None]:
+    """For each column, what makes its field of a stored value."""
+    hints = get_type_hints(kind)
+    return {f.name: _parser(hints[f.name]) for f in fields(kind) if f.metadata != NOT_STORED}
 
 
 def _parser(hint: Any) -> Callable[[Any], Any] | None:

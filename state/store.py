@@ -91,6 +91,11 @@ class Erasure:
         """A helpdesk's note, and the case opened from it, have their ticket's id as their own."""
         return frozenset(doc_id for doc_id in self.documents if ":ticket:" in doc_id)
 
+    @property
+    def is_quoted_elsewhere(self) -> bool:
+        """False if it reaches nothing outside its only conversation."""
+        return self.within is None or references.quoted_elsewhere(self.sources)
+
     def to_stored(self) -> dict[str, Any]:
         """As the ledger keeps it. Turns are left out: a restored home numbers them anew."""
         sources = (name for name in self.sources if not references.turn_numbers([name]))

@@ -111,8 +111,12 @@ class Table(Store[Storage]):
         if not (self._origins or erasure.rows):
             return {}
         where = Where()
-        if self.conversation and not references.quoted_elsewhere(erasure.sources):
-            where.add(f"ifnull({self.conversation} = ?, 1)", erasure.within)
+        if not (erasure.is_quoted_elsewhere or erasure.rows):
+            if not (self.conversation or self.answer):
+                return {}
+            named = Where().among(self.answer or "NULL", erasure.answers)
+            where.sql = f"({self.conversation or 'NULL'} = ? OR {named.sql})"
+            where.values = [erasure.within, *named.values]
         origins = self._by_key(home, [*self._origins, *filter(None, [self.time])], where)
         keys = [key for key, row in origins.items() if self._is_reached(erasure, key, row)]
         return self._by_key(home, ["*"], Where().among(self.key, keys)) if keys else {}

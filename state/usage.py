@@ -80,8 +80,8 @@ class _UsageTable(Table):
             return
         subject = erasure.subject
         with closing(self.open(storage.home)) as database, database.transaction() as db:
-            names = [name for (name,) in db.execute("SELECT DISTINCT user FROM usage")]
-            users = [name for name in names if subject and subject.covers([], [name], None, None)]
+            names = db.execute("SELECT DISTINCT user FROM usage") if subject else ()
+            users = [n for (n,) in names if subject and subject.covers([], [n], None, None)]
             before = subject.before if subject else None
             emptied = {
                 "doc_id = NULL": Where().among("doc_id", erasure.documents),

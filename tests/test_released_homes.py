@@ -2,7 +2,12 @@
 
 import json
 import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -26,6 +31,7 @@ pytestmark = pytest.mark.slow
 FIXTURES = Path(__file__).parent / "fixtures"
 ARCHIVES = sorted(FIXTURES.glob("home-format-*.zip"))
 BACKUPS = sorted(FIXTURES.glob("backup-*.zip"))
+CASES = sorted(FIXTURES.glob("cases-*.zip"))
 
 
 @pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.stem)
@@ -39,7 +45,7 @@ def expected(lore, what):
 
 
 def test_there_is_a_home_to_open():
-    assert ARCHIVES and BACKUPS
+    assert ARCHIVES and BACKUPS and CASES
 
 
 def test_every_passage_is_there_and_can_be_found(released):
@@ -81,8 +87,16 @@ def test_what_the_second_release_added_is_there(released):
     assert files_holding(released.home, "quokkafjord") == []
 
 
+@pytest.mark.parametrize("released", ARCHIVES[3:], ids=lambda zip: zip.stem, indirect=True)
+def test_a_case_of_the_fourth_format_is_there(released):
+    stored = expected(released, "case")
+
+    assert known_fields(released.cases.open("case-3", user="lee"), stored) == stored
+
+
 def test_every_file_and_table_of_it_is_still_known(released):
     (released.home / "expected.json").unlink()
+    released.conversations()  # which takes in the tables that cases once had
 
     assert unlisted(released.home) == set()
 
@@ -191,3 +205,126 @@ def test_settings_with_removed_keys_open_and_restore_with_a_warning(home, tmp_pa
     assert answer.answered and not answer.similar_tickets
     assert all("tickets_per_run" not in source for source in lore.sources())
     assert lore.repair(dry_run=True).to_dict()["faults"] == []
+
+
+@pytest.fixture(params=CASES, ids=lambda archive: archive.stem)
+def with_cases(request, tmp_path):
+    """A folder with `home`, its `backup.zip` and `expected.json`."""
+    shutil.unpack_archive(request.param, tmp_path / "old")
+    return tmp_path / "old"
+
+
+def assert_cases_are_whole(lore, folder):
+    stored = json.loads((folder / "expected.json").read_text())
+    listed = lore.cases.search("", user="dana", limit=99, offset=0)["cases"]
+    assert {case["id"] for case in listed} == {case["id"] for case in stored["cases"]}
+    for case in stored["cases"]:
+        assert known_fields(lore.cases.open(case["id"], user="dana"), case) == case
+    said = {
+        each.id: lore.conversation(each.id, user="dana") for each in lore.conversations(user="dana")
+    }
+    assert {id: each.to_dict()["turns"] for id, each in said.items()} == stored["turns"]
+    assert unlisted(lore.home) == set() and not files_holding(lore.home, "dibbler")
+
+
+def test_cases_open_whole_and_a_restore_under_an_open_home_keeps_a_deleted_one_away(with_cases):
+    lore = Caselore(with_cases / "home")
+    assert_cases_are_whole(lore, with_cases)
+
+    lore.restore(with_cases / "backup.zip")
+    assert_cases_are_whole(lore, with_cases)
+
+    lore.cases.delete("worked", user="dana")
+    lore.cases.save("ended", user="dana", customer="yew", filter={}, typed="")
+    lore.restore(with_cases / "backup.zip")
+    assert not files_holding(lore.home, "Our vans")
+    assert "Kept after" in json.dumps(lore.memory.export_customer("yew"))
+    assert "Kept after" not in json.dumps(lore.memory.export_customer("elm"))
+
+
+def test_erasing_a_customer_reaches_what_repeated_their_reply_before_the_upgrade(with_cases):
+    lore = Caselore(with_cases / "home")
+    assert "bandicoot" in lore.conversation("repeats", user="dana").turns[1].text
+    assert "bandicoot" in repr(lore.memory.export("birch"))
+
+    lore.memory.delete("acme")
+
+    for _ in ("at once", "after a restore"):
+        assert not files_holding(lore.home, "bandicoot")
+        assert lore.cases.open("second", user="dana")["turns"] and lore.memory.count("elm")
+        assert [turn.role for turn in lore.conversation("repeats", user="dana").turns] == ["user"]
+        lore.restore(with_cases / "backup.zip")
+
+
+# For each statement, a process opens a home or restores a backup, and dies as SQLite starts that.
+_KILLER = """
+import json, os, signal, sqlite3, sys
+import caselore.erasure.people, caselore.pipelines.backup
+from caselore import Caselore
+
+statements, home, *backup = sys.argv[1:]
+connect = sqlite3.connect
+
+def watched(*arguments, **options):
+    db = connect(*arguments, **options)
+    db.set_trace_callback(lambda sql: statement in sql and os.kill(os.getpid(), signal.SIGKILL))
+    return db
+
+sqlite3.connect = watched
+for statement in json.loads(statements):
+    if not os.fork():
+        lore = Caselore(home)
+        for file in backup:
+            lore.restore(file)
+        lore.memory.export_customer("acme")
+        os._exit(0)
+    print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+"""
+_IN_EVERY_MIGRATION = (
+    "CREATE INDEX query_log_by_conversation",
+    "ALTER TABLE turns ADD COLUMN edit",
+    "DROP TABLE IF EXISTS case_answers",
+    "REPLACE INTO formats VALUES ('conversations'",
+    "CREATE INDEX replies_by_answer",
+)
+_AMONG_CASES = (
+    "UPDATE turns SET id",
+    "INSERT INTO turns",
+    "UPDATE replies SET origins",
+)
+
+
+def kill_at_each(statements, home, *backup):
+    """Each run starts from what the last one left."""
+    command = [sys.executable, "-P", "-c", _KILLER, json.dumps(statements), home, *backup]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert [*map(int, done.stdout.split())] == [-signal.SIGKILL] * len(statements), done.stderr
+
+
+@pytest.mark.parametrize("released", ARCHIVES[:2], ids=lambda zip: zip.stem, indirect=True)
+def test_a_home_opens_whole_after_kills_in_its_migration(released):
+    kill_at_each(_IN_EVERY_MIGRATION, released.home)
+
+    with closing(sqlite3.connect(released.home / "state.sqlite")) as db:
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    test_every_passage_is_there_and_can_be_found(released)
+    test_conversations_memories_feedback_and_reports_are_there(released)
+
+
+@pytest.mark.parametrize("backup", BACKUPS, ids=lambda backup: backup.stem)
+def test_a_backup_restores_whole_after_kills_in_its_migration(backup, home, kb):
+    kill_at_each(_IN_EVERY_MIGRATION, home, backup)
+
+    test_a_released_backup_restores_whole(backup, home, kb)
+
+
+def test_cases_are_whole_after_kills_in_their_migration_and_in_their_backups(with_cases):
+    home, backup = with_cases / "home", with_cases / "backup.zip"
+    kill_at_each((*_AMONG_CASES[:2], _IN_EVERY_MIGRATION[3], _AMONG_CASES[2]), home)
+    assert_cases_are_whole(Caselore(home), with_cases)
+
+    kill_at_each((*_AMONG_CASES[1:], "DELETE FROM conversations"), home, backup)
+    shutil.rmtree(home / "work")  # the unpacked backup, which the next restore or erasure clears
+    assert_cases_are_whole(lore := Caselore(home), with_cases)
+    lore.restore(backup)
+    assert_cases_are_whole(lore, with_cases)

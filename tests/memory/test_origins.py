@@ -1,8 +1,6 @@
 """A copy knows where it came from, so an erasure reaches every copy, and nothing else."""
 
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -49,27 +47,46 @@ def exported(lore, customer):
     return json.dumps(lore.memory.export_customer(customer))
 
 
-@pytest.mark.parametrize("stored_by", ["this release", "release 0.2"])
-def test_erasing_a_customer_reaches_their_approved_reply_in_others_drafts(lore, stored_by):
+def test_erasing_a_customer_reaches_their_approved_reply_in_others_drafts(lore):
     approved(lore, asked(lore, "a", "acme"))
     turn = asked(lore, "b", "birch")
     lore.cases.save("b", user="dana", customer="birch", filter={}, typed="Dibbler asks again")
     assert "bandicoot" in turn["versions"][0]["answer"]["answer"]
-    if stored_by == "release 0.2":
-        with closing(sqlite3.connect(lore.home / "state.sqlite")) as db, db:
-            db.execute("UPDATE case_answers SET documents = json_array('kb/parcels.md')")
-            db.execute("UPDATE formats SET version = 2 WHERE component = 'case_answers'")
-    else:
-        for id in ("open", "ended"):
-            answer = lore.ask(PARCELS, conversation=id, namespaces=["birch"], reply=True)
-            assert "bandicoot" in answer.answer
-        lore.end_conversation("ended")
+    for id in ("open", "ended"):
+        answer = lore.ask(PARCELS, conversation=id, namespaces=["birch"], reply=True)
+        assert "bandicoot" in answer.answer
+    lore.end_conversation("ended")
     assert "Dibbler" not in exported(lore, "acme") and "birch" not in exported(lore, "acme")
 
     lore.memory.delete("acme")
 
     assert not files_holding(lore.home, "bandicoot")
     assert reopened(lore, "b")["question"] == PARCELS and "Dibbler" in exported(lore, "birch")
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "the first is deleted", "and a restore"])
+def test_erasing_a_customer_reaches_the_replies_that_were_made_of_theirs(lore, tmp_path, meanwhile):
+    own = lore.replies.add("Do you sell tea?", "We sell tea.")
+    first = approved(lore, asked(lore, "a", "acme"))
+    approved(lore, asked(lore, "b", "birch"), "Bandicoot vans go out each Friday.")
+    draft = lore.ask(PARCELS, namespaces=["cedar"], reply=True)
+    last = lore.replies.offer(draft.id, "Each Friday our bandicoot vans go out.")
+    lore.replies.approve(last.id)
+    assert asked(lore, "d", "dogwood")["versions"][0]["answer"]["approved_reply"]["id"] == last.id
+    backup = lore.backup(tmp_path / "backup.zip")
+    if meanwhile != "nothing":
+        lore.replies.delete(first.id)
+        assert len(lore.replies.list()) == 3
+    if meanwhile == "and a restore":
+        lore.restore(backup)
+
+    assert lore.memory.erase("acme").stores["replies"] == (3 if meanwhile == "nothing" else 2)
+
+    for _ in ("at once", "after a restore"):
+        assert not files_holding(lore.home, "andicoot")
+        assert [reply.id for reply in lore.replies.list()] == [own.id]
+        assert [reopened(lore, id)["question"] for id in "bd"] == [PARCELS] * 2
+        lore.restore(backup)
 
 
 @pytest.mark.parametrize("then", ["remember", "restore"])
@@ -132,7 +149,7 @@ def test_forgetting_a_team_note_leaves_what_was_taught_by_an_answer_that_cited_i
 
     stores = lore.memory.erase("team", ids=[note.id]).stores
 
-    assert stores.keys() == {"memories", "conversation_turns", "case_answers"}
+    assert stores.keys() == {"memories", "conversation_turns"}
     assert lore.lessons.count() == 1 and not files_holding(lore.home, "Zorilla")
 
 

@@ -1,4 +1,5 @@
 import json
+import random
 import re
 import sqlite3
 from contextlib import closing
@@ -101,6 +102,24 @@ def test_a_declared_table_is_reached_by_each_kind_of_erasure(storage, home, eras
     storage.scrub()
     assert [id for (id,) in notes(home)] == [id for id in "abc" if id not in gone]
     assert bool(files_holding(home, "Quokka")) == ("a" not in gone)
+
+
+def test_no_deleted_row_stays_in_a_page_that_it_was_moved_from(storage, home):
+    """With `secure_delete` and a checkpoint alone, about one in a hundred does."""
+    chance, kept = random.Random(0), []
+    with closing(NOTES.open(Home(home))) as database, database.transaction() as db:
+        for n in range(4, 3000):
+            words = f"word{n}x " * chance.randint(3, 60)
+            kept.append(db.execute("INSERT INTO notes (words) VALUES (?)", [words]).lastrowid)
+            longer = ["y" * chance.randrange(900), chance.choice(kept[-10:])]
+            db.execute("UPDATE notes SET docs = ? WHERE rowid = ?", longer)
+            if n % 3 == 0:
+                gone = kept.pop(chance.randrange(len(kept)))
+                db.execute("DELETE FROM notes WHERE rowid = ?", [gone])
+    storage.scrub()
+    stored = set(re.findall(r"word\d+x", repr(notes(home, "words"))))
+    held = b"".join(file.read_bytes() for file in home.glob("state.sqlite*"))
+    assert set(re.findall(r"word\d+x", held.decode("latin-1"))) == stored
 
 
 def test_a_user_who_only_touched_a_row_loses_their_name_in_it(storage, home):

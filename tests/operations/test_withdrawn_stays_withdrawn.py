@@ -255,13 +255,13 @@ class World(ExitStack):
             self.erased |= case.words
 
     def save_reply(self):
-        if case := self._live_case():
+        if self.now.snapshots and (case := self._live_case()):
             word = f"quokka{next(self.names)}"
             text = f"The procedure is started from the back office, under the {word} sign."
             with suppress(UsageError):  # its article is no longer public
                 reply = self.lore.replies.offer(case.draft, text, user=case.user)
                 self.said[word], self.replies[reply.id] = self.said[min(case.words)], None
-                self.rests_on[word] = self.rests_on[WORD.search(case.edit)[0]] & {*self.articles}
+                self.rests_on[word] = self.rests_on[WORD.search(case.edit)[0]]
                 self.saved.add(word), case.words.add(word)
                 self.replies[reply.id] = self.lore.replies.approve(reply.id, user="ada").text
 
@@ -378,9 +378,7 @@ class World(ExitStack):
         for customer in CUSTOMERS:
             theirs = {word for word in self.now.said if self.said[word][0] == customer}
             assert self._export(customer) == theirs - self.erased
-        # With no snapshot a case cannot be opened, and its edit shows only in the export above.
-        kept = self.cases.keys() & self.now.said.keys() - self.erased if self.now.snapshots else ()
-        for case in map(self.cases.get, kept):
+        for case in map(self.cases.get, self.cases.keys() & self.now.said.keys() - self.erased):
             (turn,) = self._rep(case.user).ok("cases/open", id=case.id)["turns"]
             assert case.edit in [*(v["edit"] for v in turn["versions"]), *turn["withdrawn_edits"]]
         for reply in self._replies():
@@ -418,8 +416,6 @@ class World(ExitStack):
         return self.reps[user]
 
     def _live_case(self):
-        if not self.now.snapshots:
-            return None
         return self.cases.get(self._pick(self.cases.keys() & self.now.said.keys() - self.erased))
 
     def _replies(self):

@@ -1,12 +1,16 @@
 """A saved case is shown again only as far as nothing has been withdrawn since."""
 
 import json
+import shutil
+import sqlite3
+from contextlib import closing
 from functools import partial
 from http.client import HTTPConnection
 
 import pytest
 
 from caselore import Caselore
+from caselore.core.clock import days_ago
 from caselore.core.errors import NotFoundError
 from caselore.core.home import Home
 from caselore.core.settings.editing import edit_settings
@@ -144,6 +148,56 @@ def test_conversation_from_another_front_door_is_listed_and_a_reply_is_sent_with
     chosen = turn["versions"][-1]
     sent = unlogged.cases.send(chosen["id"], chosen["answer"]["answer"], user="dana")
     assert (sent["versions"][-1]["sent"], sent["taught"]) == ("copied", None)
+
+
+def test_case_is_one_conversation_whose_drafts_are_never_recalled(lore):
+    turn, draft = drafted(lore, f"Bettong asks: {PARCELS}")
+    lore.cases.edit(draft["id"], "My own words.", user="dana")
+    lore.ask(f"Bettong asks: {PARCELS}", conversation="c", user="dana")
+    lore.cases.save("typed", user="dana", customer="", filter={}, typed="Not asked yet")
+
+    assert [each.id for each in lore.conversations(user="dana")] == ["c"]
+    said = lore.conversation("c", user="dana").turns
+    assert [each.role for each in said] == ["user", "assistant"] * 2 and "Hello" not in repr(said)
+    assert len(lore.cases.open("c", user="dana")["asked_elsewhere"]) == 1
+
+    assert "Hello" not in repr(lore.end_conversation("c", user="dana"))
+    assert lore.conversations(user="dana") == []
+    assert reopened(lore)["versions"][0]["edit"] == "My own words."
+    assert reopened(lore)["answer"] == turn["answer"]
+    lore.cases.delete("c", user="dana")
+    assert lore.memory.count("acme") and not files_holding(lore.home, "My own words")
+
+
+def test_idle_case_expires_whole_and_an_edit_keeps_it(lore):
+    def list_after_a_year(touch=lambda: None):
+        with closing(sqlite3.connect(lore.home / "state.sqlite")) as db, db:
+            db.execute("UPDATE conversations SET updated_at = ?", [days_ago(365)])
+        touch()
+        lore.cases.save("new", user="eli", customer="", filter={}, typed="")
+        lore.cases.delete("new", user="eli")
+        return lore.cases.search("", user="dana", limit=5, offset=0)["total"]
+
+    _, draft = drafted(lore)
+    assert list_after_a_year(partial(lore.cases.edit, draft["id"], "Dunnart.", user="dana")) == 1
+    assert len(lore.conversation("c", user="dana").turns) == 2
+    assert list_after_a_year() == 0
+    assert lore.conversations(user="dana") == [] and not files_holding(lore.home, "Dunnart")
+
+
+def test_case_opens_with_its_edit_while_the_home_has_no_snapshot(lore):
+    turn, draft = drafted(lore)
+    lore.cases.edit(draft["id"], "My own words.", user="dana")
+    lore.cases.teach(turn["id"], "kb/returns.md", user="dana")
+    shutil.rmtree(lore.home / "snapshots")
+    lore.repair()
+    assert lore.status()["snapshot"] is None
+
+    turn = reopened(lore)
+    assert (turn["question"], turn["withdrawn_edits"]) == (PARCELS, ["My own words."])
+    assert lore.cases.search("depot", user="dana", limit=5, offset=0)["total"] == 1
+    lore.ingest()
+    assert reopened(lore)["versions"][0]["edit"] == "My own words."
 
 
 def test_instruction_facts_and_holding_reply_are_redacted_exported_and_erased(lore):

@@ -8,9 +8,7 @@ import { confirmed, dialogTitle, openDialog, toast, withCode } from "./widgets.j
 
 const STORES = {
   query_log: "Logged questions",
-  conversation_turns: "Messages in conversations",
-  case_turns: "Questions in cases",
-  case_answers: "Answers and drafts in cases",
+  conversation_turns: "Questions, answers and drafts",
 };
 
 const labelOf = (store) =>

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
-from caselore.cases import Work
+from caselore.cases.drafts import Work
 from caselore.core.records import Wrong
 from caselore.server.routes.conversations import remembered
 from caselore.server.service import context

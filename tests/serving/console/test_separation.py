@@ -278,7 +278,7 @@ def test_customer_is_erased_from_the_console_after_a_drafted_reply(team, desk):
     ada = desk("ada", "#memory?namespace=Quoll+Cafe")
     press(ada, "Erase all")
     preview = ada.get_by_role("dialog", name="Erase Quoll Cafe?")
-    for store in "Memories1", "Logged questions2", "Cases1", "Answers and drafts in cases2":
+    for store in "Memories1", "Logged questions2", "Cases1", "Questions, answers and drafts3":
         expect(preview).to_contain_text(store)
     assert barriers(ada) == [] and files_holding(team.home, "Numbatsson")
     press(ada, "Erase everything")

@@ -1,17 +1,18 @@
 """Storing an answer, and showing it again under whatever has been withdrawn since."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import asdict
 from typing import Any
 
 from caselore.core.database import Where
+from caselore.core.errors import NoSnapshotError
 from caselore.core.records import Answer, Hit
 from caselore.learning.store import LESSONS, Lesson, Reply
+from caselore.memory.cases import SavedAnswer
 from caselore.pipelines.context import Context
 from caselore.retrieval.knowledge import Scope
 from caselore.state import references
-from caselore.state.cases import SavedAnswer
 
 Fields = dict[str, Any]
 
@@ -21,7 +22,7 @@ _NOT_PASSED = "The model's reply did not pass the checks. This answer is quoted 
 
 
 def to_store(answer: Answer, redact: Callable[[str], str], sign_off: str) -> Fields:
-    """The `answer`, `requests` and `documents` of a SavedAnswer.
+    """The `answer`, `requests` and `drawn_from` of a SavedAnswer.
 
     What is only suggested or credited is stored by its id, so erasing a similar ticket or a
     colleague leaves no copy here, and costs no rep their edited draft.
@@ -54,7 +55,7 @@ def to_store(answer: Answer, redact: Callable[[str], str], sign_off: str) -> Fie
     if reply:
         documents.add(references.of_reply(reply.id))
     requests = [{**each, "text": redact(each["text"])} for each in fields.pop("requests")]
-    return {"answer": fields, "requests": requests, "documents": sorted(documents)}
+    return {"answer": fields, "requests": requests, "drawn_from": sorted(documents)}
 
 
 def _ids_of(hit: Fields) -> Fields:
@@ -91,17 +92,18 @@ class Present:
 
     def __init__(self, context: Context, answers: Collection[SavedAnswer]) -> None:
         self._passages: dict[str, list[Hit]] = {}
-        if doc_ids := sorted({hit["doc_id"] for saved in answers for hit in _hits(saved)}):
-            for hit in context.knowledge.passages(Scope.of({"doc_id": doc_ids})):
-                self._passages.setdefault(hit.doc_id, []).append(hit)
+        self._approved: dict[str, Reply] = {}
+        with suppress(NoSnapshotError):  # then nothing can be checked, and only edits are shown
+            if doc_ids := sorted({hit["doc_id"] for saved in answers for hit in _hits(saved)}):
+                for hit in context.knowledge.passages(Scope.of({"doc_id": doc_ids})):
+                    self._passages.setdefault(hit.doc_id, []).append(hit)
+            if any(map(_has_replies, answers)):
+                self._approved = {r.id: r for r in context.replies.list() if r.is_in_use}
         self._lessons: dict[str, Fields] = {}
         if ids := [saved.answer["lesson"]["id"] for saved in answers if saved.answer["lesson"]]:
             with closing(LESSONS.rows(context.home, Lesson)) as lessons:
                 found = lessons.find(Where().among("id", ids))
             self._lessons = {lesson.id: asdict(lesson.credit) for lesson in found}
-        self._approved: dict[str, Reply] = {}
-        if any(map(_has_replies, answers)):
-            self._approved = {r.id: r for r in context.replies.list() if r.is_in_use}
         self._replies = {reply.doc_id: reply.hit for reply in self._approved.values()}
 
     def show(self, saved: SavedAnswer) -> Fields | None:
