@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -11,6 +11,7 @@ from typing import Literal
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -258,20 +259,22 @@ def _entries(
     similarity = _similarities(needs, snapshot)
     for cluster in _clusters(similarity):
         places = [place for place in cluster if needs[place].gap in ("no_article", "undecided")]
-        typical = np.argsort(-similarity[np.ix_(places, places)].sum(axis=1), kind="stable")
-        members = [needs[places[n]] for n in typical]
-        if not members or dismissed.intersection(need.id for need in members):
+        if not places:
             continue
         # An article that reps vote down vouches for nothing.
         vouching = (needs[place] for place in cluster if needs[place].gap != "unhelpful")
         covering = Counter(need.article for need in vouching if need.article)
         is_covered = 2 * max(covering.values(), default=0) >= len(cluster)
-        is_covered |= 2 * len(members) < len(cluster)
-        missing = [n for n in members if n.gap == "no_article" and (n.is_checked or not is_covered)]
-        if missing and not _is_stray(missing):
-            lists["no_article"].append(missing if is_covered else members)
-        elif members := [need for need in members if need.origin != "ticket" or not is_covered]:
-            lists["undecided"] += [] if _is_stray(members) else [members]
+        is_covered |= 2 * len(places) < len(cluster)
+        for members in _topics([needs[p] for p in places], similarity[np.ix_(places, places)]):
+            if dismissed.intersection(need.id for need in members):
+                continue
+            lacking = (need for need in members if need.gap == "no_article")
+            missing = [need for need in lacking if need.is_checked or not is_covered]
+            if missing and not _is_stray(missing):
+                lists["no_article"].append(missing if is_covered else members)
+            elif members := [need for need in members if need.origin != "ticket" or not is_covered]:
+                lists["undecided"] += [] if _is_stray(members) else [members]
     # Between equals, first the topic whose replies still point to an article that has gone.
     for kind in ("no_article", "undecided"):
         lists[kind].sort(
@@ -405,6 +408,19 @@ def _clusters(similarity: Floats) -> list[list[int]]:
     for place, label in enumerate(fcluster(tree, top - _SAME_TOPIC, "distance")):
         groups[label].append(place)
     return list(groups.values())
+
+
+def _topics(alike: Sequence[Need], similarity: Floats) -> Iterator[list[Need]]:
+    """A cluster, split where no more than one word joins its parts. The most typical come first.
+
+    Short questions are alike by one word: "Is there a dark mode?" and "Is there an offline mode?".
+    """
+    own = [(set(need.subjects), need.dead_links) for need in alike]
+    links = [[len(a & b) > 1 or a == b or bool(x & y) for b, y in own] for a, x in own]
+    count, labels = connected_components(np.array(links), directed=False)
+    for places in (np.flatnonzero(labels == label) for label in range(count)):
+        typical = np.argsort(-similarity[np.ix_(places, places)].sum(axis=1), kind="stable")
+        yield [alike[place] for place in places[typical]]
 
 
 def _keywords(members: Sequence[Need], snapshot: Snapshot) -> dict[str, str]:

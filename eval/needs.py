@@ -45,6 +45,7 @@ DOUBTFUL = from_chance(0.25)  # an answer with less counts as a guess, even with
 
 _OFF_TOPIC = 0.1
 _LINK = re.compile(r"https?://\S+")
+_MASK = re.compile(r"\[[A-Z_]+\]")
 _I_HAVE = re.compile(r"\bI(?:['’]ve| have) (?!no|an? |to )")
 _LEAST_TO_WRITE_FROM = 6  # words of substance
 # An article on a nearby subject resembles the question, but does not say what the rep said.
@@ -77,6 +78,12 @@ class Need:
     is_checked: bool = False  # by a rep or by a model
     resolution: str = ""
     dead_links: frozenset[str] = frozenset()
+
+    @property
+    def subjects(self) -> list[str]:
+        """The terms of what was asked and answered, less courtesies, masks and empty words."""
+        said = (BARE_NAME.sub("", without_courtesies(t)) for t in (self.question, self.resolution))
+        return analyse(" ".join(subject_words(_MASK.sub("", "\n".join(said)))))
 
     def covered_by(self, article: str) -> "Need":
         """The need, now that this article is known to cover it."""

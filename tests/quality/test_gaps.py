@@ -230,3 +230,24 @@ def test_a_reps_deed_asks_for_no_article_and_joins_no_topic(home, kb, tmp_path):
 
     (topic,) = lore.gaps().topics
     assert (topic.tickets, "loyalty" in topic.title) == (2, True)
+
+
+def test_one_shared_word_does_not_make_two_requests_one_entry(home, kb, tmp_path):
+    solved = {
+        "Is there a dark mode?": "Dark mode is under Appearance in your profile.",
+        "Is there an offline mode?": "Offline mode keeps your basket without a connection.",
+        "How do I change the language?": "The flag at the foot of each page switches it.",
+        "Can I see the site in German?": "Press the flag at the foot of the page.",
+    }
+    with (tmp_path / "tickets.csv").open("w", newline="", encoding="utf-8") as file:
+        rows = ((n, q, f"Hi Jo,\n{a}\nBen", "solved") for n, (q, a) in enumerate(solved.items()))
+        csv.writer(file).writerows([("Ticket ID", "Description", "Solution", "Status"), *rows])
+    lore = small_home(home, kb)
+    lore.ingest(tmp_path / "tickets.csv")
+    for question in "Do you have a mobile app?", "What is your mobile number?":
+        lore.ask(question)
+
+    first, *others = lore.gaps().topics
+
+    assert {example.text for example in first.examples} == set(list(solved)[2:])
+    assert [topic.count for topic in others] == [1, 1, 1, 1]

@@ -189,3 +189,23 @@ def test_lead_changes_the_guidance_and_the_next_draft_follows_it(server, page, l
     late = server.owner.call("admin/guidance", guidance="Be brief.", replaces="")
     assert "Someone has changed" in late.text
     assert Caselore(server.home).oversight.audit_trail.entries()[0].action == "set_guidance"
+
+
+def test_lead_has_a_missing_article_drafted_and_dismisses_its_gap(server, page, llm):
+    llm.parts.update(choose=choice(()), other="# Tip pools\n\nA pool costs £917 a month.")
+    go(page, "admin?tab=gaps")
+    row = page.locator("#admin .records > li", has=button(page, "Draft the article")).first
+    title = row.locator(".title").first.inner_text(timeout=PATIENCE * 1000)
+    press(row, "Draft the article")
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text(re.compile("Check it.*917"))
+    assert barriers(page) == []
+    dialog.get_by_label("The article").fill("# Tip pools\n\nThey are free.")
+    press(dialog, "Copy the article")
+    assert page.evaluate("navigator.clipboard.readText()").endswith("They are free.")
+    press(dialog, "Close")
+
+    press(row, "Dismiss")
+    press(page.get_by_role("dialog", name="Dismiss this for good?"), "Dismiss")
+    expect(row.locator(".title").first).not_to_have_text(title, timeout=PATIENCE * 1000)
+    assert title not in [topic.title for topic in Caselore(server.home).gaps().topics]
