@@ -45,9 +45,9 @@ def serve(
     settings = load_settings(Home(lore.home).usable_settings_file, {"server": flags}).server
 
     def announce(url: str, token: str | None) -> None:
-        warn(f"The {'API' if token else 'console'} is at {url} (Ctrl+C stops it).")
+        warn(f"The console is at {url} (Ctrl+C stops it).")
         if token:
-            warn(f"The console is at {url}/?token={token}")
+            warn(f"To be its admin, open {url}/?token={token}")
 
     application.serve(lore, settings, announce)
 

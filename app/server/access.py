@@ -22,14 +22,16 @@ Headers = Mapping[bytes, bytes]
 OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/openapi.json"})
 HOOKS = "/hooks/"  # a helpdesk has no key, so the route checks its signature
 _PUBLIC_PATHS = frozenset({"/v1/search", "/v1/ask", "/v1/feedback", "/v1/document", "/v1/me"})
-# Without keys, every local account is the same rep, so people's words need the token. A program
-# that asks can still add to them, and recall for a customer whom it names.
-_PEOPLES_WORDS = ("/v1/cases", "/v1/conversations", "/v1/memory", "/v1/lessons")
-_PART_OF_ASKING = re.compile(r"POST /v1/(memory/(add|search|count)|conversations/.+/end|lessons)")
+# Without keys, every local account is the same rep, so it takes the token to list people's words,
+# or to change them in bulk. A case is reached by its id, and a memory by its customer's name.
+_IN_BULK = re.compile(
+    r"\w+ /v1/(cases/list|conversations$|memory/(?!(add|search|count|accept)$))"
+    r"|(?!POST)\w+ /v1/lessons"
+)
 _PROXY_HEADERS = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip")
 _NEEDS_TOKEN = (
-    "This needs the admin's token. Open the link that `caselore serve` printed, or send its token "
-    "as `Authorization: Bearer TOKEN`."
+    "This needs the admin's token. Open the admin's link that `caselore serve` printed, or send "
+    "its token as `Authorization: Bearer TOKEN`."
 )
 
 
@@ -77,9 +79,7 @@ class Access:
             given = (_bearer(headers) or "").encode()
             if secrets.compare_digest(given, self._token.encode()):
                 return OWNER
-            if path.startswith(_PEOPLES_WORDS) and not _PART_OF_ASKING.fullmatch(
-                f"{method} {path}"
-            ):
+            if _IN_BULK.match(f"{method} {path}"):
                 raise forbidden(_NEEDS_TOKEN)
             return NEIGHBOUR
         if is_open:

@@ -127,16 +127,14 @@ def test_without_keys_only_the_printed_token_exports_erases_and_does_chores(demo
         assert owner.get("/v1/me").status_code == 401  # the first key ends it
 
 
-def test_without_keys_another_account_asks_but_reads_no_case_conversation_or_list(server):
+def test_without_keys_another_account_asks_but_lists_nobodys_words(server):
     other, said = server.anyone, f"Dibbler here: {SIGN_IN}"
     other.ok("memory/add", namespace="Dibbler Ltd", text="Dibbler pays by invoice.")
     asked = other.ok("ask", question=said, conversation="7", namespaces=["Dibbler Ltd"])
     other.ok("feedback", answer_id=asked["id"], helpful=True)
     reads = {
         ("POST", "cases/list"): {},
-        ("POST", "cases/open"): {"id": "7"},
         ("GET", "conversations"): None,
-        ("GET", "conversations/7"): None,
         ("GET", "memory/namespaces"): None,
         ("POST", "memory/list"): {"namespace": "Dibbler Ltd"},
         ("GET", "lessons"): None,
@@ -144,9 +142,9 @@ def test_without_keys_another_account_asks_but_reads_no_case_conversation_or_lis
     for (method, route), body in reads.items():
         assert refusal(other.request(method, f"/v1/{route}", json=body)) == (403, "forbidden")
         assert "Dibbler" in server.owner.request(method, f"/v1/{route}", json=body).text, route
-    assert refusal(other.delete("/v1/conversations/7")) == (403, "forbidden")
-    assert refusal(other.call("cases/delete", id="7")) == (403, "forbidden")
 
+    assert other.ok("cases/open", id="7")["id"] == "7"
+    assert "Dibbler" in other.get("/v1/conversations/7").text
     assert other.ok("memory/search", namespace="Dibbler Ltd", query="invoice")["hits"]
     assert other.ok("conversations/7/end")["memories"]
 

@@ -5,7 +5,7 @@ import { addressOf } from "./case.js";
 import { h, icon } from "./dom.js";
 import { ago, count } from "./format.js";
 import { saveNow } from "./saving.js";
-import { state } from "./state.js";
+import { mayList, state } from "./state.js";
 import { badge, empty, facts, loaded, PAGE, pager, searchBox } from "./widgets.js";
 
 const RECENT = 5;
@@ -22,6 +22,7 @@ function caseRow({ id, title, customer, updated_at, questions, sent }) {
 }
 
 export const recentCases = (kase) =>
+  mayList() &&
   loaded(state.page, "recent", { limit: RECENT + 1 }, find, ({ cases }) => {
     const others = cases.filter(({ id }) => id !== kase.id).slice(0, RECENT);
     return (

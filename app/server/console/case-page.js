@@ -10,7 +10,7 @@ import { choiceRow } from "./hits.js";
 import { progressCard, working } from "./progress.js";
 import { linked } from "./prose.js";
 import { openReader } from "./reader.js";
-import { hasModel, state, update } from "./state.js";
+import { hasModel, mayList, state, update } from "./state.js";
 import { asked, turnView, unkeptView } from "./turn.js";
 import { action, badge, empty, failure, focus, loaded, skeleton, toast } from "./widgets.js";
 
@@ -96,6 +96,7 @@ function caseBar(kase) {
 
 function customerField(kase) {
   const suggest = () =>
+    mayList() &&
     call("memory/namespaces").then(
       ({ namespaces }) => update(state, { customers: Object.keys(namespaces) }),
       (error) => toast(error.message),

@@ -9,14 +9,7 @@ import { button, h, icon, patch } from "./dom.js";
 import { device, guardAddress, takeTokenFromLink } from "./keyring.js";
 import { memoryPage } from "./memory.js";
 import { hasUnsaved, saveNow } from "./saving.js";
-import {
-  endIfSignedOutElsewhere,
-  followToken,
-  gateView,
-  resumeSession,
-  session,
-  signOut,
-} from "./session.js";
+import { endIfSignedOutElsewhere, gateView, resumeSession, session, signOut } from "./session.js";
 import { drawWith, state, update } from "./state.js";
 import { fitFolds, note, withCode } from "./widgets.js";
 
@@ -181,7 +174,6 @@ addEventListener("hashchange", () => (nameCustomer(state.case), route()));
 addEventListener("resize", fitFolds);
 addEventListener("keydown", onKey);
 addEventListener("storage", endIfSignedOutElsewhere);
-addEventListener("storage", followToken);
 addEventListener("pageshow", endIfSignedOutElsewhere);
 addEventListener("beforeunload", (event) => {
   nameCustomer(state.case);

@@ -5,17 +5,14 @@ import { h } from "./dom.js";
 import { forgetEverywhere, forgetInTab, keepKey, storedKey, wasSignedOut } from "./keyring.js";
 import { hasUnsaved, saveNow } from "./saving.js";
 import { state, update } from "./state.js";
-import { action, confirmed, failure, field, focus, note, withCode } from "./widgets.js";
+import { action, confirmed, failure, field, focus, note } from "./widgets.js";
 
 const LAST_SAVE = 2000; // a server that hangs must not keep a rep signed in
-const NO_TOKEN =
-  "This server has no keys, so the console opens only from the link that `caselore serve` printed. That link is new at each start.";
 
 export const session = new EventTarget(); // fires "enter"
 
 export async function signIn(key, { remember = false } = {}) {
   const me = await call("me", { key });
-  if (!me.user && me.role !== "admin") return update(state, { gate: { needsLink: true } });
   if (me.user) keepKey(key, me.user, { remember });
   if (state.me && state.me.user !== me.user) return startAfresh();
   Object.assign(state, { key, me, gate: null });
@@ -39,12 +36,6 @@ export const signOut = action(async () => {
   startAfresh();
 });
 
-/** A tab that waits for the token, or holds that of an earlier start, takes it from another tab. */
-export function followToken() {
-  const isWithoutKeys = state.gate?.needsLink || (state.me && !state.me.user && !state.gate);
-  if (isWithoutKeys && storedKey() && storedKey() !== state.key) resumeSession();
-}
-
 export function endIfSignedOutElsewhere() {
   if (!wasSignedOut()) return;
   forgetInTab();
@@ -61,8 +52,6 @@ function startAfresh() {
 
 export function gateView(gate) {
   if (gate.error) return h("section.gate", h("div.card", failure(gate.error, resumeSession)));
-  if (gate.needsLink)
-    return h("section.gate", h("div.card", h("h1", "Open your link"), h("p", withCode(NO_TOKEN))));
   const submit = action(async () => {
     const key = (gate.key ?? "").trim();
     try {

@@ -26,6 +26,9 @@ export const state = {
 /** Whether a language model writes the replies. */
 export const hasModel = () => Boolean(state.status?.llm);
 
+/** On a server without keys, only the admin's token lists cases and customers. */
+export const mayList = () => Boolean(state.me.user) || state.me.role === "admin";
+
 let draw = () => {};
 
 export const drawWith = (drawing) => (draw = drawing);

@@ -11,6 +11,7 @@ const FAILURES = {
   no_snapshot: "There is no knowledge to search yet",
   unauthorized: "You were signed out",
   invalid_request: "That could not be sent",
+  forbidden: "Not allowed",
   not_found: "Not found",
   not_rewritten: "Try another instruction",
   model_unavailable: "The model failed",

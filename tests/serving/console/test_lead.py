@@ -55,6 +55,8 @@ def test_rejected_answer_is_taught_and_its_lesson_can_be_deleted(team, desk):
 
     go(page, "admin?tab=lessons")
     lesson = row_with(page, "Heron desk").filter(has_text="Is answered by Unlock a locked account")
+    page.get_by_label("Search the lessons").fill("heron")
+    expect(page.locator("#admin .records > li")).to_have_count(1)
     assert barriers(page) == []
     press(lesson, "Delete")
     press(page.get_by_role("dialog"), "Delete")
@@ -162,6 +164,9 @@ def test_key_is_created_used_and_revoked(team, desk, visit):
     sign_in(hana, ada.locator(".secret").inner_text())
     expect(hana.locator(".user")).to_have_text("hana")
     press(ada, "Done")
+    ada.get_by_label("Name").fill("Hana")
+    press(ada, "Create key")
+    expect(ada.get_by_text("There is already a key for 'hana'").first).to_be_visible()
     assert barriers(ada) == []
     press(ada, "Revoke hana")
     press(ada.get_by_role("dialog", name="Revoke hana's key?"), "Revoke")

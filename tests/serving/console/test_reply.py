@@ -19,6 +19,7 @@ from support.browser import (
     press,
     reload,
     reply,
+    settle,
     sign_in,
 )
 from support.endpoints import Reply, scripted_server
@@ -116,6 +117,8 @@ def test_sending_from_a_search_hit_teaches_a_colleague_until_it_is_undone(team, 
     press(eli, "New case")
     expect(ask(eli, SIGN_IN)).not_to_contain_text("dana chose")
     expect(reply(eli)).to_have_value(re.compile("after-upgrade"))
+    press(dana, "Copy reply")
+    expect(turn).to_contain_text(f"You taught {LOCKED}")
 
 
 def test_marked_article_outlives_later_votes_and_a_reload(team, desk):
@@ -263,25 +266,38 @@ def test_hit_from_a_wider_search_is_answered_from_and_the_right_article_is_draft
 
 def test_one_key_drafts_where_caselore_is_unsure_and_other_sites_are_refused(demo_home, visit):
     with serving(demo_home, settings={"answer": {"draft_confidence": 1}}) as server:
-        page = visit(server)
-        expect(page.get_by_role("heading", name="Open your link")).to_be_visible()
-        assert barriers(page) == []
-        with page.context.new_page() as linked:
-            linked.goto(f"{server.url}/?token={TOKEN}")
-            expect(page.get_by_role("link", name="Admin")).to_be_visible()
+        page = visit(server)  # the plain address, which any account can open
+        customer(page).focus()
+        settle(page)
+        expect(page.get_by_text("admin's token")).to_have_count(0)
         turn = ask(page, SIGN_IN)
         expect(turn.locator(".declined .certainty strong")).to_have_text("Choose an article")
         expect(reply(page)).to_have_count(0)
         assert barriers(page) == []
         page.keyboard.press("1")
         expect(reply(page)).to_have_value(re.compile("Tap Clear saved session"))
+        reply(page).fill(edited := f"{reply(page).input_value()} Sorry about this.")
+        reload(page)
+        press(page, "Copy reply")
+        expect(turn).to_contain_text("Copied")
+        assert clipboard(page) == edited
+        for view in "cases", "memory":
+            go(page, view)
+            expect(page.locator("main")).to_contain_text("Open the admin's link")
+            assert barriers(page) == []
+        page.goto(f"{server.url}/?token={TOKEN}#cases")
+        expect(page.get_by_role("link", name=SIGN_IN)).to_be_visible()
 
+        def refused():
+            return float(re.search(r'status="403"} (\S+)', server.anyone.get("/metrics").text)[1])
+
+        before = refused()
         post = """url => fetch(url, {
             method: "POST", mode: "no-cors", body: new Blob(['{"question": "planted"}'])
         }).then(() => fetch(url.replace("ask", "me"))).then(() => "read", () => "blocked")"""
         with scripted_server(lambda _: Reply("Hi", headers={"Content-Type": "text/html"})) as site:
             assert visit(site).evaluate(post, f"{server.url}/v1/ask") == "blocked"
-        assert 'status="403"} 2.0' in server.anyone.get("/metrics").text
+        assert refused() == before + 2
 
         go(page, "admin?tab=keys")
         page.get_by_label("Name").fill("ada")

@@ -258,6 +258,12 @@ def test_every_case_can_be_reached_and_searched_by_its_owner_alone(team, desk):
     expect(page.locator(".hit")).to_have_count(5)
     page.get_by_role("link", name="number0.").click()
     expect(box(page)).to_have_value("Gadwall ticket number0.")
+    ask(page, "Gadwall café: my account is locked")
+    for query in "gadwall cafe", "gadwall Unlock a locked account":
+        go(page, "cases")
+        page.get_by_label("Search your cases").fill(query)
+        expect(page.locator(".hit")).to_have_text([re.compile("Gadwall café")])
+        go(page, "ask")
     admin = team.client(team.secrets["ada"])
     assert admin.ok("cases/list", query="gadwall")["total"] == 0
 
