@@ -41,8 +41,9 @@ def _measure(setup: Setup, size: int, characters: int) -> Iterator[Figure]:
     chunks = Caselore(home).status()["chunks"]
     sample = texts[:: len(texts) // _EMBEDDED][:_EMBEDDED]
     ours, theirs = (timed(sample) * size / len(sample) for timed in (own_seconds, baseline_seconds))
-    yield Figure(f"Ingest without embedding, {chunks:,} chunks", "s", built.seconds)
-    yield Figure(f"Ingest, {size:,} chunks (projected)", "s", built.seconds + ours, theirs, 2)
+    rest = built.cpu_seconds  # nearly all on one core, so this is its time on an idle machine
+    yield Figure(f"Ingest without embedding, {chunks:,} chunks", "s", rest)
+    yield Figure(f"Ingest, {size:,} chunks (projected)", "s", rest + ours, theirs, 2)
     yield Figure(f"Peak memory, ingest of {size:,} chunks", "MB", built.peak_mb)
     unchanged = run(CASELORE, "ingest", "--home", home)
     yield Figure(f"Sync with no change, {size:,} chunks", "s", unchanged.seconds)
