@@ -6,12 +6,14 @@ an edit is kept as the rep typed it.
 
 import re
 import uuid
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from caselore.core.clock import timestamp
 from caselore.core.database import Database, Where
 from caselore.memory.records import TEAM
+from caselore.state.references import of_vote
 from caselore.state.rows import change, insert, parse
 from caselore.state.storage import Storage
 
@@ -146,6 +148,16 @@ class SavedCases:
         """Take an answer out of the console. What it said in the conversation stays."""
         self._database.execute("DELETE FROM turns WHERE number = ? AND NOT is_open", [saved.number])
         self.change(saved, answer=None, requests=None)
+
+    def keep_votes(self, today: "SavedCases", revised: Collection[str]) -> None:
+        """Show in a backup's cases the votes as they stand today. A lost one is taken back."""
+        sql = f"SELECT id, helpful, taught FROM turns WHERE {_IS[SavedTurn]}"
+        votes = {id: vote for id, *vote in today._database.query(sql)}
+        changed = (id for id, *_ in self._database.query(sql) if of_vote(id) in revised)
+        self._database.execute_many(
+            "UPDATE turns SET helpful = ?, taught = ? WHERE id = ? AND role = 'user'",
+            [(*votes.get(id, (None, None)), id) for id in changed],
+        )
 
     def redact(self, storage: Storage) -> None:
         """Redact again. An answer goes if it holds words of a customer's that would be masked."""

@@ -43,6 +43,10 @@ class Conversations:
         self._database = Database(home.state_file, "conversations", MIGRATIONS)
         self.cases = SavedCases(self._database)
 
+    def migrate(self) -> None:
+        """Now, and not at first use. It makes no file in a home that has none."""
+        self._database.query("SELECT 1")
+
     def append(
         self,
         conversation: str,

@@ -210,7 +210,7 @@ def _migrate(staged: Home, settings: Settings) -> None:
         return
     storage = MemoryStorage(staged, settings)
     storage.log.find(Where(id=""))
-    storage.cases.get("")
+    storage.conversations.migrate()
     for table in (store for store in STORES if isinstance(store, Table)):
         with closing(table.open(staged)) as database:
             database.query("SELECT 1")
@@ -244,6 +244,7 @@ def _keep_corrections(home: Home, staged: Home, settings: Settings) -> None:
         backup, today = MemoryStorage(staged, settings), MemoryStorage(home, settings)
         refile_backup(backup, today, revised)
         keep_decisions(backup, today, revised)
+        backup.cases.keep_votes(today.cases, revised)
         backup.note_rules()
         backup.scrub()
     merge_revisions(staged, home)

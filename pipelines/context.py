@@ -67,6 +67,8 @@ class Context:
 
     @cached_property
     def replies(self) -> Replies:
+        # Migrating finds old turns by the words of their replies, so it precedes any rewording.
+        self.storage.conversations.migrate()
         return Replies(self.storage, self.live, self.usage, self._erase)
 
     @cached_property

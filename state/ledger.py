@@ -74,20 +74,20 @@ class Ledger(BaseModel):
         """Store the changes that the block makes, and renew a copy that is damaged or behind."""
         with ledger_lock(home):
             ledger = _read(home)
-            before = ledger.to_text()
             yield ledger
-            if ledger.to_text() != before or any(_text_of(f) != before for f in home.ledger_files):
+            if {*map(_text_of, home.ledger_files)} != {ledger.to_text()}:
                 ledger.save(home)
 
     def save(self, home: Home) -> None:
         """Write both copies. The caller holds the ledger's lock."""
         self.generation += 1
+        text = self.to_text()
         for file in home.ledger_files:
             if file.exists() and read_copy(file) is None:
                 home.set_aside(file)
             for leftover in home.path.glob(f".{file.name}.*{PARTIAL_SUFFIX}"):
                 leftover.unlink(missing_ok=True)
-            write_atomically(file, self.to_text())
+            write_atomically(file, text)
         home.mark("withdrawals")
         _cached.cache_clear()
 
@@ -144,10 +144,18 @@ def ledger_lock(home: Home) -> Iterator[None]:
 
 def read_copy(file: Path) -> dict[str, Any] | None:
     """What one of the two files holds; None if it is missing or damaged."""
+    body = _parsed(_text_of(file))
+    if body and body["format"] > LEDGER_FORMAT:
+        raise NewerFormatError(file, body["format"], LEDGER_FORMAT)
+    return body
+
+
+@lru_cache(maxsize=1)  # the two files are the same, and one change reads each twice
+def _parsed(text: str) -> dict[str, Any] | None:
     try:
-        body: dict[str, Any] = json.loads(_text_of(file))
+        body: dict[str, Any] = json.loads(text)
         if body["format"] > LEDGER_FORMAT:
-            raise NewerFormatError(file, body["format"], LEDGER_FORMAT)
+            return body
         if body["format"] == 1:
             return body if body.keys() & {"documents", "internal"} else None
         return body if body.pop("checksum") == _checksum(body) else None

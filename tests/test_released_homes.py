@@ -244,6 +244,8 @@ def test_cases_open_whole_and_a_restore_under_an_open_home_keeps_a_deleted_one_a
 
 def test_erasing_a_customer_reaches_what_repeated_their_reply_before_the_upgrade(with_cases):
     lore = Caselore(with_cases / "home")
+    for reply in lore.replies.list():
+        lore.replies.approve(reply.id, text="Hold the blue button.")
     assert "bandicoot" in lore.conversation("repeats", user="dana").turns[1].text
     assert "bandicoot" in repr(lore.memory.export("birch"))
 

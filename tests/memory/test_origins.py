@@ -250,3 +250,16 @@ def test_later_decisions_outlast_a_restore(lore, tmp_path, is_lost):
         assert taught == ([] if is_lost else [(PARCELS, "kb/returns.md")])
         votes = [entry.helpful for entry in lore._context.storage.log.entries()]
         assert votes == [None if is_lost else False, None]
+
+
+def test_a_case_shows_after_a_restore_the_vote_that_stands(lore, tmp_path):
+    turn = asked(lore, "c", "acme")
+    lore.cases.vote(turn["id"], True, user="dana")
+    backup = lore.backup(tmp_path / "backup.zip")
+    lore.cases.vote(turn["id"], False, user="dana")
+    lore.cases.teach(turn["id"], "kb/returns.md", user="dana")
+
+    lore.restore(backup)
+
+    turn = reopened(lore, "c")
+    assert (turn["helpful"], turn["taught"]["doc_id"]) == (False, "kb/returns.md")
