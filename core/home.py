@@ -9,7 +9,7 @@ from caselore.core.clock import timestamp
 from caselore.core.errors import CaseloreError
 from caselore.core.protections import END_LINE, has_lost_protection
 
-Mark = Literal["state", "withdrawals", "keys"]
+Mark = Literal["hold", "state", "withdrawals", "keys"]
 
 _EMPTY = "caselore.toml is missing or empty"
 _CUT_SHORT = (

@@ -22,6 +22,7 @@ from caselore.core.home import Home
 from caselore.core.settings import Settings, load_settings, parse_settings, read_settings
 from caselore.core.settings.editing import edit_settings, keep_spare
 from caselore.erasure.inventory import SNAPSHOTS, STORES
+from caselore.erasure.narrowed import keep_narrowed
 from caselore.erasure.records import (
     erase_from_stores,
     finish_erasures,
@@ -176,6 +177,7 @@ def apply_to_backup(staged: Home, home: Home, settings: Settings, earlier: Ledge
         if "keys" in ledger.unknown:
             ledger.suspended_keys |= key_ids(staged) - key_ids(home)
         ledger.generation = max(ledger.generation, now.generation)
+    keep_narrowed(staged, home, settings)
     since = [event.source for name, event in now.events.items() if name not in earlier.events]
     _keep_stricter_settings(staged, home, settings, removed={name for name in since if name})
     if snapshot_id := Pointer.load(staged).live:

@@ -183,8 +183,8 @@ def _prepare(home: Home, settings: Settings) -> None:
     if is_new:
         _log.warning(
             "This home is new, so it knows only the withdrawals that the backup holds. If you "
-            "still have the old home's withdrawn.json and erasures.json, copy both here and "
-            "restore again."
+            "still have the old home's withdrawn.json, erasures.json and caselore.toml, copy "
+            "them here and restore again."
         )
     for fault in mend(home):
         _log.warning("%s %s.", fault.file, fault.problem)
@@ -273,7 +273,7 @@ def _move_in(staged: Home, home: Home) -> None:
     ]
     if arrivals and arrivals[0].name == pointer.live:
         Snapshot(arrivals[0])  # builds its index, so that the first search does not have to
-    switch(home, arrivals, pointer)
+    switch(home, arrivals, replace(pointer, held=pointer.held or Pointer.load(home).held))
     shutil.rmtree(home.cache, ignore_errors=True)
 
 

@@ -244,7 +244,7 @@ def _snapshots(home: Home, thorough: bool) -> Iterator[Fault]:
     except DamagedError:
         # A snapshot's name starts with the time at which it was published.
         names = (folder.name for folder in home.snapshots.glob("*") if folder.is_dir())
-        pointer, is_lost = Pointer(tuple(sorted(names, reverse=True))), True
+        pointer, is_lost = Pointer(tuple(sorted(names, reverse=True)), home.has_had("hold")), True
     whole = tuple(name for name in pointer.snapshots if is_whole(home, name, thorough=thorough))
     if whole != pointer.snapshots and not is_lost and Pointer.load(home) != pointer:
         yield from _snapshots(home, thorough)  # an ingest has pruned one meanwhile

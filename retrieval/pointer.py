@@ -27,4 +27,8 @@ class Pointer:
 
     def save(self, home: Home) -> None:
         """Switch atomically. The caller holds the ingest lock."""
+        if self.held:
+            home.mark("hold")  # for the repair of a pointer that is lost
         write_state(home.pointer_file, asdict(self))
+        if not self.held:
+            home.unmark("hold")

@@ -277,6 +277,8 @@ class FileSource(Source):
         if suffix not in self._endings:
             version = reader_version(name, self.settings.reading)
             self._endings[suffix] = f":{self._read_options}:{version}"
+            if suffix.lower() == "zip" and self.options.exclude:  # which applies inside it too
+                self._endings[suffix] += f":{short_digest(repr(self.options.exclude).encode())}"
         return self._endings[suffix]
 
 

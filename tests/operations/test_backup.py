@@ -182,6 +182,34 @@ def test_restore_keeps_a_source_closed_or_removed_and_deleted_memories_gone(smal
     assert lore.memory.count("Quoll Cafe") == 1
 
 
+@pytest.mark.parametrize(
+    ("key", "value"), [("exclude", ["vault.*"]), ("include", ["r*.md", "kiosk.md"])]
+)
+def test_restore_keeps_out_what_a_source_no_longer_reads(small, home, tmp_path, key, value):
+    file = small.backup(tmp_path / "b.zip")
+    edit_settings(Home(home), {("sources", "help", key): value})
+    Caselore(home).ingest(allow_removals=True)
+
+    Caselore(home).restore(file)
+    assert (len(passages(home)), SECRET in stored_text(home)) == (3, False)
+    assert Caselore(home).ingest().added == 0
+    Caselore(home).restore(file)
+    edit_settings(Home(home), {("sources", "help", key): None})
+    assert Caselore(home).ingest().added == 1
+
+
+def test_restore_brings_back_a_deleted_file_of_a_source_that_only_grew(
+    small, articles, home, tmp_path
+):
+    file = small.backup(tmp_path / "b.zip")
+    (articles / "vault.md").unlink()
+    more = write_files(tmp_path / "more", {"a.md": "Feed the wombat."})
+    edit_settings(Home(home), {("sources", "help", "paths"): [str(articles), str(more)]})
+    Caselore(home).ingest(allow_removals=True)
+    Caselore(home).restore(file)
+    assert "help/vault.md" in passages(home)
+
+
 def test_a_released_home_that_loses_its_keys_accepts_none_from_a_backup(home, tmp_path):
     """That release recorded revocations in state.sqlite alone."""
     fixtures = Path(__file__).parents[1] / "fixtures"

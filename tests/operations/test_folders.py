@@ -2,11 +2,14 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from caselore import Caselore, CaseloreError, RefusedError
+from caselore.core.home import Home
+from caselore.core.settings.editing import edit_settings
 
 from support.homes import run, run_json, write_files, write_lines
 from support.operations import ARTICLES, edit, passages
@@ -186,3 +189,14 @@ def test_wrong_source_is_refused_and_not_remembered(home, name, where, options, 
     with pytest.raises(CaseloreError, match=reason):
         lore.add_source(name, where, **options)
     assert [source["name"] for source in lore.sources()] == ["desk"]
+
+
+def test_a_later_exclusion_reaches_into_an_archive(home, kb):
+    kb.mkdir(exist_ok=True)
+    with zipfile.ZipFile(kb / "all.zip", "w") as archive:
+        archive.writestr("rota.md", "Publish the rota.")
+        archive.writestr("vault.md", "Open the vault.")
+    assert Caselore(home).ingest(kb).added == 2
+    edit_settings(Home(home), {("sources", "kb", "exclude"): ["vault.md"]})
+    Caselore(home).ingest(allow_removals=True)
+    assert list(passages(home)) == ["kb/all.zip/rota.md"]

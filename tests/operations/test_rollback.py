@@ -1,6 +1,8 @@
 import pytest
 
 from caselore import CaseloreError, RefusedError
+from caselore.core.home import Home
+from caselore.pipelines.repair import repair
 
 from support.commands import command, command_json
 from support.homes import write_files
@@ -19,6 +21,23 @@ def test_rollback_holds_scheduled_publishing_until_it_is_resumed(small, articles
     assert (small.status()["snapshot"], small.status()["last_run"]["outcome"]) == (first, "held")
     assert small.resume()
     assert small.ingest(scheduled=True).published
+
+
+def test_a_hold_outlasts_a_lost_pointer_and_a_restore(small, articles, home, tmp_path):
+    def is_held_after_repair():
+        (home / "current.json").write_text("{")
+        assert repair(Home(home)).whole
+        return small.status()["held"]
+
+    file = small.backup(tmp_path / "b.zip")
+    edit(articles / "rota.md", "wombat")
+    small.ingest()
+    small.rollback()
+    assert is_held_after_repair()
+    small.restore(file)
+    assert not small.ingest(scheduled=True).published
+    small.resume()
+    assert not is_held_after_repair()
 
 
 def test_ingest_by_hand_publishes_during_a_hold_and_leaves_it_on(small, articles):
