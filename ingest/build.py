@@ -243,16 +243,16 @@ def _record(document: Document, modified_at: str) -> tuple[Any, ...]:
     )
 
 
-# A reply's quoted history is indexed only while the message that it quotes is absent.
-_SUPERSEDED = """
-    SELECT source_name, item, doc_id FROM next_records r
-    WHERE doc_id LIKE '%#quoted' AND EXISTS (
-        SELECT 1 FROM (
-            SELECT source_name, document ->> '$.metadata.message' AS message FROM next_records
-            WHERE doc_id ILIKE '%.eml' OR doc_id ILIKE '%.mbox#%'
-        ) m
-        WHERE m.source_name = r.source_name AND m.message = (r.document ->> '$.metadata.copy_of')
-    )
+# Each reply's quoted history, with the message that it quotes and that message's own history.
+_QUOTATIONS = """
+    SELECT r.source_name, r.item, r.doc_id, r.document, m.document, earlier.document
+    FROM next_records r JOIN (
+        SELECT *, document ->> '$.metadata.message' AS message FROM next_records
+        WHERE doc_id ILIKE '%.eml' OR doc_id ILIKE '%.mbox#%'
+    ) m ON m.source_name = r.source_name AND m.message = (r.document ->> '$.metadata.copy_of')
+    LEFT JOIN (FROM next_records WHERE doc_id LIKE '%#quoted') earlier
+        ON earlier.doc_id = m.doc_id || '#quoted'
+    WHERE r.doc_id LIKE '%#quoted'
 """
 # Several records can claim one doc_id. The source that holds it keeps it; within a source the
 # latest copy wins, or else the one from the export that reaches furthest in time. Each run passes
@@ -347,12 +347,26 @@ class Plan:
     changes_something: bool
 
 
+def _leave_out_repeated_history(builder: SnapshotBuilder) -> None:
+    """A quotation is indexed if its original is absent, or if an answer was typed into it."""
+    from caselore.ingest.readers.mail.quoting import SeenText
+
+    superseded = Appender(builder.db, "superseded")
+    for name, item, doc_id, quotation, *originals in schema.stream_rows(builder.db, _QUOTATIONS):
+        seen = SeenText()
+        for original in filter(None, originals):
+            seen.add(Document.from_json(original).text)
+        if all(seen.has_whole(block.text) for block in Document.from_json(quotation).blocks):
+            superseded.append(name, item, doc_id)
+    superseded.flush()
+
+
 def plan_documents(builder: SnapshotBuilder) -> Plan:
     """Create the view `chosen`, which has a row for each document of the next snapshot."""
     if any(
         builder.count(f"{t} WHERE doc_id LIKE '%#quoted'") for t in ("new_records", "base.records")
     ):
-        builder.db.execute(f"INSERT INTO superseded {_SUPERSEDED}")
+        _leave_out_repeated_history(builder)
     builder.db.execute(_CHOOSE)
     if builder.count(_CONTESTED):
         builder.db.execute(_OUTRANK)

@@ -173,3 +173,14 @@ def test_quoted_history_is_indexed_only_while_the_message_that_it_quotes_is_abse
     assert mails_after({"b.eml": reply}) == {"kb/b.eml", "kb/b.eml#quoted"}
     first = f"{head}Message-ID: <1@example.com>\n\n{question}\n"
     assert mails_after({"a.eml": first}) == {"kb/a.eml", "kb/b.eml"}
+
+    outlook = "See below.\n\nFrom: Pat\nSent: Monday\nTo: Help\nSubject: Lamp\n\n"
+    nested = f"{outlook}Close the lid firmly.\n\n{quoted}"
+    typed_in = f"{outlook}{question} Change the wombat roller."
+    files = {
+        "b.eml": f"Message-ID: <2@example.com>\n{reply}",
+        "c.eml": f"{head}In-Reply-To: <2@example.com>\n\n{nested}",
+        "d.eml": f"{head}In-Reply-To: <1@example.com>\n\n{typed_in}",
+    }
+    assert [doc_id for doc_id in mails_after(files) if "#" in doc_id] == ["kb/d.eml#quoted"]
+    assert lore.search("wombat roller", mode="bm25")[0].doc_id == "kb/d.eml#quoted"

@@ -168,7 +168,7 @@ def read(job: FileJob, report: Report, *, read_inner: ReadInner) -> Iterator[Doc
             say = mail.report.skip if is_mailbox else mail.report.fail
             say("The message has no text of its own. Remove it.")
         if stands_apart:
-            # The message that it quotes may be another file. Publishing then leaves this copy out.
+            # The message that it quotes may be another file. Publishing then drops a mere copy.
             doc_id, metadata = f"{mail.document.doc_id}#quoted", {"copy_of": mail.answers}
             yield replace(mail.document, doc_id=doc_id, blocks=history, metadata=metadata)
         yield from mail.attached
