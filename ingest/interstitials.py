@@ -56,6 +56,7 @@ _FEW_WORDS = 60
 @dataclass(frozen=True)
 class _Outline:
     titles: list[str]  # the title's parts and the first heading, in lower case
+    text: str
     words: int  # outside the navigation
     asks_who: bool  # it has a box for an address, a user name or a password
 
@@ -83,6 +84,15 @@ def interstitial(page: Page, *, moved: bool) -> Interstitial | None:
     ):
         return "sign-in"
     return "not found" if is_titled(_NOT_FOUND) else None
+
+
+def brief_wording(page: Page) -> str | None:
+    """All that a short page says, less its own address, which an error page may repeat."""
+    outline = _outline(page) if "html" in page.headers.get("content-type", "html") else None
+    if page.status != 200 or outline is None or not 0 < outline.words < _FEW_WORDS:
+        return None
+    path = urlsplit(page.url).path.rstrip("/")
+    return outline.text.replace(path, "") or None
 
 
 def leads_to_challenge(url: str) -> bool:
@@ -113,6 +123,7 @@ def _outline(page: Page) -> _Outline | None:
     text = " ".join(content.itertext())
     return _Outline(
         titles=[" ".join(title.lower().split()).strip(".…!? ")[:200] for title in titles],
+        text=" ".join(text.split()),
         words=max(len(text.split()), len(re.findall(r"[\u3040-\u9fff]", text)) // 2),
         asks_who=any(_IDENTITY_BOX.search(box) for box in boxes if not box.startswith("hidden")),
     )

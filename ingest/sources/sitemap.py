@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -21,7 +22,7 @@ from caselore.core.home import Home
 from caselore.core.records import Link
 from caselore.core.settings import Settings
 from caselore.core.settings.sources import SourceSettings
-from caselore.ingest.interstitials import interstitial, is_home, leads_to_challenge
+from caselore.ingest.interstitials import brief_wording, interstitial, is_home, leads_to_challenge
 from caselore.ingest.readers import reader_version
 from caselore.ingest.readers.job import FileJob
 from caselore.ingest.sources.protocol import Change, Fetched, Gone, Memo, Source, short_digest
@@ -201,6 +202,7 @@ class SitemapSource(Source):
         super().__init__(name, home, settings)
         self._url = self.options.url or ""
         self._memo = Memo(home, name)
+        self._for_no_page: tuple[str, str | None] | None = None  # the reply's id and words
         readers = [reader_version(f"a{suffix}", settings.reading) for suffix in _SUFFIXES.values()]
         limits = settings.reading.model_dump(exclude={"readers"})
         self._reading = short_digest(repr((readers, limits)).encode())[:8]
@@ -284,8 +286,24 @@ class SitemapSource(Source):
             lasting = _EVER_CHANGING.sub(b"", page.body) if "html" in media else page.body
             fingerprint = f"{short_digest(lasting)}:{self._reading}"
             self._memo.hints[url] = [fingerprint, _conditions(page)]
-            if fingerprint != known:
+            if fingerprint == known:
+                return
+            if not self._is_front_page(url) and self._is_said_of_any_address(site, url, page):
+                yield _left_out(url, "The site answers the same for a page that does not exist.")
+            else:
                 yield self._fetched(url, page, _SUFFIXES[media], fingerprint, listed[url])
+
+    def _is_said_of_any_address(self, site: Site, url: str, page: Page) -> bool:
+        """Whether a made-up address gets the same short page: "not found", in whatever words."""
+        if not (wording := brief_wording(page)):
+            return False
+        if self._for_no_page is None:
+            self._for_no_page = ("", None)
+            with suppress(UnreachableError):
+                reply = site.request(urljoin(self._url, "caselore-no-such-page"), {})
+                self._for_no_page = (self._doc_id(reply.url), brief_wording(reply))
+        doc_id, words = self._for_no_page  # a site may send unknown addresses on to a real page
+        return words == wording and doc_id != self._doc_id(url)
 
     def _is_front_page(self, url: str) -> bool:
         return is_home(url) or _path(url) == _path(self._url)

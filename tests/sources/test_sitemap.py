@@ -12,6 +12,8 @@ from support.operations import passages
 
 pytestmark = pytest.mark.slow
 
+HTML = {"Content-Type": "text/html"}
+
 
 @pytest.fixture
 def site():
@@ -46,6 +48,21 @@ def test_pages_become_public_articles_with_their_own_addresses(home, site):
     assert (refunds.url, refunds.updated_at[:10]) == (f"{site.url}/help/refunds", "2026-02-03")
     assert [link.url for link in refunds.links] == [f"{site.url}/help/rota", f"{refunds.url}#x"]
     assert "café" in found["web/help/rota"].text
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        lambda path: Reply(f"<h1>Hups!</h1><p>Sivua {path} ei ole.</p>", headers=HTML),
+        lambda path: Reply("<h1>Tervetuloa</h1><input type=password>", headers=HTML),
+        lambda path: Reply("", 302, {"Location": "/help/rota"}),
+    ],
+)
+def test_what_a_site_answers_for_any_address_is_no_article(home, site, reply):
+    site.for_unknown = reply
+    site.also_listed.append(f"{site.url}/help/old")
+    connect(home, site.url, exclude=["blog"]).ingest()
+    assert set(passages(home)) == {f"web/help/{n}" for n in ("refunds", "rota", "kiosk", "leave")}
 
 
 def test_only_changed_pages_are_sent_again_also_after_a_rollback(home, site):

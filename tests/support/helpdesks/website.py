@@ -16,6 +16,7 @@ class WebSite(Scripted):
         super().__init__()
         self.pages, self.also_listed, self.robots = {}, [], ""
         self.sent, self.gives_etags = [], True
+        self.for_unknown = lambda path: Reply("Not found", 404)
 
     def page(self, path, title, text):
         self.pages[path] = f"<h1>{title}</h1><p>{text}</p>"
@@ -30,7 +31,7 @@ class WebSite(Scripted):
         if match := re.fullmatch(r"/part-(\d+)\.xml", path):
             return Reply(sitemap(listed[int(match[1]) :][:2]))
         if path not in self.pages:
-            return Reply("Not found", 404)
+            return self.for_unknown(path)
         etag = f'"{hashlib.sha256(self.pages[path].encode()).hexdigest()}"'
         if request.headers.get("If-None-Match") == etag:
             return Reply(status=304)
