@@ -25,7 +25,7 @@ def keep_narrowed(staged: Home, home: Home, settings: Settings) -> None:
     present = (load_settings(spare), settings) if spare.exists() else (settings,)
     changes: dict[tuple[str, ...], Any] = {}
     for name, source in load_settings(staged.settings_file).sources.items():
-        then, now = source.model_dump(mode="json"), {}
+        then, now = source.model_dump(mode="json"), dict[str, Any]()
         for table in (each.sources[name] for each in present if name in each.sources):
             if table.type == source.type:
                 now |= table.model_dump(mode="json", exclude_defaults=True)

@@ -63,12 +63,13 @@ class AskRequest:
     account: str = ""  # the name under which a case is filed, which may be a company's
     team_notes: bool = False
     ticket: str | None = None  # the doc_id of the ticket that asks, whose erasure reaches the log
+    brand: tuple[str, str] | None = None  # the name and subdomain of a Zendesk ticket's
     dry_run: bool = False  # nothing is stored
 
 
 def ask(context: Context, request: AskRequest) -> Generator[Event, None, None]:
     """Recall, answer, remember and log. The last event is the Answer."""
-    question = _question_of(request)
+    question = _question_of(_within_brand(context, request))
     check_names(conversation=request.conversation, user=request.user)
     request = replace(request, namespaces=checked_namespaces(request.namespaces))
     if request.public_only:
@@ -114,6 +115,16 @@ def ask(context: Context, request: AskRequest) -> Generator[Event, None, None]:
     if draft:
         yield Drafted(draft)
     yield _answer_for_outsiders(answer) if request.public_only else answer
+
+
+def _within_brand(context: Context, request: AskRequest) -> AskRequest:
+    if not request.brand:
+        return request
+    from caselore.ingest.sources.brands import sources_for_brand
+
+    if not (sources := sources_for_brand(context.settings, *request.brand)):
+        return request
+    return replace(request, filter={"source": sources, **(request.filter or {})})
 
 
 def _question_of(request: AskRequest) -> Question:

@@ -57,6 +57,11 @@ class SearchBody(_Retrieval):
     rerank: bool | None = None
 
 
+class Brand(Body):
+    name: Short
+    subdomain: Short
+
+
 class AskBody(_Retrieval):
     question: Text = Field(examples=["How do I reset a kiosk PIN?"])
     conversation: Name | None = Field(default=None, description="An id of the caller's choice.")
@@ -71,6 +76,9 @@ class AskBody(_Retrieval):
     customer_name: Short | None = Field(default=None, description="For the greeting only.")
     facts: dict[Name, _Value] = Field(
         default={}, max_length=30, description="About the customer.", examples=[{"plan": "Pro"}]
+    )
+    brand: Brand | None = Field(
+        default=None, description="A Zendesk ticket's. Other brands' help centres are left out."
     )
     instruction: Short | None = Field(default=None, description="How a model should write it.")
     draft: Text | None = Field(default=None, description="The reply that `instruction` changes.")

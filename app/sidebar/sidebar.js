@@ -20,10 +20,10 @@ function draw() {
 async function asking(how) {
   work?.abort();
   const mine = (work = new AbortController());
-  const { question, subject, thread, customer, facts } = ticket;
+  const { question, subject, thread, customer, facts, brand } = ticket;
   // As a namespace, the customer's name lets an erasure find this question in the query log.
   const namespaces = customer ? [customer] : [];
-  const body = { question, subject, thread, customer_name: customer, facts, namespaces, ...how };
+  const body = { question, subject, thread, customer_name: customer, facts, brand, namespaces, ...how };
   let [text, seconds] = ["", 0];
   const follow = (name, data) => {
     if (work !== mine) return;
@@ -51,7 +51,7 @@ async function draft() {
   if (SETTINGS.direct && !localStorage.getItem(KEY_ITEM)) return show("sign-in", true);
   const read = await readTicket();
   if (!read.question) return say("This ticket has no text to answer.");
-  if (read.question !== ticket?.question) drafts = [];
+  if (read.question !== ticket?.question || read.brand?.name !== ticket.brand?.name) drafts = [];
   ticket = read;
   const question = [!read.thread.length && read.subject, read.question].filter(Boolean).join("\n\n");
   const fields = { conversation: `zendesk-${read.id}`, customer: read.customer };

@@ -10,7 +10,7 @@ const FACT =
   /^((app|product|software|os|subscription) )?(plan|product|edition|version|platform|os|operating system|device|browser)$/i;
 
 async function readTicket() {
-  const fields = ["id", "subject", "description", "conversation", "requester", "status"];
+  const fields = ["id", "subject", "description", "conversation", "requester", "status", "brand"];
   const got = await zendesk.get(fields.map((field) => `ticket.${field}`));
   const subject = (got["ticket.subject"] ?? "").trim().slice(0, 500);
   const turns = (got["ticket.conversation"] ?? [])
@@ -28,7 +28,9 @@ async function readTicket() {
   const end = turns.findLastIndex((turn) => turn.role === "user") + 1;
   const start = turns.slice(0, end).findLastIndex((turn) => turn.role !== "user") + 1;
   const said = turns.slice(start, end).map((turn) => turn.text);
+  const { name, subdomain } = got["ticket.brand"] ?? {};
   return {
+    brand: name && subdomain ? { name, subdomain } : undefined,
     id: got["ticket.id"],
     subject,
     question: said.join("\n\n").slice(0, LONGEST_TEXT),

@@ -27,6 +27,7 @@ from caselore.ingest.sources.helpdesk import (
     env_prefix,
     it_sees,
 )
+from caselore.ingest.sources.site import OffSiteError, shown
 
 _SOLUTIONS, _TICKETS = "/api/v2/solutions", "/api/v2/tickets"
 _CANNED = "/api/v2/canned_response_folders"
@@ -98,6 +99,16 @@ class FreshdeskSource(Helpdesk):
                         article = self._get(f"{_SOLUTIONS}/articles/{number[1]}{language}").json()
                         is_public = folders.get(article.get("folder_id", 0), False)
                         yield self._article(article, locale, suffix, is_public=is_public)
+
+    def _needs_sign_in(self) -> bool:
+        """The API does not tell, but a closed portal sends a visitor on to its sign-in."""
+        if not self.options.articles:
+            return False
+        try:
+            as_visitor = self._site.request(self._site.at("/support/solutions"), {})
+        except OffSiteError:  # to a single sign-on, or to a domain that cannot be checked
+            return True
+        return as_visitor.status != 200 or not shown(as_visitor.url).endswith("/solutions")
 
     def _folders(self) -> Iterator[tuple[int, bool]]:
         """Each folder's id, and whether it and all that is above it are open to everyone."""

@@ -4,7 +4,7 @@ import json
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 from functools import partial
@@ -20,11 +20,21 @@ from caselore.core.settings.section import Address
 from caselore.core.settings.sources import SourceSettings
 from caselore.ingest.readers import reader_version
 from caselore.ingest.readers.leftovers import screened
-from caselore.ingest.sources.protocol import Change, Cursor, Fetched, Gone, Source, short_digest
+from caselore.ingest.sources.protocol import (
+    Change,
+    Cursor,
+    Fetched,
+    Gone,
+    Memo,
+    Source,
+    short_digest,
+)
 from caselore.ingest.sources.site import Page, Site, shown
 
 Json = dict[str, Any]
 Locale = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]+$")]
+_DAY = 86400
+_MOST_CONFIRMED = 100  # in one day; archived tickets are never listed, so they take turns
 
 
 def env_prefix(default: str) -> Any:
@@ -129,6 +139,7 @@ class Helpdesk(Source):
     options: HelpdeskSettings
     vendor: ClassVar[str]
     longest_wait: float = 600  # seconds, when a rate limit asks for a wait
+    reports_every_deletion: ClassVar[bool] = False
 
     @abstractmethod
     def _sign_in(self) -> dict[str, str]:
@@ -238,8 +249,8 @@ class Helpdesk(Source):
         is_closed = self.options.audience is None and self._needs_sign_in()
         if is_closed:
             reason = (
-                "The help centre needs a sign-in, so its articles are internal. If customers may "
-                'read them, set audience = "public" for the source.'
+                "The help centre needs a sign-in or is not open, so its articles are internal. If "
+                'customers may read them, set audience = "public" for the source.'
             )
             yield Reading(warnings=(Problem(self._url, reason),))
         for listed in self._articles(list(known)) if self.options.articles else ():
@@ -317,6 +328,8 @@ class Helpdesk(Source):
                 break
         deleted = {f"ticket:{number}" for number in self._deleted_tickets()} if known else set()
         deleted |= {item for item, ticket in changed.items() if ticket.is_deleted}
+        if page.is_last and not self.reports_every_deletion:
+            deleted |= self._vanished_tickets(known.keys() - deleted - changed.keys(), start)
         yield from map(Gone, deleted & known.keys())
         # Those marked to be read again may lie behind the cursor, so they are asked for by name.
         marked = [item for item, mark in known.items() if not mark and (position or page.is_last)]
@@ -327,6 +340,25 @@ class Helpdesk(Source):
             note = "More tickets remain, and the next run goes on with them."
             yield Reading(notes=(Problem(self._url, note),))
         yield Cursor({**terms, "position": page.position}, has_more=not page.is_last)
+
+    def _vanished_tickets(self, items: set[str], start: int) -> set[str]:
+        """Those deleted for good, which only their absence tells. It is looked for once a day."""
+        memo, now = Memo(self.home, self.name), datetime.now(UTC).timestamp()
+        if memo.hints.get("looked", [0])[0] > now - _DAY:
+            return set()
+        pages = self.ticket_pages(start, {}) if items else ()
+        unlisted = items - {f"ticket:{ticket.id}" for page in pages for ticket in page.tickets}
+        gone = set()
+        for item in sorted(unlisted, key=lambda i: memo.hints.get(i, [0]))[:_MOST_CONFIRMED]:
+            with suppress(DeniedError):  # it is still there, in another group
+                if not self._whole_ticket(item.partition(":")[2], None):
+                    gone.add(item)
+                    continue
+            memo.hints[item] = [now]
+        if not gone:  # else the next run looks again, since this one may not be published
+            memo.hints["looked"] = [now]
+        memo.save({"looked", *unlisted})
+        return gone
 
     def _ticket_change(self, item: str, listed: Listed | None, terms: Json) -> Change:
         from caselore.ingest.tickets import helpdesk_ticket

@@ -97,6 +97,34 @@ class IntercomSource(Helpdesk):
             for article in self._entries(list(articles.values()), "articles"):
                 yield from self._translations(kind, article)
 
+    @cached_property
+    def _centres(self) -> dict[str, bool]:
+        """Whether each help centre is turned on, by its id."""
+        centres = self._get("/help_center/help_centers").json().get("data")
+        return {
+            str(centre["id"]): bool(centre.get("website_turned_on"))
+            for centre in self._entries(centres, "help centres")
+        }
+
+    def _needs_sign_in(self) -> bool:
+        return self.options.articles and not any(self._centres.values())
+
+    @cached_property
+    def _collections(self) -> dict[str, bool]:
+        """Whether each collection's help centre is turned on. Empty if that need not be asked."""
+        if self.options.audience or all(self._centres.values()):
+            return {}
+        return {
+            str(collection["id"]): self._centres.get(str(centre), False)
+            for collection in self._all("/help_center/collections", "data")
+            if (centre := collection.get("help_center_id"))
+        }
+
+    def _is_public(self, article: Json) -> bool:
+        places = [self._collections.get(str(n)) for n in article.get("parent_ids") or ()]
+        is_shown = True in places or False not in places
+        return is_shown and article.get("help_center_audience") == "everyone"
+
     def _translations(self, kind: str, article: Json) -> Iterator[Article]:
         main = article.get("default_locale") or article.get("locale")
         translated = {k.lower(): v for k, v in (article.get("translated_content") or {}).items()}
@@ -111,8 +139,7 @@ class IntercomSource(Helpdesk):
                     title=content.get("title") or "",
                     html=content.get("body") or "",
                     url=content.get("url"),
-                    is_public=kind == "article"
-                    and article.get("help_center_audience") == "everyone",
+                    is_public=kind == "article" and self._is_public(article),
                     is_draft=kind == "article" and content.get("state") != "published",
                     updated_at=timestamp(datetime.fromtimestamp(moment, UTC)) if moment else None,
                     metadata={"locale": locale or main, "tags": tags},

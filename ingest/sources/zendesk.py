@@ -56,7 +56,7 @@ class ZendeskSettings(HelpdeskSettings):
     )
     brands: tuple[str, ...] = Field(
         default=(),
-        description="The names of the brands whose tickets get notes. By default, the brand whose "
+        description="The names of the brands whose tickets get drafts. By default, the brand whose "
         "help centre is at the url.",
     )
 
@@ -75,6 +75,7 @@ class ZendeskSource(Helpdesk):
     Options = ZendeskSettings
     options: ZendeskSettings
     vendor = "Zendesk"
+    reports_every_deletion = True
 
     @classmethod
     def recognises(cls, where: str, given: Mapping[str, Any]) -> bool:

@@ -13,10 +13,13 @@ from caselore import Caselore
 from caselore.cli.sidebar import commands
 from caselore.core.errors import UsageError
 from caselore.core.records import Answer
+from caselore.core.settings import Settings
+from caselore.ingest.sources.brands import sources_for_brand
 from caselore.sidebar import write_package
 
 from support.browser import barriers, chromium, overflows, press
 from support.endpoints import Reply, scripted_server
+from support.helpdesks import Zendesk, connect
 from support.llm import Held, choice
 from support.serving import PATIENCE, SIGN_IN, serving
 from support.zendesk_host import entry, zendesk_host
@@ -124,6 +127,33 @@ def test_draft_reaches_the_editor_with_one_click_and_no_key_reaches_the_browser(
     assert is_logged()
     Caselore(server.home).memory.delete("Priya Nair")
     assert not is_logged()
+
+
+def test_another_brands_articles_are_not_drafted_from(host, home, page, tmp_path):
+    lore = Caselore(home)
+    for brand, verb in (("Acme", "Twist"), ("Bolt", "Pull")):
+        with Zendesk().served() as desk:
+            steps = f"<p>{verb} the wombat filter to change it, and then close the lid.</p>"
+            desk.article(1, "Change the wombat filter", steps)
+            connect(lore, desk, brand.lower(), auth="anonymous", brands=[brand])
+            lore.ingest(name=brand.lower())
+    asked = entry("end-user", "How do I change the wombat filter?")
+    with serving(home) as server:
+        install(host, tmp_path, PUBLIC, key=server.key("zendesk"), route=server.url)
+        for brand, verb, other in (("Acme", "Twist", "Pull"), ("Bolt", "Pull", "Twist")):
+            app = host.open(page, "Filter", asked, brand=brand)
+            expect(app.locator("#draft")).to_contain_text(verb, timeout=PATIENCE * 1000)
+            expect(app.locator("body")).not_to_contain_text(other)
+        app = host.open(page, "Filter", asked, brand="Cog")
+        expect(app.get_by_role("status")).to_contain_text("no help centre of this ticket's brand")
+
+
+def test_a_hosted_help_centre_is_known_by_its_subdomain():
+    hosted = {n: {"type": "zendesk", "url": f"https://{n}.zendesk.com"} for n in ("a", "b")}
+    own_domain = {"c": {"type": "zendesk", "url": "https://help.example.com"}}
+    settings = Settings(sources={**hosted, **own_domain, "kb": {"paths": ["kb"]}})
+    assert sources_for_brand(settings, "Bolt", "b") == ["b", "c", "kb"]
+    assert sources_for_brand(Settings(sources={"a": hosted["a"]}), "Acme", "a") is None
 
 
 def test_answered_ticket_is_drafted_only_when_the_customer_writes_again(

@@ -10,7 +10,7 @@ from caselore import Caselore
 from caselore.cli.sources import commands
 from caselore.core.errors import UnreachableError
 
-from support.endpoints import Reply
+from support.endpoints import Reply, scripted_server
 from support.helpdesks import AGENT, COPIED, CUSTOMER, Freshdesk, Intercom, Synced, Zendesk, connect
 from support.helpdesks.base import iso
 from support.homes import files_holding
@@ -174,6 +174,48 @@ def test_only_an_article_for_everyone_is_public(desk):
         "article:0": "public",
         **dict.fromkeys(["article:1", "article:2", "article:3", "internal_article:0"], "internal"),
     }
+
+
+@only(Freshdesk)
+@pytest.mark.parametrize("is_elsewhere", [False, True])
+def test_a_portal_that_sends_visitors_to_a_sign_in_is_internal(desk, is_elsewhere):
+    desk.article(1, "Help", "<p>Text.</p>")
+    synced = Synced(desk)
+    assert synced.audiences == {"article:1": "public"}
+    with scripted_server(lambda _: Reply()) as other:
+        desk.sends_visitors_to = f"{other.url if is_elsewhere else ''}/support/login"
+        synced.run()
+        assert (synced.audiences, other.requests) == ({"article:1": "internal"}, [])
+    assert Synced(desk, audience="public").audiences == {"article:1": "public"}
+    assert not any(r.headers.get("Authorization") for r in desk.requests if "/api/" not in r.path)
+
+
+@only(Intercom)
+def test_articles_of_a_help_centre_that_is_turned_off_are_internal(desk):
+    desk.centres = {1: True, 2: False}
+    for number, parents in enumerate([[10], [20], [10, 20], []]):
+        desk.article(number, "Help", "<p>Text.</p>", parent_ids=parents)
+    synced = Synced(desk)
+    assert [item for item, to in synced.audiences.items() if to == "internal"] == ["article:1"]
+    desk.centres[1] = False
+    synced.run()
+    assert set(synced.audiences.values()) == {"internal"}
+
+
+@only(Freshdesk, Intercom)
+def test_a_ticket_that_was_deleted_for_good_goes_within_a_day(desk, monkeypatch):
+    for number in range(11, 15):
+        desk.ticket(number, "Kiosk frozen", FIX)
+    synced = Synced(desk)
+    del desk.tickets[12]
+    desk.tickets[13].updated = -1  # as if archived: it is in no list, and is still there
+    synced.run()
+    assert len(synced.known) == 4
+    monkeypatch.setattr("caselore.ingest.sources.helpdesk._DAY", 0)
+    monkeypatch.setattr("caselore.ingest.sources.helpdesk._MOST_CONFIRMED", 1)
+    for _ in range(2):
+        synced.run()
+    assert sorted(synced.known) == ["ticket:11", "ticket:13", "ticket:14"]
 
 
 @only(Freshdesk, Intercom)

@@ -70,10 +70,11 @@ class Host:
             self.files = {name: archive.read(name) for name in archive.namelist()}
         self.manifest, self.key = json.loads(self.files["manifest.json"]), key
 
-    def open(self, page, subject, *conversation, status="open", **custom):
+    def open(self, page, subject, *conversation, status="open", brand="Fernwick", **custom):
         """Show a ticket, with `custom` fields by their labels, and give the app's frame."""
         self.ticket = {"id": 7, "subject": subject, "description": "", "status": status}
         self.ticket |= {"requester": {"name": "Priya Nair"}, "conversation": conversation}
+        self.ticket["brand"] = {"id": 1, "name": brand, "subdomain": brand.lower()}
         self.ticket["ticketFields"] = [{"name": "priority", "label": "Priority"}]
         for number, (label, value) in enumerate(custom.items()):
             self.ticket["ticketFields"].append({"name": f"custom_field_{number}", "label": label})

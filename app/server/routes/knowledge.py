@@ -64,6 +64,8 @@ async def ask(body: AskBody, request: Request) -> Response:
     service, caller = context(request)
     if caller.public_only and (body.conversation or body.namespaces):
         raise forbidden("A public key has no memory. Send earlier turns as `history` instead.")
+    if caller.public_only and body.brand:
+        raise forbidden("A public key cannot name a `brand`.")
     if caller.public_only and body.with_draft:
         raise forbidden("A public key gets one answer. Use `reply` instead of `with_draft`.")
     asked = AskRequest(
@@ -82,6 +84,7 @@ async def ask(body: AskBody, request: Request) -> Response:
         reply=body.reply,
         with_draft=body.with_draft,
         doc_id=body.doc_id,
+        brand=(body.brand.name, body.brand.subdomain) if body.brand else None,
         front_door="http",
         public_only=caller.public_only,
     )

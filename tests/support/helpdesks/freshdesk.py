@@ -28,6 +28,7 @@ class Freshdesk(Helpdesk):
         super().__init__()
         self.folders = {1: {"visibility": 1}, 2: {"visibility": 3}}
         self.translations = {}  # (number, language): the fields that differ
+        self.sends_visitors_to = "/en/support/solutions"
 
     def article(self, number, title, body, *, public=True, draft=False, **fields):
         self.articles[number] = {
@@ -56,6 +57,10 @@ class Freshdesk(Helpdesk):
         return {"Authorization": basic(secret, "X")}, body
 
     def respond(self, request, path, query):
+        if path == "/support/solutions":
+            return Reply("", 302, {"Location": self.sends_visitors_to})
+        if "/support/" in path:
+            return Reply("<h1>Support</h1>")
         if request.headers.get("Authorization") != basic("fr3sh-k3y", "X"):
             return Reply({"code": "invalid_credentials"}, 401)
         if int(query.get("per_page", 30)) > 100 or int(query.get("page", 1)) > 300:

@@ -27,6 +27,7 @@ class Intercom(Helpdesk):
     def __init__(self):
         super().__init__()
         self.internal_articles = {}
+        self.centres = {1: True}  # whether each is on; its one collection has ten times its id
 
     def article(self, number, title, body, *, public=True, draft=False, **fields):
         self.articles[number] = {
@@ -84,6 +85,12 @@ class Intercom(Helpdesk):
             case "GET", "articles" | "internal_articles" as kind, number:
                 article = getattr(self, kind).get(int(number))
                 return Reply(article) if article else self.error(404, "not_found")
+            case "GET", "help_center", "help_centers":
+                found = [{"id": str(n), "website_turned_on": on} for n, on in self.centres.items()]
+                return Reply({"type": "list", "data": found})
+            case "GET", "help_center", "collections":
+                found = [{"id": str(10 * n), "help_center_id": n} for n in self.centres]
+                return self._list("list", "data", found, query)
             case "GET", "macros":
                 start = int(query.get("starting_after", 0))
                 end, macros = start + self.page_size, [*self.macros.values()]

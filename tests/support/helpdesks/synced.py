@@ -12,6 +12,7 @@ class Synced:
     def __init__(self, desk, **options):
         self.settings = Settings(sources={"desk": {**desk.settings, **options}})
         self.known, self.cursor, self.readings = {}, {}, {}
+        Home.find().create()
         self.run()
 
     def run(self):
