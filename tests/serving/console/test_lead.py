@@ -116,6 +116,11 @@ def test_lead_writes_a_reply_whose_blank_a_rep_must_fill(team, desk):
     press(eli, "Copy reply")
     expect(eli.get_by_text("Copied", exact=True)).to_be_visible()
 
+    (written,) = (each for each in team.lore.replies.list() if each.question == jobs)
+    team.lore.replies.approve(written.id, text="Not this year.")
+    reload(eli)
+    expect(reply(eli)).to_have_value(re.compile("Not before May"))
+
 
 def test_rep_says_which_part_answers_and_the_lead_confirms_it(team, desk):
     question, dana = "Heron kiosk: how do I set up a tablet as a kiosk?", desk("dana")

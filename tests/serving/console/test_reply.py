@@ -119,6 +119,13 @@ def test_sending_from_a_search_hit_teaches_a_colleague_until_it_is_undone(team, 
     expect(reply(eli)).to_have_value(re.compile("after-upgrade"))
     press(dana, "Copy reply")
     expect(turn).to_contain_text(f"You taught {LOCKED}")
+    for title in "Swap a shift with a colleague", LOCKED:
+        dana.get_by_label("Search for another").fill(title)
+        press(dana, f"Answer from: {title}")
+        settle(dana)
+        press(dana, "Copy reply")
+        expect(turn).to_contain_text(f"You taught {title}")
+    assert [x.doc_id for x in team.lore.lessons.list() if x.user == "dana"] == [LOCKED_ARTICLE]
 
 
 def test_marked_article_outlives_later_votes_and_a_reload(team, desk):
