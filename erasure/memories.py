@@ -29,6 +29,11 @@ class _Turns(Store[MemoryStorage]):
         return storage.conversations.export(self._where(erasure), storage.redact)
 
     def erase(self, storage: MemoryStorage, erasure: Erasure) -> None:
+        # What a rep added to a saved reply is another customer's. Beside an erased document, it
+        # may well retell that, so it goes.
+        if not erasure.documents and (replies := references.replies_in(erasure.sources)):
+            others = Where().overlaps("drawn_from", replies)
+            storage.cases.spare_own_words(others, but_for=erasure.conversations)
         storage.conversations.remove_turns(self._where(erasure))
         if erasure.is_quoted_elsewhere:  # a draft may have been stored since it was traced
             storage.conversations.remove_turns(Where().overlaps("drawn_from", erasure.sources))

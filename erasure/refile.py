@@ -46,6 +46,7 @@ def _drop_answers(storage: MemoryStorage, user: str | None, key: str, drawn_from
         may_repeat = numbers and saved.answer.get("llm") and saved.edit is None
         if may_repeat or drawn_from.intersection(saved.drawn_from):
             numbers.append(saved.number)
+    storage.cases.spare_own_words(Where().among("number", numbers))
     storage.conversations.remove_turns(Where().among("number", numbers))
     storage.conversations.remove_turns(Where(conversation=key).overlaps("drawn_from", drawn_from))
 

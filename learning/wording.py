@@ -9,6 +9,7 @@ from itertools import groupby
 
 from caselore.answer.verify.literals import codes_in
 from caselore.answer.verify.quantities import quantities_in
+from caselore.core.redaction.names import find_signers
 from caselore.retrieval.analyser import analyse
 
 Wording = tuple[str, ...]
@@ -27,7 +28,7 @@ _UNDONE = re.compile(r"\b(?:un|non-?|dis|de|in|im)(\w{4,})")
 
 
 def wording_of(text: str, is_known: Callable[[str], bool] = lambda _: False) -> Wording:
-    """A request's terms in their order, without courtesies and the number of an order.
+    """A request's terms in their order, without courtesies, a signature and the number of an order.
 
     A number that the knowledge knows is kept, whatever stands before it.
     """
@@ -35,6 +36,8 @@ def wording_of(text: str, is_known: Callable[[str], bool] = lambda _: False) -> 
     def without_number(found: re.Match[str]) -> str:
         return found[0] if is_known(analyse(found[1])[0]) else " "
 
+    for name in find_signers(text):  # a signature on the request's own line is still there
+        text = re.sub(rf"[^.!?\n]*\b{re.escape(name)}\W*$", "", text) or text
     text = _TELLING.sub(r"\g<0>x", _REFERENCE.sub(without_number, _MASK.sub(" ", text)))
     return tuple(term for term, _ in groupby(t for t in analyse(text) if t not in _COURTESIES))
 

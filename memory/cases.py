@@ -15,6 +15,7 @@ from caselore.core.database import Database, Where
 from caselore.memory.records import TEAM
 from caselore.state.references import of_vote
 from caselore.state.rows import change, insert, parse
+from caselore.state.sentences import added_to
 from caselore.state.storage import Storage
 
 
@@ -66,7 +67,9 @@ class SavedAnswer:
     turn: str
     chosen: str  # the document that it was asked from; "" if Caselore chose
     is_draft: bool
-    answer: dict[str, Any]  # without its requests, and with only the ids of what it does not quote
+    # Without its requests, and with only the ids of what it does not quote. It is empty where
+    # nothing is left but the rep's own words.
+    answer: dict[str, Any]
     requests: list[dict[str, Any]]
     drawn_from: list[str]
     edit: str | None
@@ -149,6 +152,28 @@ class SavedCases:
         self._database.execute("DELETE FROM turns WHERE number = ? AND NOT is_open", [saved.number])
         self.change(saved, answer=None, requests=None)
 
+    def spare_own_words(self, where: Where, but_for: Collection[str] = ()) -> None:
+        """Keep apart what a rep added to these drafts, which are about to be removed as copies.
+
+        `but_for` has the keys of conversations that go whole. The words get a new id, so that a
+        console that still shows the whole edit cannot save it again.
+        """
+        sql = f"SELECT * FROM turns WHERE {where.sql} AND edit IS NOT NULL AND answer IS NOT NULL"
+        for row in self._database.query(sql, where.values):
+            saved = parse(SavedAnswer, row)
+            hits = saved.answer.get("sources", ())
+            texts = [saved.answer.get(name) for name in ("answer", "holding_reply")]
+            original = "\n".join(filter(None, [*texts, *(hit.get("text") for hit in hits)]))
+            if saved.conversation in but_for or not (own := added_to(original, saved.edit or "")):
+                continue
+            articles = [hit["doc_id"] for hit in hits if hit.get("kind") not in ("memory", "reply")]
+            place = {name: row[name] for name in ("conversation", "turn", "said_at")}
+            blank = {"role": "assistant", "text": "", "is_open": 0, "answer": {}, "requests": []}
+            kept = {"id": uuid.uuid4().hex, "edit": own, "drawn_from": articles}
+            with self._database.transaction() as db:
+                insert(db, "turns", place | blank | kept)
+                change(db, "turns", Where(number=saved.number), {"edit": None})
+
     def keep_votes(self, today: "SavedCases", revised: Collection[str]) -> None:
         """Show in a backup's cases the votes as they stand today. A lost one is taken back."""
         sql = f"SELECT id, helpful, taught FROM turns WHERE {_IS[SavedTurn]}"
@@ -173,7 +198,7 @@ class SavedCases:
                     "instruction": redact(saved.instruction),
                     "requests": [each | {"text": redact(each["text"])} for each in saved.requests],
                 }
-                if _needs_masks(saved.answer, storage):
+                if saved.answer and _needs_masks(saved.answer, storage):
                     self.discard(saved)
                 elif any(getattr(saved, name) != value for name, value in masked.items()):
                     self.change(saved, **masked)

@@ -75,6 +75,10 @@ def quoted_elsewhere(references: Iterable[str]) -> bool:
     return any(not turn_numbers([name]) for name in references)
 
 
+def replies_in(references: Iterable[str]) -> set[str]:
+    return {name for name in references if name.startswith(of_reply(""))}
+
+
 def customers_in(references: Iterable[str]) -> set[str]:
     """Those of the references that name a namespace."""
     return {name for name in references if name.startswith("namespace:") and not is_document(name)}

@@ -1,12 +1,14 @@
-"""Taking a forgotten sentence out of a longer text, knowing only its digest."""
+"""Taking erased sentences out of a longer text, and leaving the rest."""
 
 import re
 from collections.abc import Collection, Iterable
 
 from caselore.core.text import split_sentences
+from caselore.core.text.english import STOP_WORDS
 from caselore.state.references import digest
 
 _SHARED_WORDS = 0.7  # a copy can differ by a masked name, or by what a summary left out
+_ALIKE = 0.5  # of the shorter one's words
 
 
 def marks_of(forgotten: Iterable[str], texts: Iterable[str]) -> frozenset[str]:
@@ -26,6 +28,21 @@ def without(marks: Collection[str], text: str) -> str:
         if digest(*_words(sentence)) in marks:
             kept = re.sub(rf"{re.escape(sentence)} *", "", kept).strip()
     return kept
+
+
+def added_to(original: str, edit: str) -> str:
+    """The sentences of an edit that are like none of the original's."""
+    earlier = [terms for sentence in _sentences(original) if (terms := _terms(sentence))]
+
+    def is_new(terms: set[str]) -> bool:
+        shares = (len(terms & other) / min(len(terms), len(other)) for other in earlier)
+        return bool(terms) and max(shares, default=0) < _ALIKE
+
+    return "\n".join(sentence for sentence in _sentences(edit) if is_new(_terms(sentence)))
+
+
+def _terms(sentence: str) -> set[str]:
+    return set(_words(sentence)) - STOP_WORDS
 
 
 def _sentences(text: str) -> list[str]:

@@ -104,6 +104,7 @@ def quoted_answer(
     cited = {hit.doc_id for hit in sources}
     close = (h for e, _ in answered if not question.doc_id for h in _contenders(e, cited))
     sources += [*close][: max(0, settings.answer.passages - len(sources))]
+    sources += () if question.reply else question.memories
     return replace(
         answer,
         answered=True,
@@ -111,7 +112,7 @@ def quoted_answer(
         method="quoted",
         notice=_OTHER_LANGUAGE if is_foreign else None,
         sentences=tuple(chain.from_iterable(paragraphs)),
-        sources=tuple({hit.chunk_id: hit for hit in (*sources, *question.memories)}.values()),
+        sources=tuple({hit.chunk_id: hit for hit in sources}.values()),
         confidence=round(min(evidence.confidence for evidence, _ in answered), 4),
         certainty="sure" if is_sure else "check",
         alternatives=_next_best(found, *cited),

@@ -91,6 +91,7 @@ class Present:
     """Shows stored answers again, checked against the current knowledge and withdrawals."""
 
     def __init__(self, context: Context, answers: Collection[SavedAnswer]) -> None:
+        answers = [saved for saved in answers if saved.answer]
         self._passages: dict[str, list[Hit]] = {}
         self._approved: dict[str, Reply] = {}
         with suppress(NoSnapshotError):  # then nothing can be checked, and only edits are shown
@@ -112,6 +113,9 @@ class Present:
         `outdated` is added, and is true when a quoted passage has been rewritten since, or the
         approved reply behind a draft that the rep has edited.
         """
+        return self._checked(saved) if saved.answer else None
+
+    def _checked(self, saved: SavedAnswer) -> Fields | None:
         disposition = "answer" if saved.answer["answered"] else "not_covered"
         added: Fields = {
             "disposition": disposition,

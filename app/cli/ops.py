@@ -122,7 +122,8 @@ def restore(
         _confirm(f"Replace the knowledge, memory and settings in {lore.home}?")
     lore.restore(file)
     found = lore.status()
-    _tell(as_json, found, f"Restored {lore.home}, with {found['documents']:,} documents.")
+    told = f"Restored {lore.home}, with {found['documents']:,} documents."
+    _tell(as_json, found, f"{told} If a server is running, restart it.")
 
 
 @commands.command()

@@ -64,6 +64,52 @@ def test_erasing_a_customer_reaches_their_approved_reply_in_others_drafts(lore):
     assert reopened(lore, "b")["question"] == PARCELS and "Dibbler" in exported(lore, "birch")
 
 
+@pytest.mark.parametrize("erased", ["the first customer", "the reply"])
+def test_what_a_rep_added_to_a_reply_outlasts_it_and_goes_with_its_own_customer(lore, erased):
+    reply = approved(lore, asked(lore, "a", "acme"))
+    result_of(lore.cases.end("a", "acme", user="dana"))
+    (draft,) = asked(lore, "b", "birch")["versions"]
+    own = "Bram, your Numbat depot needs a ramp."
+    edit = f"{draft['answer']['answer']}\nSo bandicoot vans leave then. {own}"
+    lore.cases.edit(draft["id"], edit, user="dana")
+
+    lore.replies.delete(reply.id) if erased == "the reply" else lore.memory.erase("acme")
+
+    with pytest.raises(NotFoundError):
+        lore.cases.edit(draft["id"], edit, user="dana")
+    assert not files_holding(lore.home, "bandicoot")
+    assert reopened(lore, "b")["withdrawn_edits"] == [own]
+    *_, again = lore.cases.draft(reopened(lore, "b")["id"], user="dana")
+    assert "Ptarmigan" in again["versions"][0]["answer"]["answer"]
+    assert again["withdrawn_edits"] == [own] and "Numbat" in exported(lore, "birch")
+    lore.memory.erase("birch")
+    assert not files_holding(lore.home, "Numbat")
+
+
+@pytest.mark.parametrize("then", ["the case is moved", "the memory is forgotten"])
+def test_an_edited_draft_does_not_rest_on_a_memory_that_was_recalled_beside_it(lore, then):
+    memory = lore.memory.add("acme", "Our parcels leave the Zorilla depot each day.")
+    turn = asked(lore, "c", "acme")
+    assert "Zorilla" in json.dumps(turn["answer"]["sources"])
+    lore.cases.edit(turn["versions"][0]["id"], "They leave on Fridays, Bram.", user="dana")
+
+    if then == "the case is moved":
+        lore.cases.save("c", user="dana", customer="birch", filter={}, typed="")
+    else:
+        lore.memory.delete("acme", ids=[memory.id])
+
+    assert [v["edit"] for v in reopened(lore, "c")["versions"]] == ["They leave on Fridays, Bram."]
+    assert "Zorilla" not in json.dumps(reopened(lore, "c"))
+
+
+def test_a_reply_opens_its_own_one_line_ticket_whoever_signs_it(lore):
+    reply = approved(lore, asked(lore, "a", "acme", f"Hi, {PARCELS} Thanks, Odalys"))
+
+    for ending in (" Thanks, Odalys", " Cheers, Bram", "\n\nKind regards,\nIlse Brandt", ""):
+        assert lore.ask(f"Hi, {PARCELS}{ending}", reply=True).approved_reply.id == reply.id
+    assert not lore.ask(f"{PARCELS} And from Leeds?", reply=True).approved_reply
+
+
 @pytest.mark.parametrize("meanwhile", ["nothing", "the first is deleted", "and a restore"])
 def test_erasing_a_customer_reaches_the_replies_that_were_made_of_theirs(lore, tmp_path, meanwhile):
     own = lore.replies.add("Do you sell tea?", "We sell tea.")

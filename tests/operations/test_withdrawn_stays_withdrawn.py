@@ -79,6 +79,7 @@ class World(ExitStack):
         self.said, self.unlearned, self.log = {}, set(), []
         self.saved = set()  # the words of saved replies, which any customer may be sent
         self.cases, self.replies, self.rests_on, self.reps, self.moves = {}, {}, {}, {}, []
+        self.drafted_from = {}
 
     def run(self, steps):
         self.add_source("help")
@@ -240,7 +241,10 @@ class World(ExitStack):
             self.said[own] = self.now.said[own] = self.said[word]
             self.cases[own] = Case(id, user, {word, own}, draft["id"], edit)
             cited = [answer["sources"][n - 1] for s in answer["sentences"] for n in s["citations"]]
-            self.rests_on[own] = set(WORD.findall(f"{answer['answer']} {cited}"))
+            self.drafted_from[own] = set(WORD.findall(f"{answer['answer']} {cited}"))
+            # What the rep added outlasts a saved reply, but not the articles behind it.
+            behind = (self.rests_on.get(word, {word}) for word in self.drafted_from[own])
+            self.rests_on[own] = set().union(*behind) - self.saved
 
     def move_case(self):
         if case := self._live_case():
@@ -261,7 +265,8 @@ class World(ExitStack):
             with suppress(UsageError):  # its article is no longer public
                 reply = self.lore.replies.offer(case.draft, text, user=case.user)
                 self.said[word], self.replies[reply.id] = self.said[min(case.words)], None
-                self.rests_on[word] = self.rests_on[WORD.search(case.edit)[0]]
+                own = WORD.search(case.edit)[0]
+                self.rests_on[word] = self.drafted_from[own] | self.rests_on[own]
                 self.saved.add(word), case.words.add(word)
                 self.replies[reply.id] = self.lore.replies.approve(reply.id, user="ada").text
 

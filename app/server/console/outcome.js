@@ -68,7 +68,8 @@ export function summaryOf(turn) {
   const version = turn.versions.findLast((each) => each.chosen === turn.chosen && !each.set_aside);
   const answer = version?.answer ?? turn.answer;
   if (!answer) return "This answer was withdrawn.";
-  if (!answer.answered) return `${DISPOSITIONS[answer.disposition][1]}. ${answer.answer}`;
+  if (!answer.answered)
+    return `${DISPOSITIONS[answer.disposition][1]}. ${forReader(answer.answer)}`;
   if (!version?.is_draft) return answer.answer;
   return `The reply is drafted. ${CERTAINTIES[answer.certainty][2]}`;
 }

@@ -45,8 +45,8 @@ export function draftCard(view, reply, { hasVotes }) {
   const { answer } = reply;
   const teaches = !reply.sent && !answer.approved_reply;
   const ownKind = turn.chosen ? (teaches ? "chosen" : "picked") : answer.certainty;
-  const kind = answer.answered ? ownKind : "held";
   const gaps = [...new Set([...blanksOf(kase, reply), ...gapsIn(kase, reply)])];
+  const kind = !answer.answered ? "held" : ownKind === "sure" && gaps.length ? "check" : ownKind;
   const basis = answer.approved_reply ? "approved reply or its article" : "article";
   const toChoices = () =>
     focus(`#turn-${turn.id} .choices .hit`) ?? focus(`#turn-${turn.id} [type=search]`);
@@ -60,7 +60,7 @@ export function draftCard(view, reply, { hasVotes }) {
     answer.outdated &&
       note("caution", null, `The ${basis} has changed since this was drafted.`, retryButton(view)),
     reply.edit_masked &&
-      note("caution", null, "A password, key or card number is masked in the saved copy."),
+      note("caution", null, "Something private, such as a password, is masked in the saved copy."),
     gaps.length && note("caution", null, `Fill in or remove ${gaps.join(", ")} before you send.`),
     rewrites(view, reply),
     editor(view, reply),

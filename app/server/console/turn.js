@@ -78,7 +78,7 @@ const withdrawnEdit = (text) =>
   note(
     "caution",
     "Your edit of a draft that was withdrawn",
-    "What it rested on is no longer offered to customers. Do not send it as it is.",
+    "What it rested on is gone, or no longer for this customer. Do not send it as it is.",
     h("p.quoted", { dir: "auto" }, text),
   );
 
@@ -141,7 +141,7 @@ function withoutReply({ kase, turn, panel }, version, own) {
   const retry = turn.answer ? () => draft(kase, turn, "") : () => ask(kase, turn.question);
   const label = turn.answer ? "Draft the reply" : "Ask again";
   const [title, reason] = isWithdrawn
-    ? ["This answer was withdrawn", "What it rested on has been erased, removed or made internal."]
+    ? ["This answer was withdrawn", "It rested on something that is gone, internal or another customer's."]
     : [
         "There is no draft",
         "It was not finished, or what it rested on is no longer offered to customers.",
