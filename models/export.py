@@ -15,6 +15,7 @@ import torch
 from onnxruntime.quantization import quantize_dynamic
 
 from caselore.core.errors import ModelError
+from caselore.core.garbage import collect_less_often
 from caselore.models.graph_tuning import fuse_attention, smooth_outliers
 from caselore.models.onnx_model import MODEL_NOT_LOADED, ModelInput, ModelKind, OnnxModel
 from caselore.models.torch_models import describe, load_torch_model
@@ -202,6 +203,7 @@ def _optimise(graph: Path, folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    collect_less_often()
     try:
         export(cast(ModelKind, sys.argv[1]), sys.argv[2], sys.argv[3], Path(sys.argv[4]))
     except ModelError as failure:

@@ -12,6 +12,7 @@ from typing import Any
 
 from caselore.api import Caselore
 from caselore.core.errors import CaseloreError
+from caselore.core.garbage import collect_less_often
 from caselore.core.progress import Progress
 
 _NICENESS = 10  # so that reps' questions get the processor first
@@ -76,4 +77,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    collect_less_often()
     main()
