@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Self
 
 from caselore.core.documents import Reading
@@ -17,7 +18,7 @@ from caselore.core.vectors import Floats
 from caselore.ingest.read import read_files
 from caselore.ingest.readers.job import FileJob
 from caselore.models.encoder import load_encoder
-from caselore.pipelines.prefect.client import is_loopback, load_prefect
+from caselore.pipelines.prefect.client import is_loopback
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -67,6 +68,7 @@ def embed_batch(embedding: EmbeddingSettings, identity: str, texts: Sequence[str
     )
 
 
+_FLOW_CLIENT = ("prefect_dask.client", "PrefectDaskClient")
 _FILES_A_BATCH = 16
 _BYTES_A_BATCH = 4 * 2**20
 _BATCHES_A_THREAD = 2  # in flight, so that no worker waits and memory stays bounded
@@ -81,7 +83,8 @@ class ClusterError(CaseloreError):
 class ClusterWorkers:
     """It connects for the first batch, so an unchanged run needs neither Dask nor the cluster."""
 
-    def __init__(self, settings: IngestSettings) -> None:
+    def __init__(self, settings: IngestSettings, *, in_flow: bool) -> None:
+        self._in_flow = in_flow  # if not, Prefect is never loaded
         self._address, self._patience = settings.dask_scheduler or "", settings.dask_wait_seconds
         self._open = ExitStack()
 
@@ -111,18 +114,19 @@ class ClusterWorkers:
             yield self._result(flying.popleft())
 
     def _submit(self, name: str, parcel: Parcel) -> "Future[Parcel]":
-        client = self._client
+        work = self._as_task(name) if self._in_flow else carry_out
+        future: Future[Parcel] = self._client.submit(work, parcel, pure=False)
+        return future
+
+    def _as_task(self, name: str) -> Callable[..., Any]:
+        """A batch can be a recorded task only if the workers can reach the flow's server."""
         from prefect import Task
         from prefect.cache_policies import NO_CACHE
-        from prefect.context import FlowRunContext
         from prefect.settings import get_current_settings
 
-        # A batch can be a recorded task only if the workers can reach the flow's server.
-        server = get_current_settings().api.url or ""
-        recorded = FlowRunContext.get() and (is_loopback(self._address) or not is_loopback(server))
-        task = Task(carry_out, name=name, cache_policy=NO_CACHE, persist_result=False)
-        future: Future[Parcel] = client.submit(task if recorded else carry_out, parcel, pure=False)
-        return future
+        if is_loopback(get_current_settings().api.url or "") and not is_loopback(self._address):
+            return carry_out
+        return Task(carry_out, name=name, cache_policy=NO_CACHE, persist_result=False)
 
     def _result(self, future: "Future[Parcel]") -> Any:
         last_worker_seen = time.monotonic()
@@ -149,16 +153,16 @@ class ClusterWorkers:
 
     @cached_property
     def _client(self) -> "Client":
-        load_prefect()
+        module, name = _FLOW_CLIENT if self._in_flow else ("distributed", "Client")
         try:
-            from prefect_dask.client import PrefectDaskClient
+            connect = getattr(import_module(module), name)
         except ModuleNotFoundError as error:
             raise CaseloreError(
                 "ingest.dask_scheduler needs Dask; run: pip install 'caselore[dask]'"
             ) from error
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         try:
-            client = PrefectDaskClient(self._address, timeout=self._patience, set_as_default=False)
+            client: Client = connect(self._address, timeout=self._patience, set_as_default=False)
         except (OSError, ValueError, RuntimeError) as error:
             raise self._error("cannot be reached") from error
         self._open.callback(client.close)

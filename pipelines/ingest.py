@@ -64,7 +64,8 @@ def run_ingest(
 ) -> IngestResult:
     """Read, chunk, embed, write the next snapshot, check it, and publish it."""
     names = sources_to_visit(settings, request)
-    with ingest_lock(home, settings.ingest.lock_wait_seconds), _workers(settings) as workers:
+    cluster = _workers(settings, in_flow=step is not run_directly)
+    with ingest_lock(home, settings.ingest.lock_wait_seconds), cluster as workers:
         step("apply-erasures", lambda: enforce_before_ingest(home, settings))
         record_start(home)
         recipe = step("load-model", lambda: recipe_for(settings))
@@ -111,12 +112,12 @@ def sources_to_visit(settings: Settings, request: IngestRequest) -> tuple[str, .
     return names
 
 
-def _workers(settings: Settings) -> AbstractContextManager[Workers]:
+def _workers(settings: Settings, *, in_flow: bool) -> AbstractContextManager[Workers]:
     if not settings.ingest.dask_scheduler:
         return nullcontext(LocalWorkers())
     from caselore.pipelines.dask import ClusterWorkers
 
-    return ClusterWorkers(settings.ingest)
+    return ClusterWorkers(settings.ingest, in_flow=in_flow)
 
 
 def _label_sources(builder: SnapshotBuilder, settings: Settings, request: IngestRequest) -> None:

@@ -11,6 +11,7 @@ import json
 import os
 import shutil
 import tempfile
+import threading
 import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -48,6 +49,8 @@ _DOCUMENT = """json_object('doc_id', doc_id, 'source', source, 'title', title, '
                            'updated_at', updated_at, 'metadata', metadata)"""
 _TRAITS = """audience = 'public' AS public, kind = 'article' AS article,
              coalesce((ticket ->> 'solved') = 'true', false) AS solved"""
+# NumPy parses each file's header, which before Python 3.11.8 can fail in two threads at once.
+_loading = threading.Lock()
 
 
 class Index:
@@ -56,6 +59,10 @@ class Index:
     def __init__(self, index: Path, manifest: Manifest, folder: Path) -> None:
         self._folder, self._versions = folder, _versions(folder)
         self._is_stored, self._failed_check = index.parent == folder, False
+        with _loading:
+            self._load(index, manifest)
+
+    def _load(self, index: Path, manifest: Manifest) -> None:
         stems = [index / name for name in ("main", "recent") if (index / f"{name}.i8").exists()]
         live_documents, owners = np.load(index / "live.npy"), np.load(index / "main.owners.npy")
         for stem in stems[1:]:

@@ -18,7 +18,7 @@ from caselore.core.vectors import Floats
 from caselore.models.encoder import load_encoder
 from caselore.models.onnx_model import OnnxModel
 
-_DOCUMENTS = 2000
+_DOCUMENTS = 5000
 _SECONDS_A_CHUNK = 0.05
 _WORKERS = (1, 2, 4, 8)
 _SHARE_OF_LINEAR = 0.7
