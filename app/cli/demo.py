@@ -5,6 +5,7 @@ import shlex
 import shutil
 import textwrap
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -36,6 +37,7 @@ def demo(
     """Try Caselore on an invented help centre. Your own home is never touched."""
     import caselore.datasets.labelled
     from caselore.api import Caselore
+    from caselore.pipelines.prefect.flows import start_temporary_server
 
     # A team's settings could send the demo to their endpoints, their webhook or their Prefect.
     for name in [name for name in os.environ if name.startswith("CASELORE_") and "__" in name]:
@@ -53,6 +55,8 @@ def demo(
     lore = Caselore(chosen or place / "home", settings={"quality": _SAMPLES})
 
     _step("1. Ingest the help centre and tickets of Fernwick, an invented product (a Prefect flow)")
+    start_temporary_server()
+    import_module("caselore.eval.judge")  # RAGAS, for step 4, loads while that server starts
     with showing_progress(logged=False) as progress:
         ingest = partial(lore.ingest, prefect=True, progress=progress)
         results = [

@@ -8,7 +8,7 @@ import atexit
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -121,14 +121,22 @@ def _make_the_call() -> None:
         raise StepFailedError(text_free(call.error))
 
 
-@cache
 def _temporary_server() -> str:
     """One server for all of this process's flows. It and Prefect's client load side by side."""
+    starting = start_temporary_server()
+    load_prefect()
+    if starting.exception():
+        start_temporary_server.cache_clear()  # the next flow tries again
+    return starting.result()
+
+
+@cache
+def start_temporary_server() -> Future[str]:
+    """Whoever will run a flow can call this early, and do other work while the server starts."""
     stack = ExitStack()
     # Registered before Prefect's own exit hooks, which then run first and send their last events.
     atexit.register(stack.close)
     pool = ThreadPoolExecutor(1)
     starting = pool.submit(stack.enter_context, local_server())
     pool.shutdown(wait=False)  # so that Ctrl-C does not wait for a server that nobody wants
-    load_prefect()
-    return starting.result()
+    return starting
