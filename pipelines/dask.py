@@ -71,6 +71,7 @@ def embed_batch(embedding: EmbeddingSettings, identity: str, texts: Sequence[str
 _FLOW_CLIENT = ("prefect_dask.client", "PrefectDaskClient")
 _FILES_A_BATCH = 16
 _BYTES_A_BATCH = 4 * 2**20
+_TRANSFER_SECONDS = 600  # a transfer that is cut off starts again from its beginning
 _BATCHES_A_THREAD = 2  # in flight, so that no worker waits and memory stays bounded
 
 
@@ -129,10 +130,14 @@ class ClusterWorkers:
         return Task(carry_out, name=name, cache_policy=NO_CACHE, persist_result=False)
 
     def _result(self, future: "Future[Parcel]") -> Any:
+        from distributed import wait
+
         last_worker_seen = time.monotonic()
         while True:
             try:
-                parcel: Parcel = future.result(timeout=1)
+                with self._client.as_current():
+                    wait(future, timeout=1)
+                parcel: Parcel = future.result(timeout=_TRANSFER_SECONDS)
                 break
             except TimeoutError:
                 if self._threads():

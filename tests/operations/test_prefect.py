@@ -21,7 +21,9 @@ import pytest
 from caselore import Caselore, CaseloreError
 from caselore.core.home import Home
 from caselore.core.settings import load_settings
+from caselore.core.settings.operations import IngestSettings
 from caselore.eval.gate import GateRefusedError
+from caselore.pipelines.dask import ClusterWorkers
 from caselore.pipelines.prefect.flows import run_as_flow
 from caselore.pipelines.prefect.schedule import _deployments
 from caselore.pipelines.steps import wants_flow
@@ -261,6 +263,17 @@ def test_dask_gives_the_single_process_result_also_when_a_worker_is_killed(
     )
     wait_for_prefect(lambda: batches < set(tasks_of(served, flow_run)))
     assert "geofence" not in recorded_text(served).lower()
+
+
+def test_a_result_that_takes_seconds_to_send_arrives(cluster):
+    class Large:
+        def __reduce__(self):
+            time.sleep(1.5)
+            return str, ("arrived",)
+
+    settings = IngestSettings(dask_scheduler=cluster.scheduler.address)
+    with ClusterWorkers(settings, in_flow=False) as workers:
+        assert list(workers._map("read-batch", lambda _: Large(), [None])) == ["arrived"]
 
 
 def test_cluster_that_is_down_is_needed_only_when_something_changed(small, articles, home):
