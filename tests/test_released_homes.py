@@ -313,7 +313,7 @@ def test_a_home_opens_whole_after_kills_in_its_migration(released):
     test_conversations_memories_feedback_and_reports_are_there(released)
 
 
-@pytest.mark.parametrize("backup", BACKUPS, ids=lambda backup: backup.stem)
+@pytest.mark.parametrize("backup", BACKUPS[:-1], ids=lambda backup: backup.stem)  # the last is new
 def test_a_backup_restores_whole_after_kills_in_its_migration(backup, home, kb):
     kill_at_each(_IN_EVERY_MIGRATION, home, backup)
 

@@ -1,15 +1,18 @@
 """A Prefect server on loopback, in a child process that ends when its parent does."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import httpx
 from filelock import FileLock
@@ -18,8 +21,13 @@ from caselore.core.errors import CaseloreError
 from caselore.core.garbage import collect_less_often
 from caselore.core.home import user_cache
 
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp, Receive, Scope, Send
+
 _START_SECONDS = 300
 _STOP_SECONDS = 10
+_RECORDS = "/api/(?:flows|deployments|flow_runs|task_runs)"
+_READING = re.compile(rf"GET {_RECORDS}/[\w/-]+|POST {_RECORDS}/(?:filter|count|paginate)")
 
 
 @contextmanager
@@ -106,13 +114,27 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
         process.wait()
 
 
+def _create_app() -> "ASGIApp":
+    """Prefect's own. Looking at flows and runs needs no password, as they hold no team's text."""
+    from prefect.server.api.server import create_app
+
+    app, password = create_app(), os.environ.get("PREFECT_SERVER_API_AUTH_STRING")
+
+    async def open_to_read(scope: "Scope", receive: "Receive", send: "Send") -> None:
+        if password and _READING.fullmatch(f"{scope.get('method')} {scope.get('path')}"):
+            sign_in = (b"authorization", b"Basic " + b64encode(password.encode()))
+            scope = {**scope, "headers": [sign_in, *scope["headers"]]}
+        await app(scope, receive, send)
+
+    return open_to_read
+
+
 def _serve(descriptor: int) -> None:
     import uvicorn
 
     os.environ["PREFECT__SERVER_FINAL"] = "1"
-    factory = "prefect.server.api.server:create_app"
     server = uvicorn.Server(
-        uvicorn.Config(factory, factory=True, log_level="error", timeout_graceful_shutdown=2)
+        uvicorn.Config(_create_app, factory=True, log_level="error", timeout_graceful_shutdown=2)
     )
 
     def stop_with_parent() -> None:

@@ -113,7 +113,11 @@ def test_schedule_fires_and_publishes_an_edited_article(served):
     times = deployments["ingest"]["schedules"][0]["schedule"]
     assert (times["interval"], times["timezone"]) == (10, "Europe/Berlin")
     assert "<html" in httpx.get(served.ui, follow_redirects=True).text
-    assert httpx.post(f"{served.api}/deployments/filter").status_code == 401
+    shown = httpx.post(f"{served.api}/deployments/filter").raise_for_status()
+    assert served.sign_in[1] not in shown.text
+    one = f"{served.api}/deployments/{shown.json()[0]['id']}"
+    assert httpx.patch(one, json={"entrypoint": "other.py:run"}).status_code == 401
+    assert httpx.post(f"{one}/create_flow_run", json={}).status_code == 401
     assert "already serving" in run_process("schedule", "--home", served.home, code=1).stderr
 
 
