@@ -158,7 +158,8 @@ class SavedCases:
         `but_for` has the keys of conversations that go whole. The words get a new id, so that a
         console that still shows the whole edit cannot save it again.
         """
-        sql = f"SELECT * FROM turns WHERE {where.sql} AND edit IS NOT NULL AND answer IS NOT NULL"
+        # An edit that was offered is the same reply in other words, and goes with it.
+        sql = f"SELECT * FROM turns WHERE {where.sql} AND edit IS NOT NULL AND NOT offered"
         for row in self._database.query(sql, where.values):
             saved = parse(SavedAnswer, row)
             hits = saved.answer.get("sources", ())

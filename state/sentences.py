@@ -8,7 +8,7 @@ from caselore.core.text.english import STOP_WORDS
 from caselore.state.references import digest
 
 _SHARED_WORDS = 0.7  # a copy can differ by a masked name, or by what a summary left out
-_ALIKE = 0.5  # of the shorter one's words
+_RETELLING_WORDS = 2
 
 
 def marks_of(forgotten: Iterable[str], texts: Iterable[str]) -> frozenset[str]:
@@ -31,12 +31,11 @@ def without(marks: Collection[str], text: str) -> str:
 
 
 def added_to(original: str, edit: str) -> str:
-    """The sentences of an edit that are like none of the original's."""
-    earlier = [terms for sentence in _sentences(original) if (terms := _terms(sentence))]
+    """The sentences of an edit that are the rep's own. One that may retell the original is not."""
+    earlier = _terms(original)
 
     def is_new(terms: set[str]) -> bool:
-        shares = (len(terms & other) / min(len(terms), len(other)) for other in earlier)
-        return bool(terms) and max(shares, default=0) < _ALIKE
+        return len(terms & earlier) < min(_RETELLING_WORDS, len(terms) / 2)
 
     return "\n".join(sentence for sentence in _sentences(edit) if is_new(_terms(sentence)))
 
