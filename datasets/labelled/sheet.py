@@ -42,6 +42,9 @@ _FIELDS = {column_key(name): field for field, names in _COLUMNS.items() for name
 _DOCUMENTED = ("_id", "text", "relevant")  # in JSON, these outrank their other names
 _NO_ARTICLE = ("", "none", "na", "null", "noarticle", "noanswer", "unanswerable")
 _GUARDED = re.compile(r"^'(?=[=+\-@])")  # how a spreadsheet is told that a cell is no formula
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+# A list in a cell. NumPy writes no commas, and Python would take its items for one text.
+_LIST = re.compile(rf"\[(?:\s*+(?:{_QUOTED.pattern}),?)*+\s*\]")
 
 
 def read_sheet(path: Path) -> list[LabelledQuestion]:
@@ -122,9 +125,9 @@ def _from_llama_index(whole: Any) -> Any:
 
 
 def _passages(given: Any) -> tuple[str, ...]:
-    if isinstance(given, str) and given.startswith("["):  # a list, as Python writes one in a cell
-        with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
-            given = ast.literal_eval(given)
+    if isinstance(given, str) and _LIST.fullmatch(given):
+        with suppress(ValueError, SyntaxError):
+            given = [ast.literal_eval(text.replace("\n", r"\n")) for text in _QUOTED.findall(given)]
     listed = given if isinstance(given, list) else [given]
     return tuple(clean_text(str(passage)) for passage in listed if passage)
 

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from caselore import Caselore, CaseloreError
+from caselore.datasets.labelled.sheet import read_sheet
 
 from support.endpoints import chat_only, chat_stream, scripted_server
 from support.homes import DEMO, files_holding, run
@@ -201,3 +202,20 @@ def test_a_test_set_of_passages_is_matched_to_the_documents_that_hold_them(
     }
     assert (labels.left_out, labels.unmatched[0].reason) == (1, "is in no document.")
     assert labels.questions[0].answer == (None if shape == "pairs.json" else rows[0][2])
+
+
+@pytest.mark.parametrize(
+    ("cell", "passages"),
+    [
+        ("""['One, two.\\n', "It's three."]""", ("One, two.\n", "It's three.")),
+        ("""['One, two.' 'Three.'\n "It's four."]""", ("One, two.", "Three.", "It's four.")),
+        ("['Typed on\ntwo lines', 'Three.']", ("Typed on\ntwo lines", "Three.")),
+        ("[Beta] Choose 'Export' [1]", ("[Beta] Choose 'Export' [1]",)),
+        ("[]", ()),
+    ],
+)
+def test_the_passages_in_a_cell_stay_apart_whoever_wrote_the_list(tmp_path, cell, passages):
+    with (tmp_path / "set.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("user_input", "reference_contexts"), ("How?", cell)])
+    (question,) = read_sheet(tmp_path / "set.csv")
+    assert question.passages == passages
