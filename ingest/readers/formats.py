@@ -66,7 +66,7 @@ _BUILT_IN = (
     _BuiltIn(".pdf", 2, "pdf.document", has_scans=True),
     _BuiltIn(".docx", 2, "office.word", has_parts=True, has_scans=True),
     _BuiltIn(".pptx", 2, "office.slides"),
-    _BuiltIn(".csv .tsv .xlsx .xlsm .xls .ods", 3, "spreadsheet"),
+    _BuiltIn(".csv .tsv .xlsx .xlsm .xls .ods", 4, "spreadsheet"),
     _BuiltIn(".json .jsonl .ndjson", 3, "json_records"),
     _BuiltIn(".eml .mbox .msg", 2, "mail.messages", holds_files=True),
     _BuiltIn(".rtf .odt .odp", 1, "office.converted"),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from caselore.core.dates import parse_timestamp
+from caselore.core.dates import DateOrder, infer_order, parse_timestamp
 from caselore.core.decoding import clean_text
 from caselore.core.documents import Block, Document
 from caselore.core.tables import column_key
@@ -19,6 +19,7 @@ _OWN_BODIES = ("commentvaluehtml", "commentvalue", "contenthtml", "cannedrespons
 _BODIES = (*_OWN_BODIES, "body", "content", "text", "bodytext", "reply", "response", "message")
 _OWN_TITLES = ("shortcode", "macro", "macroname", "macrotitle")
 _TITLES = ("title", "name", *_OWN_TITLES, "shortcut", "subject")
+MACRO_KEYS = frozenset((*_TITLES, *_BODIES))
 _OF_TICKETS = frozenset({"requester", "requesterid", "customer", "comments", "resolution"})
 _FILE_NAME = re.compile(r"(?i)(?:^|[\W_])(?:macros|canned|saved[\W_]?(?:repl|respons))[^/]*$")
 _NO = ("false", "no", "0", "inactive", "archived", "disabled")
@@ -48,8 +49,9 @@ def are_macros(job: FileJob, sample: Sequence[Record]) -> bool:
 def read_macros(
     job: FileJob, report: Report, records: Iterable[tuple[str, Record]]
 ) -> Iterator[Document]:
-    seen = set()
-    for place, record in records:
+    seen, listed = set(), list(records)
+    order = job.source.date_order or infer_order(_updated(record) for _, record in listed)
+    for place, record in listed:
         with report.at(place).catching():
             fields = _fields(record)
             key = _first(fields, ["id"]) or digest(_first(fields, _TITLES))[:12]
@@ -59,7 +61,7 @@ def read_macros(
             if reason := why_left_out(record):
                 report.at(place).skip(reason)
             else:
-                yield macro_document(record, f"{job.source_name}:reply:{key}", job.origin)
+                yield macro_document(record, f"{job.source_name}:reply:{key}", job.origin, order)
 
 
 def why_left_out(record: Record) -> str | None:
@@ -83,7 +85,9 @@ def why_left_out(record: Record) -> str | None:
     return None if _text(_first(fields, _BODIES)) else "The macro has no reply."
 
 
-def macro_document(record: Record, doc_id: str, origin: str) -> Document:
+def macro_document(
+    record: Record, doc_id: str, origin: str, date_order: DateOrder | None = None
+) -> Document:
     fields = _fields(record)
     title = " ".join(clean_text(_first(fields, _TITLES)).replace("_", " ").split())
     return Document(
@@ -93,8 +97,12 @@ def macro_document(record: Record, doc_id: str, origin: str) -> Document:
         blocks=(Block("paragraph", _text(_first(fields, _BODIES))),),
         kind="reply",
         audience="internal",
-        updated_at=parse_timestamp(_first(fields, ["updatedat"])),
+        updated_at=parse_timestamp(_updated(record), date_order),
     )
+
+
+def _updated(record: Record) -> str:
+    return _first(_fields(record), ["updatedat"])
 
 
 def _is_zendesks(record: Record) -> bool:

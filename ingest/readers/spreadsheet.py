@@ -1,8 +1,8 @@
 """Spreadsheets and CSV files: each sheet is either an export of tickets or a table to search."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from collections.abc import Container, Iterator, Sequence
+from itertools import pairwise
 
 from caselore.core.decoding import decode_text
 from caselore.core.documents import Block, Document
@@ -12,7 +12,7 @@ from caselore.ingest.readers.article import make_article, title_from_name
 from caselore.ingest.readers.html.blocks import html_blocks
 from caselore.ingest.readers.job import FileJob, Report
 from caselore.ingest.readers.layout import table_block
-from caselore.ingest.readers.macros import are_macros, read_macros
+from caselore.ingest.readers.macros import MACRO_KEYS, are_macros, read_macros
 from caselore.ingest.readers.office.converted import as_html
 from caselore.ingest.tickets.columns import ALIASES, ColumnMap, known_keys
 from caselore.ingest.tickets.export import are_tickets, read_tickets
@@ -26,18 +26,18 @@ _TOTALS = ("total", "totals", "grandtotal", "sum")
 def read(job: FileJob, report: Report) -> Iterator[Document]:
     tables, exports, is_private = [], 0, False
     for sheet, here in _visible(_sheets(job, report), report):
-        position = find_header(sheet.rows, known_keys(job.source.columns))
-        header = () if position is None else sheet.rows[position].cells
-        body = sheet.rows[(position or 0) + 1 :]
+        header, body = _at_header(sheet, MACRO_KEYS)
+        if are_macros(job, [dict(fields) for fields in _sample(header, body)]):
+            named = _named_rows(sheet, header, body, here)
+            yield from read_macros(job, here, ((place, dict(fields)) for place, fields in named))
+            continue
+        header, body = _at_header(sheet, known_keys(job.source.columns))
         columns = ColumnMap.recognise(header, job.source.columns)
-        sample = [list(zip(header, row.cells, strict=False)) for row in body[:_SAMPLE_ROWS]]
-        if are_macros(job, [fields for _, fields in islice(_records(sheet), _SAMPLE_ROWS)]):
-            yield from read_macros(job, here, _records(sheet))
-        elif are_tickets(job, columns, sample):
+        if are_tickets(job, columns, _sample(header, body)):
             exports += 1
             if not body:
                 here.fail("The export has a header but no tickets. Export it again.")
-            yield from read_tickets(job, here, columns, _ticket_rows(sheet, header, body, here))
+            yield from read_tickets(job, here, columns, _named_rows(sheet, header, body, here))
         elif sheet.rows:
             tables.append(sheet)
             rows = _table_rows(sheet)
@@ -111,13 +111,17 @@ def _table_rows(sheet: Sheet) -> list[Sequence[str]]:
     return [row.cells for row in sheet.rows[_header_position(sheet.rows) % len(sheet.rows) :]]
 
 
-def _records(sheet: Sheet) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row with its place, by the names in the first."""
-    for row in islice(sheet.rows, 1, None):
-        yield f"row {row.number}", dict(zip(sheet.rows[0].cells, row.cells, strict=False))
+def _at_header(sheet: Sheet, keys: Container[str]) -> tuple[Sequence[str], Sequence[Row]]:
+    """The header that has these column keys, and the rows below it."""
+    position = find_header(sheet.rows, keys)
+    return () if position is None else sheet.rows[position].cells, sheet.rows[(position or 0) + 1 :]
 
 
-def _ticket_rows(
+def _sample(header: Sequence[str], body: Sequence[Row]) -> list[Fields]:
+    return [list(zip(header, row.cells, strict=False)) for row in body[:_SAMPLE_ROWS]]
+
+
+def _named_rows(
     sheet: Sheet, header: Sequence[str], body: Sequence[Row], report: Report
 ) -> Iterator[tuple[str, Fields]]:
     for row in body:
@@ -125,7 +129,7 @@ def _ticket_rows(
         if row.cells == header:  # exports pasted one below the other
             continue
         if row is body[-1] and column_key(next(filter(None, row.cells))) in _TOTALS:
-            report.at(place).skip("It is a row of totals, not a ticket.")
+            report.at(place).skip("It is a row of totals.")
         elif sheet.is_delimited and (
             any(row.cells[len(header) :]) or len(row.cells) == 1 < len(header)
         ):

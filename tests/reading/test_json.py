@@ -108,6 +108,18 @@ def test_other_exports_and_a_sheet_give_saved_replies(read, name, text):
     assert (reply.kind, reply.title, reply.text) == ("reply", "late", "Order [order id] is late.")
 
 
+@pytest.mark.parametrize("above", ["", "Our replies,,,\n,,,\n", "# Exported: 2026-05-01\n"])
+def test_a_sheet_of_saved_replies_is_read_as_people_type_it(read, above):
+    header = "Title,Active,Updated at,Content\n"
+    rows = "Late,yes,05/04/2026,It ships today.\nOld,no,21/03/2026,Use the code SPRING.\n"
+    unquoted = "Refund,yes,,We refund it, unless it was opened.\n"
+    reading = read("canned.csv", above + header + rows + header + unquoted, audience="public")
+    (reply,) = reading.documents
+    assert (reply.kind, reply.audience, reply.text) == ("reply", "internal", "It ships today.")
+    assert reply.updated_at == "2026-04-05T00:00:00Z"
+    assert "Put quotes around" in reading.failed[0].reason
+
+
 def test_articles_that_explain_templates_are_no_saved_replies(read):
     articles = [{"title": "Variables", "body": "Write {{invoice.total}} in the template."}]
     assert [d.kind for d in read("help.json", json.dumps(articles)).documents] == ["article"]
