@@ -134,7 +134,7 @@ class Teaching:
         return headings_of(knowledge, article) if article else []
 
     def of_answer(self, answer_id: str) -> builtins.list[Lesson]:
-        return [lesson for lesson in self._store.all() if lesson.answer_id == answer_id]
+        return self._store.of_answer(answer_id)
 
     def current(self, knowledge: Knowledge) -> Lessons:
         """The lessons to answer with. Another process's vote is among them at once."""

@@ -271,6 +271,9 @@ class LessonStore:
                 self._all = tuple(sorted(known.values(), key=lambda lesson: lesson.taught_at))
             return self._all
 
+    def of_answer(self, answer_id: str) -> list[Lesson]:
+        return self._rows.find(Where(answer_id=answer_id), order="taught_at, rowid")
+
     def awaits_old_votes(self) -> bool:
         """Whether the log may hold votes from before there were lessons. `put` ends that."""
         sql = "SELECT has_old_votes FROM lesson_changes"

@@ -11,7 +11,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -78,28 +78,32 @@ class Ledger(BaseModel):
             if {*map(_text_of, home.ledger_files)} != {ledger.to_text()}:
                 ledger.save(home)
 
+    @staticmethod
+    def record(home: Home, event: Event, name: str | None = None) -> str:
+        """Store a new event, or a named one's new state. Returns its name.
+
+        Each deleted case is an event, so the others are not parsed or encoded again for this.
+        """
+        name = name or _event_name()
+        with ledger_lock(home):
+            if not (stored := _as_recorded(home)):
+                stored = _Encoded.of(_read(home))
+                _set_aside_damaged(home)
+            _recorded[:] = [changed := stored.with_event(name, event)]
+            _write(home, changed.text)
+        return name
+
     def save(self, home: Home) -> None:
         """Write both copies. The caller holds the ledger's lock."""
         self.generation += 1
-        text = self.to_text()
-        for file in home.ledger_files:
-            if file.exists() and read_copy(file) is None:
-                home.set_aside(file)
-            for leftover in home.path.glob(f".{file.name}.*{PARTIAL_SUFFIX}"):
-                leftover.unlink(missing_ok=True)
-            write_atomically(file, text)
-        home.mark("withdrawals")
-        _cached.cache_clear()
+        _set_aside_damaged(home)
+        _write(home, self.to_text())
 
     def to_text(self) -> str:
-        body = json.loads(json.dumps(self.model_dump(), default=sorted))
-        body |= {"format": LEDGER_FORMAT, "erased": sorted(self.erased)}
-        return json.dumps(body | {"checksum": _checksum(body)}, sort_keys=True)
+        return _Encoded.of(self).text
 
-    def add(self, event: Event) -> str:
-        """Record an event, and return its id."""
-        self.events[name := secrets.token_hex(8)] = event
-        return name
+    def add(self, event: Event) -> None:
+        self.events[_event_name()] = event
 
     def other_names(self, doc_id: str) -> set[str]:
         """The ids that a document had before it was renamed, or was given afterwards."""
@@ -134,6 +138,38 @@ class Withdrawals:
             ledger.internal = set(self.internal)
 
 
+@dataclass(frozen=True)
+class _Encoded:
+    """A ledger that is only read, with the JSON of each of its fields and events by name."""
+
+    ledger: Ledger
+    fields: dict[str, str]
+    events: dict[str, str]
+
+    @classmethod
+    def of(cls, ledger: Ledger) -> "_Encoded":
+        body: dict[str, Any] = ledger.model_dump()
+        body |= {"format": LEDGER_FORMAT, "erased": ledger.erased}
+        events = _members(body.pop("events"))
+        return cls(ledger, _members(body), events)
+
+    def with_event(self, name: str, event: Event) -> "_Encoded":
+        newer = {"generation": self.ledger.generation + 1}
+        return _Encoded(
+            self.ledger.model_copy(update={**newer, "events": self.ledger.events | {name: event}}),
+            self.fields | _members(newer),
+            self.events | _members({name: event.model_dump()}),
+        )
+
+    @cached_property
+    def text(self) -> str:
+        fields = self.fields | {"events": f'"events": {_object(self.events)}'}
+        return _object(fields | _members({"checksum": _checksum(_object(fields))}))
+
+
+_recorded: list[_Encoded] = []  # the ledger that this process last put an event on
+
+
 @contextmanager
 def ledger_lock(home: Home) -> Iterator[None]:
     """Be the only one to withdraw anything. An ingest does not hold this lock for long."""
@@ -158,7 +194,8 @@ def _parsed(text: str) -> dict[str, Any] | None:
             return body
         if body["format"] == 1:
             return body if body.keys() & {"documents", "internal"} else None
-        return body if body.pop("checksum") == _checksum(body) else None
+        checksum = body.pop("checksum")
+        return body if checksum == _checksum(json.dumps(body, sort_keys=True)) else None
     except (ValueError, KeyError, TypeError):
         return None
 
@@ -193,7 +230,42 @@ def _read(home: Home) -> Ledger:
 
 @lru_cache(maxsize=8)
 def _cached(home: Home, versions: object) -> Ledger:
-    return _read(home)
+    return stored.ledger if (stored := _as_recorded(home)) else _read(home)
+
+
+def _as_recorded(home: Home) -> _Encoded | None:
+    """The ledger that was last recorded on, if both of this home's files hold just that."""
+    texts = map(_text_of, home.ledger_files)
+    return next((last for last in _recorded if all(text == last.text for text in texts)), None)
+
+
+def _set_aside_damaged(home: Home) -> None:
+    for file in home.ledger_files:
+        if file.exists() and read_copy(file) is None:
+            home.set_aside(file)
+
+
+def _write(home: Home, text: str) -> None:
+    for file in home.ledger_files:
+        for leftover in home.path.glob(f".{file.name}.*{PARTIAL_SUFFIX}"):
+            leftover.unlink(missing_ok=True)
+        write_atomically(file, text)
+    home.mark("withdrawals")
+    _cached.cache_clear()
+
+
+def _event_name() -> str:
+    return secrets.token_hex(8)
+
+
+def _members(body: dict[str, Any]) -> dict[str, str]:
+    encode = json.JSONEncoder(sort_keys=True, default=sorted).encode
+    return {name: encode({name: value})[1:-1] for name, value in body.items()}
+
+
+def _object(members: dict[str, str]) -> str:
+    """What `json.dumps` with sorted keys gives, since a reader takes the checksum of that."""
+    return "{" + ", ".join(map(members.__getitem__, sorted(members))) + "}"
 
 
 def _text_of(file: Path) -> str:
@@ -203,5 +275,5 @@ def _text_of(file: Path) -> str:
         return ""
 
 
-def _checksum(body: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:32]
+def _checksum(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -115,11 +115,9 @@ class Erasure:
 def on_record(home: Home, erasure: Erasure) -> Iterator[None]:
     """Put an erasure on the ledger, and mark it finished once the block has carried it out."""
     with ledger_lock(home):
-        with Ledger.editing(home) as ledger:
-            name = ledger.add(Event(erasure=erasure.to_stored()))
+        name = Ledger.record(home, event := Event(erasure=erasure.to_stored()))
         yield
-        with Ledger.editing(home) as ledger:
-            ledger.events[name].finished = True
+        Ledger.record(home, event.model_copy(update={"finished": True}), name)
 
 
 @dataclass(frozen=True, kw_only=True)
