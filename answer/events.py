@@ -1,5 +1,7 @@
 """What answering a question yields on its way to the Answer."""
 
+from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal
 
@@ -35,4 +37,21 @@ class Drafted:
     answer: Answer
 
 
-Event = Stage | Sources | Text | Drafted | Waiting | Answer
+Progress = Stage | Sources | Text | Waiting
+Event = Progress | Drafted | Answer
+
+
+def answer_and_draft(
+    events: Generator[Event, None, None], shown: Callable[[Progress], Progress] | None = None
+) -> Generator[Progress, None, tuple[Answer, Answer | None]]:
+    """Pass the progress on, and return the answer with any draft beside it."""
+    draft = None
+    with closing(events):
+        for event in events:
+            if isinstance(event, Drafted):
+                draft = event.answer
+            elif isinstance(event, Answer):
+                answer = event
+            else:
+                yield shown(event) if shown else event
+    return answer, draft

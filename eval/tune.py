@@ -309,7 +309,7 @@ def advise(
 def _verdict(selection: Selection, best: Changes, questions: int) -> str:
     gain = selection.gain
     figure = (
-        f"On questions that it did not tune on, tuning gains {gain.mean:+.3f} "
+        f"On questions that it did not tune on, tuning changes the score by {gain.mean:+.3f} "
         f"(95% interval {gain.low:+.3f} to {gain.high:+.3f})"
     )
     if questions < ENOUGH_QUESTIONS:

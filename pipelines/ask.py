@@ -1,14 +1,13 @@
 """The sequence of a search, and of a question."""
 
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from caselore.answer.ask import answer_events, load_models
-from caselore.answer.events import Drafted, Event, Sources
+from caselore.answer.events import Drafted, Event, Progress, Sources, answer_and_draft
 from caselore.answer.question import Question
 from caselore.answer.retrieve import Retrieval
 from caselore.core.database import if_storable
@@ -93,15 +92,8 @@ def ask(context: Context, request: AskRequest) -> Generator[Event, None, None]:
     lessons = context.lessons.current(knowledge)
     replies = partial(context.replies.similar, knowledge)
     retrieval = Retrieval(knowledge, question, context.settings, context.redact, lessons, replies)
-    draft = None
-    with closing(answer_events(retrieval, model)) as events:
-        for event in events:
-            if isinstance(event, Drafted):
-                draft = event.answer
-            elif isinstance(event, Answer):
-                answer = event
-            else:
-                yield _event_for_outsiders(event) if request.public_only else event
+    shown = _progress_for_outsiders if request.public_only else None
+    answer, draft = yield from answer_and_draft(answer_events(retrieval, model), shown)
     if not request.dry_run:
         with if_storable("A question"):
             if exchange or context.settings.log.enabled:
@@ -272,7 +264,7 @@ def for_outsiders(hit: Hit) -> Hit:
     return replace(hit, title=title, source=None, metadata=tags)
 
 
-def _event_for_outsiders(event: Event) -> Event:
+def _progress_for_outsiders(event: Progress) -> Progress:
     return Sources(tuple(map(for_outsiders, event.hits))) if isinstance(event, Sources) else event
 
 

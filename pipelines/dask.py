@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, Self
 
 from caselore.core.documents import Reading
@@ -68,7 +67,6 @@ def embed_batch(embedding: EmbeddingSettings, identity: str, texts: Sequence[str
     )
 
 
-_FLOW_CLIENT = ("prefect_dask.client", "PrefectDaskClient")
 _FILES_A_BATCH = 16
 _BYTES_A_BATCH = 4 * 2**20
 _TRANSFER_SECONDS = 600  # a transfer that is cut off starts again from its beginning
@@ -158,16 +156,21 @@ class ClusterWorkers:
 
     @cached_property
     def _client(self) -> "Client":
-        module, name = _FLOW_CLIENT if self._in_flow else ("distributed", "Client")
         try:
-            connect = getattr(import_module(module), name)
+            from distributed import Client
+
+            connect: Callable[..., Client] = Client
+            if self._in_flow:
+                from prefect_dask.client import PrefectDaskClient
+
+                connect = PrefectDaskClient
         except ModuleNotFoundError as error:
             raise CaseloreError(
                 "ingest.dask_scheduler needs Dask; run: pip install 'caselore[dask]'"
             ) from error
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         try:
-            client: Client = connect(self._address, timeout=self._patience, set_as_default=False)
+            client = connect(self._address, timeout=self._patience, set_as_default=False)
         except (OSError, ValueError, RuntimeError) as error:
             raise self._error("cannot be reached") from error
         self._open.callback(client.close)

@@ -28,6 +28,8 @@ from caselore.retrieval.knowledge import Knowledge
 
 _SMALLEST_CHUNK = 32
 
+_RERANKER_LEFT_OUT = "The reranker was not tried, as it takes minutes. `--rerank` tries it too."
+
 
 def run_tuning(
     home: Home,
@@ -54,7 +56,10 @@ def run_tuning(
         other = Bench(_index(home, variant, subject, progress), redact, request.scope, progress)
         candidates += fusion_candidates(other, questions, variant)
     distinct = [candidates[0], *(c for c in candidates if c.changes(settings))]
-    return advise(distinct, labels, settings, error_rate)
+    tuning = advise(distinct, labels, settings, error_rate)
+    if request.rerank is None and not settings.search.rerank:
+        return replace(tuning, notes=[*tuning.notes, _RERANKER_LEFT_OUT])
+    return tuning
 
 
 def apply_tuning(home: Home, tuning: Tuning, overrides: Overrides) -> Tuning:

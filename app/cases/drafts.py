@@ -1,11 +1,10 @@
 """Drafting a turn's reply, and what a rep does with it: edit, rewrite, send and offer."""
 
 from collections.abc import Generator, Sequence
-from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from caselore.answer.events import Drafted, Sources, Stage, Text
+from caselore.answer.events import Progress, answer_and_draft
 from caselore.cases.reading import GONE, chosen_answer
 from caselore.cases.stored_answers import (
     Fields,
@@ -20,12 +19,10 @@ from caselore.core.database import Where
 from caselore.core.errors import NotFoundError, UsageError
 from caselore.core.records import Answer, Filter, Turn
 from caselore.memory.cases import Case, SavedAnswer, SavedTurn
-from caselore.models.chat import Waiting
 from caselore.pipelines.ask import AskRequest, ask
 from caselore.retrieval.knowledge import Scope
 from caselore.state.usage import DraftOutcome
 
-Progress = Stage | Sources | Text | Waiting
 Work = Generator[Progress | Fields, None, None]  # its last event is the saved turn
 
 _WITHDRAWN = "This draft, or what it rests on, was withdrawn. Do not send it."
@@ -134,16 +131,7 @@ class Drafting(Voting):
         self, request: AskRequest
     ) -> Generator[Progress, None, tuple[Answer, Answer | None]]:
         """The answer, and any draft beside it."""
-        draft = None
-        with closing(ask(self._context, request)) as events:
-            for event in events:
-                if isinstance(event, Drafted):
-                    draft = event.answer
-                elif isinstance(event, Answer):
-                    answer = event
-                else:
-                    yield event
-        return answer, draft
+        return answer_and_draft(ask(self._context, request))
 
     def _again(self, turn: SavedTurn, doc_id: str, **how: Any) -> Generator[Progress, None, Answer]:
         """Another answer to a turn's question, with what the case says of the customer by now."""

@@ -43,7 +43,7 @@ def setups_of(settings: Settings, compare: Sequence[str]) -> list[Setup]:
             key, _, value = part.strip().partition("=")
             changed = _changed(changed, key, value)
             names.append(f"{key}={Path(value).name}" if key == "guidance" else part.strip())
-        setup = Setup(",".join(names), changed)
+        setup = Setup(", ".join(names), changed)
         if "guidance=" in given and not setup.has_model:
             raise UsageError(
                 "Only a language model reads guidance. Name one with `caselore setup`."
