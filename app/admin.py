@@ -298,7 +298,7 @@ class Oversight:
         kept = Pointer.load(home).snapshots
         if len(kept) < 2:
             raise NotFoundError("No earlier snapshot is kept, so there is nothing to return to.")
-        with closing(schema.connect()) as connection:
+        with schema.borrowed() as connection:
             schema.open_stored(connection, home.snapshots / kept[0], "live_one")
             earlier = schema.open_stored(connection, home.snapshots / kept[1], "earlier_one")
             rows = connection.execute(_DIFFERENCES).fetchall()

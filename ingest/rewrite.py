@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Set
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import duckdb
@@ -73,7 +73,7 @@ def stored_copies(home: Home, snapshot_id: str | None) -> list[Copy]:
 @contextmanager
 def reading(home: Home, **snapshot_ids: str) -> Iterator[schema.Connection]:
     """A connection that has each snapshot attached under its keyword."""
-    with closing(schema.connect()) as connection:
+    with schema.borrowed() as connection:
         for name, snapshot_id in snapshot_ids.items():
             schema.open_stored(connection, home.snapshots / snapshot_id, name)
         try:

@@ -1,8 +1,9 @@
 """The stored form of a snapshot: one DuckDB file. docs/storage.md describes each table."""
 
 import json
+import os
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -82,6 +83,9 @@ class Manifest(BaseModel):
     changed_chunks: int = 0  # how many have been replaced or added in place since
 
 
+_idle: dict[int, Connection] = {}  # by process, since a fork cannot use its parent's
+
+
 def connect(path: Path | None = None, *, spill_to: Path | None = None) -> Connection:
     """A DuckDB connection that downloads nothing, prints nothing, and bounds its memory."""
     connection = duckdb.connect(
@@ -95,6 +99,22 @@ def connect(path: Path | None = None, *, spill_to: Path | None = None) -> Connec
     )
     connection.execute("SET enable_progress_bar = false")
     return connection
+
+
+@contextmanager
+def borrowed() -> Iterator[Connection]:
+    """A connection to attach snapshots to, and read them for a moment.
+
+    Starting DuckDB takes 40 ms, so it is kept for the next reader unless something went wrong.
+    """
+    with ExitStack() as on_error:
+        connection = on_error.enter_context(_idle.pop(os.getpid(), None) or connect())
+        yield connection
+        attached = "SELECT database_name FROM duckdb_databases() WHERE path IS NOT NULL"
+        for (name,) in connection.execute(attached).fetchall():
+            connection.execute(f"DETACH {name}")
+        on_error.pop_all()
+    _idle[os.getpid()] = connection
 
 
 def attach(connection: Connection, folder: Path, name: str, *, write: bool = False) -> None:
@@ -117,13 +137,13 @@ def open_stored(connection: Connection, folder: Path, name: str) -> Manifest:
 
 
 def read_manifest(folder: Path) -> Manifest:
-    """A snapshot's manifest. It is remembered, since starting DuckDB takes 40 ms each time."""
+    """A snapshot's manifest. It is remembered for as long as the file is unchanged."""
     return _read_manifest(folder, file_version(folder / DATABASE_FILE))
 
 
 @lru_cache(maxsize=16)
 def _read_manifest(folder: Path, version: object) -> Manifest:
-    with closing(connect()) as connection:
+    with borrowed() as connection:
         return open_stored(connection, folder, "kept")
 
 
