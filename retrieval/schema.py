@@ -107,8 +107,9 @@ def borrowed() -> Iterator[Connection]:
 
     Starting DuckDB takes 40 ms, so it is kept for the next reader unless something went wrong.
     """
+    connection = _idle.pop(os.getpid(), None) or connect()
     with ExitStack() as on_error:
-        connection = on_error.enter_context(_idle.pop(os.getpid(), None) or connect())
+        on_error.callback(connection.close)
         yield connection
         attached = "SELECT database_name FROM duckdb_databases() WHERE path IS NOT NULL"
         for (name,) in connection.execute(attached).fetchall():
