@@ -11,7 +11,6 @@ It rests on four rules, which are all in this file.
 """
 
 import hashlib
-import json
 import secrets
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -22,7 +21,7 @@ from caselore.core.home import Home
 from caselore.core.settings import Settings, load_settings, parse_settings, read_settings
 from caselore.core.settings.editing import edit_settings, keep_spare
 from caselore.erasure.inventory import SNAPSHOTS, STORES
-from caselore.erasure.narrowed import keep_narrowed
+from caselore.erasure.narrowed import drop_left_out, keep_narrowed
 from caselore.erasure.records import (
     erase_from_stores,
     finish_erasures,
@@ -34,6 +33,7 @@ from caselore.ingest.publish import ingest_lock
 from caselore.ingest.rewrite import (
     Copy,
     kept_manifests,
+    listed,
     reading,
     rewrite_snapshots,
     stored_copies,
@@ -85,11 +85,12 @@ def apply_withdrawals(home: Home, settings: Settings) -> None:
 
 
 def note_published(home: Home, settings: Settings) -> None:
-    """Record what the live snapshot has withdrawn, and drop its removed sources from the others.
+    """Record what the live snapshot has withdrawn, and take out of the others what was given up.
 
     The caller holds the ingest lock.
     """
-    if Pointer.load(home).live and Ledger.load(home).noted != _state_of(home):
+    if Pointer.load(home).live and Ledger.load(home).noted != _state_of(home, settings):
+        drop_left_out(home, settings)
         manifests = kept_manifests(home)
         live, *older = manifests
         removed = {name for kept in older for name in manifests[kept].sources}
@@ -98,7 +99,7 @@ def note_published(home: Home, settings: Settings) -> None:
             _note_documents(home, ledger, live, next(iter(older), None))
             for name in removed - set(_sources_to_drop(ledger).values()):
                 ledger.add(Event(source=name))
-            ledger.noted = _state_of(home)
+            ledger.noted = _state_of(home, settings)
     _drop_sources(home, settings)
 
 
@@ -237,8 +238,9 @@ def with_earlier_ids(
     return found
 
 
-def _state_of(home: Home) -> str:
-    return digest(*Pointer.load(home).snapshots, *sorted(Ledger.load(home).internal))
+def _state_of(home: Home, settings: Settings) -> str:
+    sources = (source.model_dump_json() for source in settings.sources.values())
+    return digest(*Pointer.load(home).snapshots, *sorted(Ledger.load(home).internal), *sources)
 
 
 def _note_documents(home: Home, ledger: Ledger, live: str, previous: str | None) -> None:
@@ -247,7 +249,7 @@ def _note_documents(home: Home, ledger: Ledger, live: str, previous: str | None)
         sources = db.execute(f"SELECT DISTINCT source_name {_PUBLIC}").fetchall()
         ledger.public_sources |= {name for (name,) in sources}
         # A source that never had a public article needs no marks, however large it is.
-        was_public = f"source_name IN (SELECT unnest({_listed(ledger.public_sources)}))"
+        was_public = f"source_name IN (SELECT unnest({listed(ledger.public_sources)}))"
         if previous:
             was_public += (
                 f" OR text_digest IN (SELECT text_digest {_PUBLIC.replace('kept', 'previous')})"
@@ -273,15 +275,10 @@ def _public_but_marked(db: Connection, marks: Collection[str]) -> list[tuple[str
     if not marks:
         return []
     return db.execute(
-        f"""WITH marks AS (SELECT unnest({_listed(marks)}))
+        f"""WITH marks AS (SELECT unnest({listed(marks)}))
             FROM (SELECT doc_id, {_MARKS} {_PUBLIC})
             WHERE id_mark IN (FROM marks) OR text_mark IN (FROM marks)"""
     ).fetchall()
-
-
-def _listed(values: Iterable[str]) -> str:
-    """A list as an SQL literal. Binding a parameter would make DuckDB import pandas."""
-    return "'{}'::JSON::TEXT[]".format(json.dumps([*values]).replace("'", "''"))
 
 
 def _sources_to_drop(ledger: Ledger) -> dict[str, str]:

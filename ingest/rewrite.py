@@ -1,7 +1,8 @@
 """Bringing the kept snapshots in line with erasures and redaction rules made since."""
 
+import json
 import logging
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Container, Iterable, Iterator, Set
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -82,6 +83,11 @@ def reading(home: Home, **snapshot_ids: str) -> Iterator[schema.Connection]:
             raise DamagedError(f"A snapshot in {home.snapshots} is damaged") from error
 
 
+def listed(values: Iterable[str]) -> str:
+    """A list as an SQL literal. Binding a parameter would make DuckDB import pandas."""
+    return "'{}'::JSON::TEXT[]".format(json.dumps([*values]).replace("'", "''"))
+
+
 def kept_manifests(home: Home) -> dict[str, Manifest]:
     """The live snapshot, then the older. A damaged older one is set aside."""
     snapshots = Pointer.load(home).snapshots
@@ -104,18 +110,20 @@ def rewrite_snapshots(
     withdrawals: Withdrawals,
     *,
     without: Set[str] = frozenset(),
+    also: Container[str] = (),
     amend: Callable[[SnapshotBuilder], None] = lambda _: None,
 ) -> bool:
     """Rewrite each outdated snapshot, the live one first, and return whether there was any.
 
-    `without` names sources to take out. The caller holds the ingest lock.
+    `without` names sources to take out, and `also` snapshots that are to count as outdated. The
+    caller holds the ingest lock.
     """
     redactor = Redactor(settings.redaction)
     safeguards = safeguards_digest(withdrawals, redactor)
     outdated = {
         i: m
         for i, m in kept_manifests(home).items()
-        if m.safeguards != safeguards or without & m.sources.keys()
+        if m.safeguards != safeguards or without & m.sources.keys() or i in also
     }
     for snapshot_id, manifest in outdated.items():
         with SnapshotBuilder(home, snapshot_id) as builder:

@@ -73,8 +73,11 @@ class ConfluenceSettings(SourceSettings):
 
     @property
     def space_keys(self) -> list[str]:
-        named = re.findall(r"/wiki/spaces/([^/?#]+)", self.url or "")
-        return list(dict.fromkeys(self.spaces or map(unquote, named)))
+        return list(dict.fromkeys(self.spaces or _spaces_in(self.url)))
+
+
+def _spaces_in(url: str | None) -> list[str]:
+    return [unquote(name) for name in re.findall(r"/wiki/spaces/([^/?#]+)", url or "")]
 
 
 class _HiddenError(UnreachableError):
@@ -211,6 +214,12 @@ class ConfluenceSource(Source):
                 listed.update(str(page["id"]) for page in pages)
                 yield from self._changes_in(api, space["key"], pages, known)
         yield from map(Gone, known.keys() - listed)
+
+    def leaves_out(self, item: str, document: Document) -> bool:
+        # A space can be chosen by its alias, which only the page's address gives.
+        names = (document.metadata["space"], *_spaces_in(document.url))
+        chosen = {key.casefold() for key in self.options.space_keys}
+        return bool(chosen) and chosen.isdisjoint(name.casefold() for name in names)
 
     def _spaces(self, api: _Api) -> list[Json]:
         """Return the chosen spaces. None is read unasked: a space can be closed to most reps."""

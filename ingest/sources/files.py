@@ -1,6 +1,7 @@
 """Folders and single files as a source. The walk never leaves the folder."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 from pathspec import GitIgnoreSpec
 
 from caselore.core.clock import timestamp
-from caselore.core.documents import Problem, Reading
+from caselore.core.documents import Document, Problem, Reading
 from caselore.core.errors import UnreachableError, UnreadableError
 from caselore.core.home import Home
 from caselore.core.redaction import Redactor
@@ -127,13 +128,17 @@ class FileSource(Source):
         self._read_options = short_digest(repr(options).encode())
         self._endings: dict[str, str] = {}
         self._memo = Memo(home, name)
+        self._paths = [Path(path).expanduser() for path in self.options.paths]
+        self._roots = [home.path / path for path in self._paths]
+        self._include = GitIgnoreSpec.from_lines(self.options.include or ["*"])
+        self._exclude = GitIgnoreSpec.from_lines(self.options.exclude)
 
     @classmethod
     def recognises(cls, where: str, given: Mapping[str, Any]) -> bool:
         return True
 
     def changes(self, known: Mapping[str, str], cursor: Mapping[str, Any]) -> Iterator[Change]:
-        roots = [self.home.path / Path(path).expanduser() for path in self.options.paths]
+        roots = self._roots
         if not any(root.exists() for root in roots):
             raise UnreachableError(
                 f"{', '.join(map(str, roots)) or 'Its path'} does not exist. Mount it, or give "
@@ -158,6 +163,22 @@ class FileSource(Source):
             if not (item + os.sep).startswith(tuple(unlisted)):
                 yield Gone(item)
         self._memo.save(seen)
+
+    def leaves_out(self, item: str, document: Document) -> bool:
+        file = Path(item)
+        if file.suffix.lower() == ".zip" and self.options.exclude:
+            members = re.split(r"(?i)\.zip/", document.doc_id)[1:]  # a ticket's id names none
+            if any(map(self._exclude.match_file, members)) or (not members and file.exists()):
+                return True
+        names = [file.relative_to(root) for root in self._roots if file.is_relative_to(root)]
+        if not names:  # its path was taken off the list, unless the folder or the home has moved
+            return os.access(file, os.F_OK) and all(map(Path.is_absolute, self._paths))
+        return not any(map(self._walk_reaches, names))
+
+    def _walk_reaches(self, name: Path) -> bool:
+        folders = (f"{folder}/" for folder in name.parents[:-1])
+        is_excluded = any(map(self._exclude.match_file, (*folders, str(name))))
+        return not name.parts or (self._include.match_file(name) and not is_excluded)
 
     def job_for(self, root: Path, path: Path) -> FileJob | Reading:
         """One file under a root as an ingest would take it, or why it would not be read."""

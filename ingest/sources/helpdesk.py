@@ -230,6 +230,13 @@ class Helpdesk(Source):
                 yield from map(Gone, tickets)
                 yield Cursor({})
 
+    def leaves_out(self, item: str, document: Document) -> bool:
+        kind, _, *locale = item.split(":")
+        if kind in ("ticket", "reply"):
+            return not (self.options.tickets if kind == "ticket" else self.options.macros)
+        locales = {name.lower() for name in self.options.locales}
+        return not (self.options.articles and locales.issuperset(locale))
+
     def ticket(self, ticket_id: str) -> Json | None:
         """A ticket with its comments, in the vendor's JSON, or None if it was deleted."""
         found = self._whole_ticket(ticket_id, None)

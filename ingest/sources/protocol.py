@@ -74,6 +74,13 @@ class Source(ABC):
         """
         return None
 
+    def leaves_out(self, item: str, document: Document) -> bool:
+        """Whether today's settings rule out a document that was read earlier. It asks no server.
+
+        A rollback or a restore brings back a document that has gone, unless this says so.
+        """
+        return False
+
     @abstractmethod
     def changes(self, known: Mapping[str, str], cursor: Mapping[str, Any]) -> Iterator[Change]:
         """What differs from `known`: each item's fingerprint, empty if it must be read again.

@@ -201,6 +201,9 @@ class SitemapSource(Source):
     def __init__(self, name: str, home: Home, settings: Settings) -> None:
         super().__init__(name, home, settings)
         self._url = self.options.url or ""
+        self._section = "" if names_a_sitemap(self._url) else _path(self._url)
+        self._include = GitIgnoreSpec.from_lines(self.options.include or ["*"])
+        self._exclude = GitIgnoreSpec.from_lines(self.options.exclude)
         self._memo = Memo(home, name)
         self._for_no_page: tuple[str, str | None] | None = None  # the reply's id and words
         readers = [reader_version(f"a{suffix}", settings.reading) for suffix in _SUFFIXES.values()]
@@ -232,19 +235,22 @@ class SitemapSource(Source):
         yield from map(Gone, known.keys() - pages)
         self._memo.save(set(pages))
 
+    def leaves_out(self, item: str, document: Document) -> bool:
+        return not self._is_wanted(item)
+
+    def _is_wanted(self, url: str) -> bool:
+        path = _path(url) or "index"
+        in_section = not self._section or f"{path}/".startswith(f"{self._section}/")
+        return in_section and self._include.match_file(path) and not self._exclude.match_file(path)
+
     def _choose(self, site: Site, listed: Mapping[str, Any]) -> tuple[list[str], list[Problem]]:
-        section = "" if names_a_sitemap(self._url) else _path(self._url)
-        include = GitIgnoreSpec.from_lines(self.options.include or ["*"])
-        exclude = GitIgnoreSpec.from_lines(self.options.exclude)
         pages: dict[str, str] = {}
         left_out = []
         for url in listed:
             if not site.holds(url):
                 left_out.append(Problem(url, "It is on another site. Add that as a source."))
                 continue
-            path = _path(url) or "index"
-            in_section = not section or f"{path}/".startswith(f"{section}/")
-            if not (in_section and include.match_file(path)) or exclude.match_file(path):
+            if not self._is_wanted(url):
                 continue
             if site.allows(url):
                 pages.setdefault(self._doc_id(url), url)

@@ -2,11 +2,12 @@ import pytest
 
 from caselore import CaseloreError, RefusedError
 from caselore.core.home import Home
+from caselore.core.settings.editing import edit_settings
 from caselore.pipelines.repair import repair
 
 from support.commands import command, command_json
 from support.homes import write_files
-from support.operations import edit, kept_snapshots, make_internal, passages
+from support.operations import SECRET, edit, kept_snapshots, make_internal, passages, stored_text
 
 pytestmark = pytest.mark.slow
 
@@ -103,3 +104,29 @@ def test_a_removed_source_stays_removed_through_a_rollback(small, home, tmp_path
     small.rollback()
     assert "notes/a.md" not in passages(home)
     assert not small.ingest().published
+
+
+def test_rollback_brings_back_what_was_deleted_but_not_what_was_excluded(small, articles, home):
+    edit_settings(Home(home), {("sources", "help", "exclude"): ["vault.*"]})
+    (articles / "rota.md").unlink()
+    small.ingest()
+    small.rollback()
+    assert set(passages(home)) == {"help/kiosk.md", "help/refunds.md", "help/rota.md"}
+    assert SECRET not in stored_text(home)
+    edit_settings(Home(home), {("sources", "help", "exclude"): None})
+    assert small.ingest().added == 1
+
+
+def test_an_exclusion_holds_for_what_was_deleted_or_backed_up_before_it_took_effect(
+    small, articles, home, tmp_path
+):
+    (articles / "vault.md").unlink()
+    edit_settings(Home(home), {("sources", "help", "exclude"): ["rota.md"]})
+    file = small.backup(tmp_path / "b.zip")
+    small.ingest()
+    edit_settings(Home(home), {("sources", "help", "exclude"): ["rota.md", "vault.md"]})
+    small.rollback()
+    assert set(passages(home)) == {"help/kiosk.md", "help/refunds.md"}
+    edit_settings(Home(home), {("sources", "help", "exclude"): ["rota.md"]})
+    small.restore(file)
+    assert set(passages(home)) == {"help/kiosk.md", "help/refunds.md", "help/vault.md"}
