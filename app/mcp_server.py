@@ -4,7 +4,8 @@ An assistant reads tickets that strangers wrote, so no tool changes shared memor
 the user and the audience are fixed when the server starts.
 """
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from functools import wraps
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
@@ -17,6 +18,7 @@ from pydantic import Field
 from caselore.api import Caselore
 from caselore.core.errors import CaseloreError, UsageError
 from caselore.core.records import Mode, Turn, Wrong
+from caselore.readiness import Readiness
 
 Result = dict[str, Any]
 Count = Annotated[int, Field(ge=1, le=100)]
@@ -43,8 +45,17 @@ Register = Callable[[ToolAnnotations], Callable[[Tool], Tool]]
 
 
 def create_server(lore: Caselore, *, user: str | None, public_only: bool) -> MCPServer:
+    @asynccontextmanager
+    async def running(_: object) -> AsyncIterator[None]:
+        with Readiness(lore).watching():
+            yield
+
     server = MCPServer(
-        "caselore", instructions=_INSTRUCTIONS, version=version("caselore"), log_level="WARNING"
+        "caselore",
+        instructions=_INSTRUCTIONS,
+        version=version("caselore"),
+        log_level="WARNING",
+        lifespan=running,
     )
 
     def tool(annotations: ToolAnnotations) -> Callable[[Tool], Tool]:

@@ -93,12 +93,15 @@ def run(
     home: HomeOption = None,
 ) -> None:
     """Poll for new messages and write their notes, with no server. `serve` does this too."""
-    notes = open_home(home or context.obj).notes
+    lore = open_home(home or context.obj)
+    notes = lore.notes
     if not notes.status():
         raise UsageError(_ALL_OFF)
     if not once:
+        from caselore.readiness import Readiness
+
         warn("Polling for new messages. Stop with Ctrl+C.")
-        with notes.running(), suppress(KeyboardInterrupt):
+        with Readiness(lore).watching(), notes.running(), suppress(KeyboardInterrupt):
             threading.Event().wait()
         return
     done = notes.run_once()

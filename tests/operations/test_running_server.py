@@ -1,17 +1,19 @@
 """A server that keeps running while its snapshot is damaged, or its disk is full."""
 
+import asyncio
 import os
 import resource
 import shutil
 import subprocess
 
 import pytest
+from mcp import Client
 
-from caselore import Caselore
+from caselore import Caselore, readiness
 from caselore.core.errors import DamagedError
 from caselore.core.home import Home
+from caselore.mcp_server import create_server
 from caselore.retrieval import index
-from caselore.server import service
 from caselore.server.keys import Keys
 from caselore.state.ledger import Ledger
 
@@ -39,6 +41,11 @@ def overwrite(file, old, new):
     os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
+def spoil(home, name):
+    whole = live_file(home, name).read_bytes()
+    overwrite(live_file(home, name), whole, whole[:-16] + bytes(~b & 255 for b in whole[-16:]))
+
+
 @pytest.mark.parametrize("damage", [b"nine", bytes(40)])
 def test_a_changed_passage_is_never_served_and_mends_itself(small, home, monkeypatch, damage):
     monkeypatch.setattr(index, "_ALWAYS_CHECKED_BYTES", 0)  # as in a large home
@@ -59,22 +66,34 @@ def test_the_server_verifies_large_files_before_it_is_ready_and_again_later(
         asked = (client.ok("search", query=QUESTION, mode=mode) for mode in ("vector", "bm25"))
         return [[hit["doc_id"] for hit in reply["hits"]] for reply in asked]
 
-    def spoil(name):
-        whole = live_file(home, name).read_bytes()
-        overwrite(live_file(home, name), whole, whole[:-16] + bytes(~b & 255 for b in whole[-16:]))
-
-    spoil("main.f32")
+    spoil(home, "main.f32")
     small.search(QUESTION)  # a command does not wait for the check
     assert not index.index_is_whole(folder, thorough=True)
     with serving(home) as server:
         assert index.index_is_whole(folder, thorough=True)
         before = found(server.anyone)
         for name in ("main.i8", "main.counts.npy"):
-            spoil(name)
+            spoil(home, name)
             with monkeypatch.context() as sooner:
-                sooner.setattr(service, "_VERIFY_SECONDS", 0)
+                sooner.setattr(readiness, "_VERIFY_SECONDS", 0)
                 wait_until(lambda: index.index_is_whole(folder, thorough=True), 30)
             assert found(server.anyone) == before
+
+
+def test_the_mcp_server_verifies_its_index_again_too(small, home, monkeypatch):
+    monkeypatch.setattr(readiness, "_VERIFY_SECONDS", 0)
+    monkeypatch.setattr(readiness, "_POLL_SECONDS", 0.02)
+    folder = live_file(home, index.INDEX_FOLDER).parent
+
+    async def session():
+        async with Client(create_server(small, user=None, public_only=True)) as client:
+            arguments = {"query": QUESTION, "mode": "vector"}
+            before = (await client.call_tool("search", arguments)).structured_content
+            spoil(home, "main.f32")
+            wait_until(lambda: index.index_is_whole(folder, thorough=True), 10)
+            assert (await client.call_tool("search", arguments)).structured_content == before
+
+    asyncio.run(session())
 
 
 def test_the_server_notices_damage_and_picks_up_a_repair(small, home, articles):
