@@ -162,7 +162,7 @@ class Helpdesk(Source):
         """The tickets that changed after `position` or, if it is empty, since the Unix time."""
 
     def _needs_sign_in(self) -> bool:
-        """Whether visitors are kept out of the whole help centre, which no article says."""
+        """Whether visitors may be kept out of the whole help centre, which no article says."""
         return False
 
     def _deleted_tickets(self) -> Iterator[str]:
@@ -256,8 +256,9 @@ class Helpdesk(Source):
         is_closed = self.options.audience is None and self._needs_sign_in()
         if is_closed:
             reason = (
-                "The help centre needs a sign-in or is not open, so its articles are internal. If "
-                'customers may read them, set audience = "public" for the source.'
+                "The help centre needs a sign-in, is not open, or is on a domain that cannot be "
+                "checked, so its articles are internal. If customers may read them, set "
+                'audience = "public" for the source.'
             )
             yield Reading(warnings=(Problem(self._url, reason),))
         for listed in self._articles(list(known)) if self.options.articles else ():

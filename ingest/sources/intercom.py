@@ -98,30 +98,40 @@ class IntercomSource(Helpdesk):
                 yield from self._translations(kind, article)
 
     @cached_property
-    def _centres(self) -> dict[str, bool]:
-        """Whether each help centre is turned on, by its id."""
+    def _centres(self) -> list[Json]:
         centres = self._get("/help_center/help_centers").json().get("data")
-        return {
-            str(centre["id"]): bool(centre.get("website_turned_on"))
-            for centre in self._entries(centres, "help centres")
-        }
+        return self._entries(centres, "help centres")
+
+    @cached_property
+    def _open_centres(self) -> dict[str, Json]:
+        return {str(c["id"]): c for c in self._centres if c.get("website_turned_on")}
 
     def _needs_sign_in(self) -> bool:
-        return self.options.articles and not any(self._centres.values())
+        """Intercom itself locks single articles only. A team's own domain can lock them all."""
+        if not self.options.articles:
+            return False
+        centres = self._open_centres.values()
+        return not centres or any(centre.get("custom_domain") for centre in centres)
 
     @cached_property
     def _collections(self) -> dict[str, bool]:
         """Whether each collection's help centre is turned on. Empty if that need not be asked."""
-        if self.options.audience or all(self._centres.values()):
+        if self.options.audience == "internal" or len(self._open_centres) in (
+            0,
+            len(self._centres),
+        ):
             return {}
         return {
-            str(collection["id"]): self._centres.get(str(centre), False)
+            str(collection["id"]): str(centre) in self._open_centres
             for collection in self._all("/help_center/collections", "data")
             if (centre := collection.get("help_center_id"))
         }
 
     def _is_public(self, article: Json) -> bool:
-        places = [self._collections.get(str(n)) for n in article.get("parent_ids") or ()]
+        parents = [*filter(None, (*(article.get("parent_ids") or ()), article.get("parent_id")))]
+        if not parents and "parent_ids" in article:  # unlisted, which Intercom calls private
+            return False
+        places = [self._collections.get(str(parent)) for parent in parents]
         is_shown = True in places or False not in places
         return is_shown and article.get("help_center_audience") == "everyone"
 

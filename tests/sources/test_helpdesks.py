@@ -191,15 +191,19 @@ def test_a_portal_that_sends_visitors_to_a_sign_in_is_internal(desk, is_elsewher
 
 
 @only(Intercom)
-def test_articles_of_a_help_centre_that_is_turned_off_are_internal(desk):
+def test_articles_that_no_open_help_centre_lists_are_internal(desk):
     desk.centres = {1: True, 2: False}
     for number, parents in enumerate([[10], [20], [10, 20], []]):
         desk.article(number, "Help", "<p>Text.</p>", parent_ids=parents)
-    synced = Synced(desk)
-    assert [item for item, to in synced.audiences.items() if to == "internal"] == ["article:1"]
-    desk.centres[1] = False
-    synced.run()
-    assert set(synced.audiences.values()) == {"internal"}
+
+    def public(**options):
+        return [item for item, to in Synced(desk, **options).audiences.items() if to == "public"]
+
+    assert public() == ["article:0", "article:2"]
+    desk.custom_domain = "help.example.com"  # a proxy there may ask for a sign-in
+    assert (public(), public(audience="public")) == ([], ["article:0", "article:2"])
+    desk.custom_domain, desk.centres[1] = None, False
+    assert public() == []
 
 
 @only(Freshdesk, Intercom)

@@ -28,6 +28,7 @@ class Intercom(Helpdesk):
         super().__init__()
         self.internal_articles = {}
         self.centres = {1: True}  # whether each is on; its one collection has ten times its id
+        self.custom_domain = None
 
     def article(self, number, title, body, *, public=True, draft=False, **fields):
         self.articles[number] = {
@@ -38,6 +39,7 @@ class Intercom(Helpdesk):
             "state": "draft" if draft else "published",
             "url": None if draft else f"https://help.example.com/en/articles/{number}",
             "help_center_audience": "everyone" if public else "restricted",
+            "parent_ids": [10],
             "default_locale": "en",
             "tags": {"type": "tag.list", "tags": []},
             "updated_at": LONG_AGO,
@@ -86,7 +88,10 @@ class Intercom(Helpdesk):
                 article = getattr(self, kind).get(int(number))
                 return Reply(article) if article else self.error(404, "not_found")
             case "GET", "help_center", "help_centers":
-                found = [{"id": str(n), "website_turned_on": on} for n, on in self.centres.items()]
+                found = [
+                    {"id": str(n), "website_turned_on": on, "custom_domain": self.custom_domain}
+                    for n, on in self.centres.items()
+                ]
                 return Reply({"type": "list", "data": found})
             case "GET", "help_center", "collections":
                 found = [{"id": str(10 * n), "help_center_id": n} for n in self.centres]
