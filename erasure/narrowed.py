@@ -91,7 +91,7 @@ def _ruled_out(
     """The ids of the documents, given with their sources' names, that `home` would not read."""
     sources = {}
     for name in {name for name, _ in gone} & settings.sources.keys():
-        with suppress(CaseloreError, ValueError):  # a wrong setting must not block a rollback
+        with suppress(CaseloreError):  # a wrong setting must not block a rollback
             sources[name] = open_source(name, home, settings)
     if not sources:
         return set()

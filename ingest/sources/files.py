@@ -171,8 +171,12 @@ class FileSource(Source):
             if any(map(self._exclude.match_file, members)) or (not members and file.exists()):
                 return True
         names = [file.relative_to(root) for root in self._roots if file.is_relative_to(root)]
-        if not names:  # its path was taken off the list, unless the folder or the home has moved
-            return os.access(file, os.F_OK) and all(map(Path.is_absolute, self._paths))
+        if not names and os.access(file, os.F_OK) and all(map(Path.is_absolute, self._paths)):
+            return True  # its folder was taken off the list
+        if not names:  # the folder or the home has moved, and the id gives its place within
+            tails = (file.relative_to(folder) for folder in reversed(file.parents))
+            in_id = (tail for tail in tails if document.doc_id.startswith(f"{self.name}/{tail}"))
+            names = [next(in_id, Path(file.name))]
         return not any(map(self._walk_reaches, names))
 
     def _walk_reaches(self, name: Path) -> bool:

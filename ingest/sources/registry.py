@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from pathspec import GitIgnoreSpec
 from pydantic import ValidationError
 
 from caselore.core.errors import CaseloreError, NotFoundError, UnreachableError, UsageError
@@ -54,6 +55,10 @@ def source_options(name: str, table: SourceSettings | Mapping[str, Any]) -> Sour
         what = f"setting sources.{name}.{first['loc'][0]}" if first["loc"] else f"source {name}"
         reason = first["msg"].removeprefix("Value error, ")
         raise CaseloreError(f"The {what} is wrong: {reason}.") from error
+    try:
+        GitIgnoreSpec.from_lines((*options.include, *options.exclude))
+    except ValueError as error:
+        raise CaseloreError(f"Correct include or exclude in the source {name}. {error}") from error
     if getattr(options, kind.where_key) is None:
         raise CaseloreError(f"The source {name} needs a {kind.where_key}; add it to caselore.toml.")
     return options

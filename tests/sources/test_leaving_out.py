@@ -3,6 +3,7 @@
 import pytest
 
 from caselore.core.documents import Document
+from caselore.core.errors import CaseloreError
 from caselore.core.home import Home
 from caselore.core.settings import Settings
 from caselore.ingest.sources.registry import open_source
@@ -35,6 +36,9 @@ def leaves_out(home, table, item, doc_id="s/a", **fields):
         ({"include": ["*.md"]}, "kb", "s/kb", False),
         ({}, "other/a.md", "s/a.md", True),
         ({}, "moved/a.md", "s/a.md", False),
+        ({"exclude": ["/old/"]}, "moved/old/a.md", "s/old/a.md", True),
+        ({"include": ["/mail/*.mbox"]}, "moved/mail/a.mbox", "s/mail/a.mbox#1", False),
+        ({"exclude": ["t.csv"]}, "moved/t.csv", "s:ticket:1", True),
         ({"paths": ["../other"]}, "other/a.md", "s/a.md", False),
     ],
 )
@@ -63,3 +67,8 @@ def test_confluence_spaces_by_key_or_alias(home):
     page = {"metadata": {"space": "SUP"}, "url": "https://a.example/wiki/spaces/Help/pages/1"}
     found = [leaves_out(home, WIKI | {"spaces": [k]}, "1", **page) for k in ("sup", "help", "OPS")]
     assert found == [False, False, True]
+
+
+def test_a_pattern_that_is_not_one_is_named(home):
+    with pytest.raises(CaseloreError, match=r"exclude in the source s.*'!'"):
+        leaves_out(home, {"exclude": ["!"]}, "a.md")
