@@ -215,6 +215,15 @@ def test_shared_opening_steps_make_no_duplicates_but_many_copies_do(home, kb):
     assert named == {f"kb/{name}" for name in copies}
 
 
+def home_with_tickets(home, kb, tmp_path, solved):
+    with (tmp_path / "tickets.csv").open("w", newline="", encoding="utf-8") as file:
+        rows = ((n, q, f"Hi Jo,\n{a}\nBen", "solved") for n, (q, a) in enumerate(solved.items()))
+        csv.writer(file).writerows([("Ticket ID", "Description", "Solution", "Status"), *rows])
+    lore = small_home(home, kb)
+    lore.ingest(tmp_path / "tickets.csv")
+    return lore
+
+
 def test_a_reps_deed_asks_for_no_article_and_joins_no_topic(home, kb, tmp_path):
     solved = {
         "Do you sell loyalty cards?": "Yes, loyalty cards are in the shop, under Extras.",
@@ -222,11 +231,7 @@ def test_a_reps_deed_asks_for_no_article_and_joins_no_topic(home, kb, tmp_path):
         "You billed my card two times.": "I have refunded the second payment.",
         "The stand came in pieces.": "Sorry! I've posted you another stand.",
     }
-    with (tmp_path / "tickets.csv").open("w", newline="", encoding="utf-8") as file:
-        rows = ((n, q, f"Hi Jo,\n{a}\nBen", "solved") for n, (q, a) in enumerate(solved.items()))
-        csv.writer(file).writerows([("Ticket ID", "Description", "Solution", "Status"), *rows])
-    lore = small_home(home, kb)
-    lore.ingest(tmp_path / "tickets.csv")
+    lore = home_with_tickets(home, kb, tmp_path, solved)
 
     (topic,) = lore.gaps().topics
     assert (topic.tickets, "loyalty" in topic.title) == (2, True)
@@ -239,11 +244,7 @@ def test_one_shared_word_does_not_make_two_requests_one_entry(home, kb, tmp_path
         "How do I change the language?": "The flag at the foot of each page switches it.",
         "Can I see the site in German?": "Press the flag at the foot of the page.",
     }
-    with (tmp_path / "tickets.csv").open("w", newline="", encoding="utf-8") as file:
-        rows = ((n, q, f"Hi Jo,\n{a}\nBen", "solved") for n, (q, a) in enumerate(solved.items()))
-        csv.writer(file).writerows([("Ticket ID", "Description", "Solution", "Status"), *rows])
-    lore = small_home(home, kb)
-    lore.ingest(tmp_path / "tickets.csv")
+    lore = home_with_tickets(home, kb, tmp_path, solved)
     for question in "Do you have a mobile app?", "What is your mobile number?":
         lore.ask(question)
 
