@@ -10,6 +10,7 @@ from typing import Any
 from caselore.core.clock import timestamp
 from caselore.core.database import Where
 from caselore.erasure.inventory import STORES
+from caselore.erasure.namesakes import customer_meant
 from caselore.erasure.records import Account, erase_records, finish_erasures, redact_again
 from caselore.erasure.trace import trace
 from caselore.memory.records import EXPORT_FORMAT, TEAM, Memory
@@ -70,6 +71,7 @@ class ErasableMemories(Memories):
     ) -> Account:
         """As `delete`, but says what went from each store, and what is out of reach."""
         check_namespace(namespace, user=user, conversation=conversation)
+        named, namespace = namespace, self.customer(namespace) if ids is None else namespace
         selection = Selection(
             namespace=namespace,
             users=visible_to(user) if shared else owned_by(user),
@@ -90,6 +92,8 @@ class ErasableMemories(Memories):
         erasure = Erasure(subject=subject if ids is None else None, memories=keys)
         if selection == Selection(namespace=namespace, users=None):
             erasure = _of_customer(namespace)
+            if named != namespace and not dry_run:  # a backup may hold them under the bare name
+                erase_records(self._storage, _of_customer(named))
         elif ids is not None:
             erasure = replace(erasure, sentences=self._sentences(erasure, memories))
         return erase_records(self._storage, erasure, dry_run=dry_run)
@@ -109,7 +113,7 @@ class ErasableMemories(Memories):
 
     def export_customer(self, namespace: str) -> dict[str, Any]:
         """All that is held on one customer, by store, without its copies in others' records."""
-        check_namespace(namespace)
+        namespace = self.customer(namespace)
         traced = trace(self._storage, _of_customer(namespace))
         held = {
             store.name: own
@@ -122,6 +126,11 @@ class ErasableMemories(Memories):
             _log.warning("Nothing is held under the name %r. %s", namespace, advice)
         about = {"format": EXPORT_FORMAT, "customer": namespace, "exported_at": timestamp()}
         return about | {"stores": held}
+
+    def customer(self, name: str) -> str:
+        """The customer whom a name means. A name that several have is refused."""
+        check_namespace(name)
+        return customer_meant(name, self.customers())
 
     def customers(self) -> list[str]:
         """Every customer on whom anything is held, though it be only a case or a question."""

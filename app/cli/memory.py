@@ -179,9 +179,10 @@ def delete(
         "before": before,
         "ids": id,
     }
-    erase = partial(open_home(home).memory.erase, namespace, **filters)
+    memories = open_home(home).memory
+    erase = partial(memories.erase, namespace, **filters)
     if not (yes or dry_run) and all(value is None for value in filters.values()):
-        _ask_first(f"all that is held on {namespace}", erase(dry_run=True))
+        _ask_first(f"all that is held on {memories.customer(namespace)}", erase(dry_run=True))
     _give_account(erase(dry_run=dry_run), as_json)
 
 

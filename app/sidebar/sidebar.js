@@ -20,10 +20,10 @@ function draw() {
 async function asking(how) {
   work?.abort();
   const mine = (work = new AbortController());
-  const { question, subject, thread, customer, facts, brand } = ticket;
-  // As a namespace, the customer's name lets an erasure find this question in the query log.
+  const { question, subject, thread, name, customer, facts, brand } = ticket;
+  // As a namespace, the customer lets an erasure find this question in the query log.
   const namespaces = customer ? [customer] : [];
-  const body = { question, subject, thread, customer_name: customer, facts, brand, namespaces, ...how };
+  const body = { question, subject, thread, customer_name: name, facts, brand, namespaces, ...how };
   let [text, seconds] = ["", 0];
   const follow = (name, data) => {
     if (work !== mine) return;

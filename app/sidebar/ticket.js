@@ -29,13 +29,17 @@ async function readTicket() {
   const start = turns.slice(0, end).findLastIndex((turn) => turn.role !== "user") + 1;
   const said = turns.slice(start, end).map((turn) => turn.text);
   const { name, subdomain } = got["ticket.brand"] ?? {};
+  const requester = got["ticket.requester"] ?? {};
+  const requesterName = (requester.name ?? "").trim().slice(0, 160);
   return {
     brand: name && subdomain ? { name, subdomain } : undefined,
     id: got["ticket.id"],
     subject,
     question: said.join("\n\n").slice(0, LONGEST_TEXT),
     thread: turns.slice(0, start).slice(-THREAD_TURNS),
-    customer: (got["ticket.requester"]?.name ?? "").trim().slice(0, 200),
+    name: requesterName,
+    // Two requesters can share a name. `erasure/namesakes.py` reads this form.
+    customer: requester.id ? `${requesterName} (Zendesk ${requester.id})`.trim() : requesterName,
     facts: await readFacts(),
     waiting: end === turns.length && !["solved", "closed"].includes(got["ticket.status"]),
   };

@@ -293,6 +293,26 @@ def test_erasing_a_customer_reaches_drafts_and_accounts_for_each_store(lore, dem
     assert logged(lore) == [PRINTING]
 
 
+def test_a_name_that_several_customers_have_is_refused_until_one_is_left(home):
+    lore = Caselore(home, settings=KEYWORDS_ONLY)
+    memory, first, second = lore.memory, "Sam Roe (Zendesk 1)", "Sam Roe (Zendesk 2)"
+    pets = {first: "axolotls", second: "quokkas", "Sam Roe": "zorillas", "Team (Zendesk 3)": "emus"}
+    for name, pet in pets.items():
+        memory.add(name, f"They keep {pet}")
+
+    def kept():
+        return [pet for pet in pets.values() if files_holding(home, pet)]
+
+    for by_name in memory.export_customer, memory.erase:
+        with pytest.raises(CaseloreError, match=r"several.*\(no id\).*Zendesk 1.*Zendesk 2"):
+            by_name("sam roe")
+    assert "axolotls" not in str(memory.export_customer(second))
+    assert [memory.delete(name) for name in (second, "Sam Roe (no id)", "team")] == [1, 1, 0]
+    assert kept() == ["axolotls", "emus"]
+    assert memory.export_customer("SAM ROE")["customer"] == first
+    assert (memory.delete("Sam Roe"), kept()) == (1, ["emus"])
+
+
 def test_spellings_of_one_customer_share_their_records(home):
     memory = Caselore(home, settings=KEYWORDS_ONLY).memory
     spellings = ["Café Straße", "cafe\u0301 strasse", " CAFÉ\u00a0 STRASSE"]

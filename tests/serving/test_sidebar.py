@@ -95,7 +95,7 @@ def sent(host, route):
 
 
 def test_draft_reaches_the_editor_with_one_click_and_no_key_reaches_the_browser(
-    host, server, page, tmp_path
+    host, server, page, tmp_path, monkeypatch
 ):
     key = server.key("zendesk")
     install(host, tmp_path, PUBLIC, key=key, route=server.url)
@@ -121,12 +121,18 @@ def test_draft_reaches_the_editor_with_one_click_and_no_key_reaches_the_browser(
     expect(app.locator("#helpful")).to_have_attribute("aria-pressed", "true")
     assert sent(host, "feedback")[0]["doc_id"] == sent(host, "ask")[1]["doc_id"]
 
-    def is_logged():
-        return any(b"Cannot sign in" in file.read_bytes() for file in server.home.glob("state.*"))
+    def is_logged(words):
+        return any(words in file.read_bytes() for file in server.home.glob("state.*"))
 
-    assert is_logged()
-    Caselore(server.home).memory.delete("Priya Nair")
-    assert not is_logged()
+    monkeypatch.setitem(host.requester, "id", 3602)
+    app = host.open(page, "A namesake is locked out", entry("end-user", SIGN_IN))
+    expect(app.locator("#console")).to_have_attribute("href", re.compile("Nair.*Zendesk.3602"))
+    expect(app.get_by_role("button", name="Insert draft")).to_be_visible()
+    memory = Caselore(server.home).memory
+    memory.delete("Priya Nair (Zendesk 3602)")
+    assert is_logged(b"Cannot sign in") and not is_logged(b"A namesake")
+    memory.delete("Priya Nair")
+    assert not is_logged(b"Cannot sign in")
 
 
 def test_another_brands_articles_are_not_drafted_from(host, home, page, tmp_path):

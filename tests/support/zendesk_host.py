@@ -64,6 +64,7 @@ class Host:
 
     def __init__(self):
         self.files, self.key, self.routes, self.ticket, self.forwarded = {}, None, {}, {}, []
+        self.requester = {"id": 3601, "name": "Priya Nair"}
 
     def install(self, package, key=None):
         with zipfile.ZipFile(package) as archive:
@@ -73,7 +74,7 @@ class Host:
     def open(self, page, subject, *conversation, status="open", brand="Fernwick", **custom):
         """Show a ticket, with `custom` fields by their labels, and give the app's frame."""
         self.ticket = {"id": 7, "subject": subject, "description": "", "status": status}
-        self.ticket |= {"requester": {"name": "Priya Nair"}, "conversation": conversation}
+        self.ticket |= {"requester": self.requester, "conversation": conversation}
         self.ticket["brand"] = {"id": 1, "name": brand, "subdomain": brand.lower()}
         self.ticket["ticketFields"] = [{"name": "priority", "label": "Priority"}]
         for number, (label, value) in enumerate(custom.items()):
