@@ -76,6 +76,11 @@ class Reading:
             "turns": self._shown(turns, user),
         }
 
+    def exists(self, id: str, *, user: str | None) -> bool:
+        """Whether the console has saved a case under this id."""
+        case = self._saved.get(references.of_conversation(user, id))
+        return bool(case and case.case_id)
+
     def _show(self, turn_id: str, user: str | None) -> Fields:
         return self._shown([self._turn(turn_id, user)], user)[0]
 

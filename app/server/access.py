@@ -23,11 +23,12 @@ OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/openapi.json"})
 HOOKS = "/hooks/"  # a helpdesk has no key, so the route checks its signature
 _PUBLIC_PATHS = frozenset({"/v1/search", "/v1/ask", "/v1/feedback", "/v1/document", "/v1/me"})
 # Without keys, every local account is the same rep, so it takes the token to list people's words,
-# or to change them in bulk. A case is reached by its id, and a memory by its customer's name.
+# or to change them in bulk. A memory is reached by its customer's name.
 _IN_BULK = re.compile(
     r"\w+ /v1/(cases/list|conversations$|memory/(?!(add|search|count|accept)$))"
     r"|(?!POST)\w+ /v1/lessons"
 )
+_RANDOM_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _PROXY_HEADERS = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip")
 _NEEDS_TOKEN = (
     "This needs the admin's token. Open the admin's link that `caselore serve` printed, or send "
@@ -49,6 +50,14 @@ class Caller:
     def require_admin(self) -> None:
         if self.role != "admin":
             raise forbidden("Only an admin's key may do this." if self.user else _NEEDS_TOKEN)
+
+    def may_open(self, case: str) -> bool:
+        """Without a key or the token, only an id that nobody can guess shows whose a case is."""
+        return self != NEIGHBOUR or bool(_RANDOM_ID.fullmatch(case))
+
+    def require_case(self, case: str) -> None:
+        if not self.may_open(case):
+            raise forbidden(f"Another account could guess this case's id. {_NEEDS_TOKEN}")
 
 
 # On a server that has no keys: whoever started it, and any other account on its machine.

@@ -3,6 +3,7 @@
 import re
 import shutil
 import socket
+import uuid
 
 import pytest
 
@@ -128,7 +129,7 @@ def test_without_keys_only_the_printed_token_exports_erases_and_does_chores(demo
 
 
 def test_without_keys_another_account_asks_but_lists_nobodys_words(server):
-    other, said = server.anyone, f"Dibbler here: {SIGN_IN}"
+    other, said = server.anyone, f"Dibbler says {SIGN_IN}"
     other.ok("memory/add", namespace="Dibbler Ltd", text="Dibbler pays by invoice.")
     asked = other.ok("ask", question=said, conversation="7", namespaces=["Dibbler Ltd"])
     other.ok("feedback", answer_id=asked["id"], helpful=True)
@@ -143,10 +144,25 @@ def test_without_keys_another_account_asks_but_lists_nobodys_words(server):
         assert refusal(other.request(method, f"/v1/{route}", json=body)) == (403, "forbidden")
         assert "Dibbler" in server.owner.request(method, f"/v1/{route}", json=body).text, route
 
-    assert other.ok("cases/open", id="7")["id"] == "7"
     assert "Dibbler" in other.get("/v1/conversations/7").text
     assert other.ok("memory/search", namespace="Dibbler Ltd", query="invoice")["hits"]
     assert other.ok("conversations/7/end")["memories"]
+
+    case, own = {"id": "zendesk-8"}, {"id": str(uuid.uuid4())}
+    assert server.owner.call("cases/ask", **case, question=said).status_code == 200
+    for method, route, body in (
+        *(("POST", f"cases/{verb}", case) for verb in ("open", "save", "delete")),
+        ("POST", "cases/ask", case | {"question": SIGN_IN}),
+        ("POST", "cases/end", case | {"customer": "mine"}),
+        ("POST", "cases/save", {"id": "zendesk-9"}),  # nor can it lie in wait for a rep
+        ("POST", "ask", {"conversation": "zendesk-8", "question": "What did they say?"}),
+        ("POST", "conversations/zendesk-8/end", {"namespace": "mine"}),
+        *((method, "conversations/zendesk-8", None) for method in ("GET", "DELETE")),
+    ):
+        assert refusal(other.request(method, f"/v1/{route}", json=body)) == (403, "forbidden")
+    assert server.owner.ok("cases/open", **case)["turns"][0]["question"] == said
+    other.ok("cases/save", **own, typed=said)
+    assert other.ok("cases/open", **own)["typed"] == said
 
 
 def test_server_without_keys_refuses_other_sites_and_proxies(demo_home):

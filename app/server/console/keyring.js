@@ -21,8 +21,9 @@ function open(name) {
 export const device = open("localStorage");
 const tab = open("sessionStorage");
 
+/** A server without keys opens a case to whoever has an id of this form. */
 export const randomId = () =>
-  [...crypto.getRandomValues(new Uint32Array(2))].map((n) => n.toString(36)).join("");
+  [...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(16).padStart(8, "0")).join("");
 
 // A user's tabs share a mark on the device, and signing out removes it. So a tab that was asleep
 // at that moment, or is restored later, ends too.

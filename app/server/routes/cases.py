@@ -105,6 +105,7 @@ async def list_cases(body: ListCasesBody, request: Request) -> Response:
 async def open_case(body: OpenCaseBody, request: Request) -> Response:
     """A case as you left it, less whatever has been withdrawn since."""
     service, caller = context(request)
+    caller.require_case(body.id)
     fields = body.model_dump()
     return reply(await service.records.run(service.lore.cases.open, **fields, user=caller.user))
 
@@ -113,6 +114,7 @@ async def open_case(body: OpenCaseBody, request: Request) -> Response:
 async def save_case(body: SaveCaseBody, request: Request) -> Response:
     """Keep the customer, the filters and a question that is not asked yet."""
     service, caller = context(request)
+    caller.require_case(body.id)
     await service.records.run(service.lore.cases.save, **body.model_dump(), user=caller.user)
     return reply({"ok": True})
 
@@ -121,6 +123,7 @@ async def save_case(body: SaveCaseBody, request: Request) -> Response:
 async def ask_in_case(body: AskInCaseBody, request: Request) -> Response:
     """Ask and draft, as the events `stage`, `sources` and `text`, and last `turn`."""
     service, caller = context(request)
+    caller.require_case(body.id)
 
     def events() -> Work:
         with closing(service.lore.cases.ask(**body.model_dump(), user=caller.user)) as asked:
@@ -218,6 +221,7 @@ async def teach_article(body: TeachBody, request: Request) -> Response:
 async def end_case(body: EndCaseBody, request: Request) -> Response:
     """Close a case, and keep it in the customer's memory."""
     service, caller = context(request)
+    caller.require_case(body.id)
     end = partial(service.lore.cases.end, body.id, body.customer, user=caller.user)
     return await remembered(end, request)
 
@@ -226,5 +230,6 @@ async def end_case(body: EndCaseBody, request: Request) -> Response:
 async def delete_case(body: CaseBody, request: Request) -> Response:
     """Erase a case, with its conversation and its log entries."""
     service, caller = context(request)
+    caller.require_case(body.id)
     await service.records.run(service.lore.cases.delete, body.id, user=caller.user)
     return reply({"ok": True})

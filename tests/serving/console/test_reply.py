@@ -288,7 +288,7 @@ def test_one_key_drafts_where_caselore_is_unsure_and_other_sites_are_refused(dem
         press(page, "Copy reply")
         expect(turn).to_contain_text("Copied")
         assert clipboard(page) == edited
-        for view in "cases", "memory":
+        for view in "cases", "memory", "ask?conversation=ticket-7":
             go(page, view)
             expect(page.locator("main")).to_contain_text("Open the admin's link")
             assert barriers(page) == []
