@@ -55,7 +55,7 @@ def brief(knowledge: Knowledge, question: Question, settings: Settings) -> Brief
         name
         for text in (*said, question.draft)
         for name in (*find_names(text), *_SENDER.findall(text))
-        if not _is_known(name, knowledge)
+        if not is_known(name, knowledge)
     ]
     bare = ["".join(groups) for text in said for groups in _BARE_NAME.findall(text)]
     bare += [value for key, value in question.facts.items() if _NAMES_A_PERSON.search(key)]
@@ -73,7 +73,7 @@ def brief(knowledge: Knowledge, question: Question, settings: Settings) -> Brief
         return tuple(Turn(turn.role, as_told(plain_ticket(turn.text))) for turn in given)
 
     newest = re.sub(r"(?m)^>.*", "", INTRODUCTION.split(ticket, maxsplit=1)[0]).strip()
-    signed = [name for name in find_signers(newest) if not _is_known(name, knowledge)]
+    signed = [name for name in find_signers(newest) if not is_known(name, knowledge)]
     greeted = find_names(question.draft.strip().partition("\n")[0])[-1:]
     return Briefing(
         message=as_told(ticket),
@@ -103,7 +103,7 @@ def _is_unknown(name: str, knowledge: Knowledge) -> bool:
     return not any(map(knowledge.snapshot.bm25.frequency, analyse(name.split()[0])))
 
 
-def _is_known(name: str, knowledge: Knowledge) -> bool:
+def is_known(name: str, knowledge: Knowledge) -> bool:
     """Whether a name is all over the knowledge, as a product's is and a person's is not."""
     bm25 = knowledge.snapshot.bm25
     return all(bm25.frequency(term) > max(2, bm25.size / 20) for term in analyse(name))

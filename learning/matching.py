@@ -5,7 +5,7 @@ For any other question, similar lessons only boost the scores of their articles.
 """
 
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -138,6 +138,7 @@ class Lessons:
     vectors: Floats
     unrelated: float = 0.0  # the encoder's cosine for questions that have nothing in common
     known_weight: float | None = None
+    unnamed: Callable[[str], str] = str  # masks the present ticket's names, as its lesson would be
 
     def __len__(self) -> int:
         return len(self.lessons)
@@ -211,10 +212,11 @@ class Lessons:
         if not rows:
             return []
         text, is_known = asked.whole.redacted, asked.whole.is_known
-        wording, terms, words = wording_of(text, is_known), set(analyse(text)), []
+        wordings = {wording_of(form, is_known) for form in {text, self.unnamed(text)}}
+        terms, words = set(analyse(text)), []
         for n in sorted(rows):
             lesson = self.lessons[n]
-            is_exact = wording_of(lesson.question, is_known) == wording
+            is_exact = wording_of(lesson.question, is_known) in wordings
             # Error 4012 is not error 4013, but an order's number is nothing to the knowledge.
             numbers = (t for t in terms ^ set(analyse(lesson.question)) if not t.isalpha())
             is_near = similarity[n] >= NEAR_REPEAT and not any(map(is_known, numbers))

@@ -65,9 +65,17 @@ class Replies:
         return self._offer(answer_id, text, user, drawn_from=())
 
     def _offer(
-        self, answer_id: str, text: str, user: str | None, drawn_from: Collection[str]
+        self,
+        answer_id: str,
+        text: str,
+        user: str | None,
+        drawn_from: Collection[str],
+        ticket: str = "",
     ) -> Reply:
-        """`drawn_from` adds what a rewritten draft has kept of the drafts before it."""
+        """`drawn_from` adds what a rewritten draft has kept of the drafts before it.
+
+        A case's `ticket` still has the names that the log has masked.
+        """
         from caselore.core.redaction.names import find_names
 
         entry, knowledge = self._storage.log.get(answer_id, user), self._live.current()
@@ -78,9 +86,10 @@ class Replies:
             raise UsageError(
                 "A reply cannot rest on anything internal. Offer a draft for the customer."
             )
-        names = [*find_names(entry.question), *entry.namespaces, *filter(None, [user])]
+        ticket = ticket or entry.question
+        names = [*find_names(ticket), *entry.namespaces, *filter(None, [user])]
         words = ReplyText(knowledge, self._storage.settings)
-        body, addresses = words.for_storage(words.offered(text, names, entry.question))
+        body, addresses = words.for_storage(words.offered(text, names, ticket))
         behind = self._store.find(Where().among("'reply:' || id", {*entry.cited, *drawn_from}))
         reply = Reply(
             id=uuid.uuid4().hex,

@@ -68,6 +68,8 @@ class AskRequest:
 
 def ask(context: Context, request: AskRequest) -> Generator[Event, None, None]:
     """Recall, answer, remember and log. The last event is the Answer."""
+    from caselore.answer.names import for_the_log, name_masker  # a search needs neither
+
     question = _question_of(_within_brand(context, request))
     check_names(conversation=request.conversation, user=request.user)
     request = replace(request, namespaces=checked_namespaces(request.namespaces))
@@ -89,7 +91,8 @@ def ask(context: Context, request: AskRequest) -> Generator[Event, None, None]:
             team_notes=request.team_notes,
         )
         question = yield from _with_recollections(question, exchange)
-    lessons = context.lessons.current(knowledge)
+    unnamed = name_masker(knowledge, question, context.settings)
+    lessons = replace(context.lessons.current(knowledge), unnamed=unnamed)
     replies = partial(context.replies.similar, knowledge)
     retrieval = Retrieval(knowledge, question, context.settings, context.redact, lessons, replies)
     shown = _progress_for_outsiders if request.public_only else None
@@ -100,9 +103,10 @@ def ask(context: Context, request: AskRequest) -> Generator[Event, None, None]:
                 context.storage.note_rules()
             if exchange:
                 exchange.keep(answer)
-            _log(context, request, redacted, answer)
+            logged = for_the_log(redacted, unnamed)  # it becomes lessons, gaps and reports
+            _log(context, request, redacted, logged, answer)
             if draft:
-                _log(context, replace(request, repeat_of=answer.id), redacted, draft)
+                _log(context, replace(request, repeat_of=answer.id), redacted, logged, draft)
             _erase_if_overtaken(context, request, ledger)
     if draft:
         yield Drafted(draft)
@@ -167,9 +171,8 @@ def _question_of(request: AskRequest) -> Question:
     )
 
 
-def _log(context: Context, request: AskRequest, question: str, answer: Answer) -> None:
+def _log(context: Context, request: AskRequest, question: str, logged: str, answer: Answer) -> None:
     asker: dict[str, Any] = {
-        "question": question,
         "user": request.user,
         "conversation": request.conversation or request.ticket,
     }
@@ -177,12 +180,17 @@ def _log(context: Context, request: AskRequest, question: str, answer: Answer) -
     context.usage.count_answer(
         answer,
         **asker,
+        question=question,  # only its digest is kept
         front_door=request.front_door,
         may_repeat=is_drafted or request.doc_id is not None,
         repeat_of=request.repeat_of,
     )
     context.storage.log.record(
-        answer, **asker, namespaces=request.namespaces, outsider=request.public_only
+        answer,
+        **asker,
+        question=logged,
+        namespaces=request.namespaces,
+        outsider=request.public_only,
     )
 
 

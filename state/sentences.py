@@ -17,9 +17,14 @@ def marks_of(forgotten: Iterable[str], texts: Iterable[str]) -> frozenset[str]:
     copies = [
         words
         for words in (_words(sentence) for text in texts for sentence in _sentences(text))
-        if any(len({*words} & {*one}) >= _SHARED_WORDS * len({*one}) for one in own)
+        if any(_is_copy({*words}, {*one}) for one in own)
     ]
     return frozenset(digest(*words) for words in (*own, *copies))
+
+
+def _is_copy(words: set[str], original: set[str]) -> bool:
+    is_masked = words - original == {"name"} and len(words) > 1  # a name can be most of it
+    return is_masked or len(words & original) >= _SHARED_WORDS * len(original)
 
 
 def without(marks: Collection[str], text: str) -> str:

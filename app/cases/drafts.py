@@ -118,7 +118,8 @@ class Drafting(Voting):
         """Offer the rep's version of a draft for an admin's approval."""
         draft = self._draft(draft_id, user)
         self._edit(draft, text)
-        self._context.replies._offer(draft.id, text, user, draft.drawn_from)
+        ticket = self._turn(draft.turn, user).text
+        self._context.replies._offer(draft.id, text, user, draft.drawn_from, ticket)
         self._saved.change(draft, offered=True)
         return self._show(draft.turn, user)
 

@@ -58,7 +58,7 @@ class Redactor:
         for _ in range(_MAX_PASSES):
             before = text
             for label, find in self._rules:
-                text = _mask(text, find(text), f"[{label.upper()}]")
+                text = mask(text, find(text), f"[{label.upper()}]")
             if text == before:
                 break
         return text
@@ -159,11 +159,11 @@ def _find_between_masks(
         start = resume
 
 
-def _mask(text: str, spans: Iterable[tuple[int, int]], mask: str) -> str:
+def mask(text: str, spans: Iterable[tuple[int, int]], label: str) -> str:
     pieces, done = [], 0
     for start, end in sorted(spans):
         if start >= done:
-            pieces += [text[done:start], mask]
+            pieces += [text[done:start], label]
         if end > done:
             pieces.append(_BLOCK_BREAK * text.count("\x1e", max(start, done), end))
             done = end

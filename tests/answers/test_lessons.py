@@ -49,6 +49,19 @@ def correct(lore, doc_id, user="ana", question=QUESTION, **options):
     return answer
 
 
+def test_a_known_name_is_in_no_log_entry_or_lesson_and_its_ticket_is_still_taught(team):
+    ticket = "Hello Zsofi,\n\nImre's printer is frozen when I hold it\n\nCheers Imre\nQuillfeather"
+    asking = {"customer_name": "Imre Quillfeather Hold", "namespaces": ["acme"]}
+    correct(team, SPOOL, question=ticket, **asking)
+    team.lessons.confirm((lesson := team.lessons.list()[0]).id)
+    again = team.ask(ticket, reply=True, **asking)
+
+    assert lesson.question == "[NAME]'s printer is frozen when I hold it"
+    assert files_holding(team.home, "Quillfeather") == files_holding(team.home, "Zsofi") == []
+    assert (first(again), again.certainty) == (SPOOL, "sure")
+    assert team.memory.erase("acme").stores == {"query_log": 2, "lessons": 1}
+
+
 def test_one_correction_helps_a_colleague_but_is_sure_only_once_confirmed(team):
     ticket = f"Hello,\n\n{QUESTION} (order 884213).\n\nRegards,\nImre Quillfeather"
     wrong = team.ask(ticket, user="ana")

@@ -187,6 +187,20 @@ def test_forgetting_a_sentence_takes_it_from_lessons_and_replies_and_leaves_them
         lore.restore(backup)
 
 
+def test_a_case_keeps_the_names_that_its_lesson_and_its_offered_reply_lose(lore):
+    ticket = f"Imre Quillfeather keeps axolotls. {PARCELS}\n\nRegards,\nZsofi"
+    turn = asked(lore, "c", "Imre Quillfeather (Zendesk 1)", ticket)
+    lore.cases.vote(turn["id"], True, user="dana")
+    lore.cases.offer(turn["versions"][0]["id"], "On Fridays, so Zsofi can wait.", user="dana")
+
+    assert reopened(lore, "c")["question"] == ticket
+    assert [x.question for x in lore.lessons.list()] == [f"[NAME] keeps axolotls. {PARCELS}"]
+    assert lore.replies.list()[0].text == "On Fridays, so [NAME] can wait."
+    fact = result_of(lore.cases.end("c", "Imre Quillfeather (Zendesk 1)", user="dana"))[0]
+    lore.memory.erase(fact.namespace, ids=[fact.id])
+    assert not files_holding(lore.home, "axolotls")
+
+
 def test_forgetting_a_team_note_leaves_what_was_taught_by_an_answer_that_cited_it(lore):
     note = lore.memory.add("team", "Our tills are Zorilla tablets.")
     turn = asked(lore, "c", "acme", TILLS)
