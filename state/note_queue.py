@@ -83,11 +83,12 @@ class Queue:
             return
         # Under another address, a poll's position means nothing.
         off = [(name,) for name, url in before.items() if urls.get(name) != url]
-        self._tickets.execute_many(
-            """UPDATE note_queue SET since = (SELECT since FROM note_sources WHERE source = ?1)
-               WHERE source = ?1 AND due_at IS NOT NULL AND since IS NULL""",
-            off,
-        )
+        if off:  # else the home may have no table note_sources yet
+            self._tickets.execute_many(
+                """UPDATE note_queue SET since = (SELECT since FROM note_sources WHERE source = ?1)
+                   WHERE source = ?1 AND due_at IS NOT NULL AND since IS NULL""",
+                off,
+            )
         with self._sources.transaction() as db:
             db.executemany("DELETE FROM note_sources WHERE source = ?", off)
             sql = "INSERT OR IGNORE INTO note_sources (source, url, since) VALUES (?, ?, ?)"

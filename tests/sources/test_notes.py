@@ -19,6 +19,7 @@ from caselore.core.records import Answer, Hit, Ticket
 from caselore.notes import service
 from caselore.notes.compose import compose_note
 from caselore.notes.service import ForgedWebhookError
+from caselore.state.note_queue import Queue
 
 from support.endpoints import Reply
 from support.helpdesks import AGENT, CUSTOMER, HELPDESKS, Intercom, Zendesk, account, connect
@@ -521,3 +522,9 @@ def test_text_stays_text_and_triggers_no_placeholder():
     assert set(re.findall(r"<(\w+)", note)) == {"p", "b", "hr", "ul", "li", "a"}
     assert plain(note).count("<img src=x> { {ticket.requester.email}}") == 5
     assert re.findall(r'href="(\w+):', note) == ["https", "https", "http"]
+
+
+def test_notes_turn_on_in_a_home_that_has_stored_nothing_yet(home):
+    queue = Queue(Home(home))
+    queue.turn_on({"desk": "https://desk.example"})
+    assert queue.source("desk")["position"] == {}
