@@ -10,6 +10,7 @@ from caselore.answer.briefing import Briefing
 from caselore.answer.ranking.evidence import Evidence
 from caselore.answer.ranking.rank import Candidate
 from caselore.answer.retrieve import Entry, Retrieval
+from caselore.answer.sources import title_of
 from caselore.answer.steering import without_steering
 from caselore.core.text import first_words
 from caselore.models.chat import ChatModel, UnfinishedError, Waiting, without_text
@@ -158,7 +159,7 @@ def _title(entry: Entry) -> str:
         "a saved reply: name it only if it is for this very request and these facts": entry.reply,
         **{f"{key} {hit.metadata.get(key)}": key in hit.metadata for key in ("version", "locale")},
     }
-    title = "A note about the customer" if hit.kind == "memory" else hit.title or hit.doc_id
+    title = title_of(hit) if hit.kind == "memory" else hit.title or hit.doc_id
     about = "; ".join(note for note, applies in notes.items() if applies)
     return without_steering(first_words(title, _PASSAGE_WORDS)) + (f" ({about})" if about else "")
 

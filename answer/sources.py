@@ -33,6 +33,8 @@ class Source:
 
 def title_of(hit: Hit) -> str:
     """With its version, since each version of an article has the same title."""
+    if hit.kind == "memory":  # its own title names the customer
+        return "A note about the customer"
     version = str(hit.metadata.get("version") or "")
     return f"{hit.title} (version {version})" if version not in hit.title else hit.title
 

@@ -360,6 +360,16 @@ def test_a_draft_in_a_case_sees_no_earlier_internal_answer_and_no_memory(refunds
     assert "Walrus" not in llm.prompts("write")[0] + llm.prompts("review")[-1]
 
 
+def test_a_memory_reaches_the_model_without_its_customers_name(refunds):
+    with scripted_llm(choice("A note about the customer")) as llm:
+        lore = asking(refunds, llm)
+        lore.memory.add("Quoll Cafe", "Their last refund was held up by the Walrus desk.")
+        lore.ask("What held up their last refund?", namespaces=["Quoll Cafe"])
+
+    assert "Walrus desk" in llm.prompts("write_for_rep")[0]
+    assert not any("Quoll" in prompt for _, prompt in llm.calls)
+
+
 def test_what_only_internal_sources_cover_gets_a_holding_reply(refunds):
     draft, llm = drafted(
         refunds, "Who approves my refund?", choose="Refund limits", write="NOT_COVERED\nThank you."
