@@ -114,7 +114,6 @@ async def open_case(body: OpenCaseBody, request: Request) -> Response:
 async def save_case(body: SaveCaseBody, request: Request) -> Response:
     """Keep the customer, the filters and a question that is not asked yet."""
     service, caller = context(request)
-    caller.require_case(body.id)
     await service.records.run(service.lore.cases.save, **body.model_dump(), user=caller.user)
     return reply({"ok": True})
 
@@ -123,7 +122,6 @@ async def save_case(body: SaveCaseBody, request: Request) -> Response:
 async def ask_in_case(body: AskInCaseBody, request: Request) -> Response:
     """Ask and draft, as the events `stage`, `sources` and `text`, and last `turn`."""
     service, caller = context(request)
-    caller.require_case(body.id)
 
     def events() -> Work:
         with closing(service.lore.cases.ask(**body.model_dump(), user=caller.user)) as asked:

@@ -22,10 +22,10 @@ class EndBody(Body):
     private: bool = False
 
 
-async def guard_case(conversation: str | None, request: Request) -> None:
+async def _guard_case(conversation: str, request: Request) -> None:
     """A conversation that the console has saved is a case, and is as closed as one."""
     service, caller = context(request)
-    if not conversation or caller.may_open(conversation):
+    if caller.may_open(conversation):
         return
     if await service.records.run(lambda: service.lore.cases.exists(conversation, user=caller.user)):
         caller.require_case(conversation)
@@ -45,7 +45,7 @@ async def end_conversation(
 ) -> Response:
     """Store a conversation as long-term memory, in the namespace given or else in its own."""
     service, caller = context(request)
-    await guard_case(conversation, request)
+    await _guard_case(conversation, request)
     body = body or EndBody()
     end = partial(service.lore.ending, conversation, user=caller.user, **body.model_dump())
     return await remembered(end, request)
@@ -67,7 +67,7 @@ async def remembered(
 async def read_conversation(conversation: ConversationId, request: Request) -> Response:
     """One conversation with its redacted turns and summary."""
     service, caller = context(request)
-    await guard_case(conversation, request)
+    await _guard_case(conversation, request)
     found = await service.records.run(service.lore.conversation, conversation, user=caller.user)
     return reply(found.to_dict())
 
@@ -76,6 +76,6 @@ async def read_conversation(conversation: ConversationId, request: Request) -> R
 async def delete_conversation(conversation: ConversationId, request: Request) -> Response:
     """Erase a conversation."""
     service, caller = context(request)
-    await guard_case(conversation, request)
+    await _guard_case(conversation, request)
     await service.records.run(service.lore.delete_conversation, conversation, user=caller.user)
     return reply({"ok": True})

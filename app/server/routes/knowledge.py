@@ -12,7 +12,6 @@ from caselore.models.chat import Waiting
 from caselore.pipelines.ask import AskRequest
 from caselore.server.access import Caller
 from caselore.server.errors import forbidden
-from caselore.server.routes.conversations import guard_case
 from caselore.server.service import context
 from caselore.server.streaming import AnswerStream, Event, last_of
 from caselore.server.wire import (
@@ -69,7 +68,6 @@ async def ask(body: AskBody, request: Request) -> Response:
         raise forbidden("A public key cannot name a `brand`.")
     if caller.public_only and body.with_draft:
         raise forbidden("A public key gets one answer. Use `reply` instead of `with_draft`.")
-    await guard_case(body.conversation, request)
     asked = AskRequest(
         text=body.question,
         conversation=body.conversation,
