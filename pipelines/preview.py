@@ -14,7 +14,7 @@ from caselore.ingest.read import read_files
 from caselore.ingest.readers.sites.addresses import is_page
 from caselore.ingest.readers.sites.generators import configurations_among
 from caselore.ingest.sources.files import FileSource
-from caselore.ingest.sources.registry import source_options
+from caselore.ingest.sources.registry import default_name, source_options
 from caselore.ingest.stage import redact_reading
 
 _FOLDERS_SEARCHED = 5  # above a page, for the top of its site
@@ -56,7 +56,7 @@ def preview(
     root = root or _top_of_site(file)
     table = settings.sources[name].model_dump(exclude_unset=True) if name else {}
     table |= {key: value for key, value in options.items() if value is not None}
-    label = name or (file.stem if root == file else root.name)
+    label = name or default_name(root)
     source = source_options(label, table | {"paths": [str(root)]})
     files = FileSource(label, home, settings.model_copy(update={"sources": {label: source}}))
     job = files.job_for(root, file)

@@ -193,11 +193,16 @@ def _with_root(paths: list[Path], root: Path) -> list[Path]:
     return [*(p for p in paths if p not in moved and not p.is_relative_to(root)), root]
 
 
+def default_name(root: Path) -> str:
+    """What a new source of this file or folder is called, unless that name is taken."""
+    return re.sub(r"[/:\s]+", "-", root.name if root.is_dir() else root.stem) or "files"
+
+
 def _name_for(root: Path, places: Mapping[str, list[Path]]) -> str:
     for name, paths in places.items():
         if any(root.is_relative_to(path) for path in paths):
             return name
-    plain = re.sub(r"[/:\s]+", "-", root.name if root.is_dir() else root.stem) or "files"
+    plain = default_name(root)
     name, number = plain, 1
     while name in places and (not places[name] or any(p.exists() for p in places[name])):
         number += 1

@@ -91,6 +91,17 @@ def test_preview_uses_the_sources_settings_and_stores_nothing(small, articles, h
     assert files_holding(home, "Press it") == []
 
 
+def test_preview_gives_the_ids_that_an_ingest_will(home, kb):
+    export = kb / "Ticket export (2).csv"
+    export.write_text("Ticket ID,Description,Solution,Status\n7,Where is it?,In the shed.,solved\n")
+    lore = Caselore(home)
+
+    (previewed,) = lore.preview(export).documents
+    lore.ingest(export)
+
+    assert [hit.doc_id for hit in lore.export()] == [previewed.doc_id]
+
+
 def test_preview_of_a_file_of_no_source_is_redacted_and_makes_no_home(home, tmp_path):
     export = "id,subject,description,status\n1,Login,Write to ann@example.org,open\n"
     folder = write_files(tmp_path / "new", {"t.csv": export, "empty.md": " "})
