@@ -585,6 +585,8 @@ class Caselore:
         self,
         *,
         limit: int | None = None,
+        since: str | None = None,
+        before: str | None = None,
         compare: Sequence[str] = (),
         prefect: bool = False,
         announce: "Callable[[Estimate], None]" = lambda _: None,
@@ -592,21 +594,29 @@ class Caselore:
     ) -> "Backtest":
         """Draft replies to the newest solved tickets, grade them, and write a report.
 
-        `compare` names other set-ups, such as "quoted" or "search=bm25". `announce` is told the
-        cost before any request is sent.
+        `since` and `before` are dates that bound their arrival. `compare` names other set-ups,
+        such as "quoted" or "search=bm25". `announce` is told the cost before any request is sent.
         """
         from caselore.pipelines.backtest import BacktestRequest, backtest
 
-        request = BacktestRequest(limit=limit, compare=compare, announce=announce)
+        request = BacktestRequest(
+            limit=limit, since=since, before=before, compare=compare, announce=announce
+        )
         return backtest(*self._configured, request, prefect=prefect, progress=progress)
 
     def estimate_backtest(
-        self, *, limit: int | None = None, compare: Sequence[str] = ()
+        self,
+        *,
+        limit: int | None = None,
+        since: str | None = None,
+        before: str | None = None,
+        compare: Sequence[str] = (),
     ) -> "Estimate":
         """The requests and tokens that a backtest would take. Nothing is sent."""
         from caselore.pipelines.backtest import BacktestRequest, estimate_backtest
 
-        return estimate_backtest(*self._configured, BacktestRequest(limit=limit, compare=compare))
+        request = BacktestRequest(limit=limit, since=since, before=before, compare=compare)
+        return estimate_backtest(*self._configured, request)
 
     def check_llm(self, *, progress: Progress = no_progress) -> "LlmCheck":
         """Try the language model on built-in tickets. Nothing of the team's is sent."""

@@ -18,7 +18,13 @@ from caselore.eval.backtest.drafting import Drafter
 from caselore.eval.backtest.requests import KeptModel, Requests
 from caselore.eval.backtest.results import Backtest, Findings, JudgeUsed, SolvedTicket
 from caselore.eval.backtest.setups import Estimate, estimate, setups_of
-from caselore.eval.backtest.tickets import PUBLIC_ARTICLES, arrival_of, as_question, newest_solved
+from caselore.eval.backtest.tickets import (
+    PUBLIC_ARTICLES,
+    arrival_of,
+    as_question,
+    solved_between,
+    with_kind,
+)
 from caselore.eval.bench import Bench
 from caselore.eval.metrics import DEEP, DEEP_RECALL, RECALL, rank_metrics, run_async
 from caselore.eval.report.backtest import write_backtest
@@ -33,6 +39,7 @@ from caselore.pipelines.context import Context
 from caselore.pipelines.steps import RunStep, run_directly, wants_flow
 from caselore.retrieval.knowledge import LiveKnowledge
 from caselore.retrieval.search import with_choices
+from caselore.state.checks import checked_date
 
 MOST_TICKETS = 2000
 
@@ -40,6 +47,8 @@ MOST_TICKETS = 2000
 @dataclass(frozen=True, kw_only=True)
 class BacktestRequest:
     limit: int | None = None  # None: quality.backtest_tickets
+    since: str | None = None  # the period in which the tickets arrived
+    before: str | None = None
     compare: Sequence[str] = ()
     announce: Callable[[Estimate], None] = lambda _: None  # before any request is sent
 
@@ -58,7 +67,7 @@ def run_backtest(
     with _only_backtest(home):
         requests = Requests(home, settings)  # before any text is read
         bench = _bench(context, progress)
-        tickets = step("choose-tickets", lambda: _tickets(bench, settings, request))
+        tickets, in_all = step("choose-tickets", lambda: _tickets(bench, settings, request))
         request.announce(estimate(bench, tickets, setups, settings))
         judging = _Judging(home, settings, bench, requests)
         judge = step("check-judge", judging.check)
@@ -76,7 +85,10 @@ def run_backtest(
             search=step("search", lambda: _search_scores(bench, results, settings)),
             search_mode=settings.search.mode,
             paid=requests.paid,
-            remarks=list(_remarks(bench, results, drafter.failures)),
+            remarks=[
+                *_beyond_limit(request, tickets, in_all),
+                *_remarks(bench, results, drafter.failures),
+            ],
         )
 
         def write() -> Backtest:
@@ -89,7 +101,7 @@ def run_backtest(
 
 def estimate_backtest(home: Home, settings: Settings, request: BacktestRequest) -> Estimate:
     setups, bench = setups_of(settings, request.compare), _bench(_context(home, settings))
-    return estimate(bench, _tickets(bench, settings, request), setups, settings)
+    return estimate(bench, _tickets(bench, settings, request)[0], setups, settings)
 
 
 def backtest(
@@ -153,11 +165,26 @@ def _bench(context: Context, progress: Progress = no_progress) -> Bench:
     return Bench(knowledge, context.redact, PUBLIC_ARTICLES, progress, lessons)
 
 
-def _tickets(bench: Bench, settings: Settings, request: BacktestRequest) -> list[SolvedTicket]:
+def _tickets(
+    bench: Bench, settings: Settings, request: BacktestRequest
+) -> tuple[list[SolvedTicket], int]:
+    """The newest that the request asks for, and how many there are in its period."""
     limit = settings.quality.backtest_tickets if request.limit is None else request.limit
     if not 1 <= limit <= MOST_TICKETS:
         raise UsageError(f"A backtest takes from 1 to {MOST_TICKETS:,} tickets; give such a limit.")
-    return newest_solved(bench, settings, limit)
+    since, before = (date and checked_date(date) for date in (request.since, request.before))
+    solved = solved_between(bench, since, before)
+    return [with_kind(bench, settings, ticket) for ticket in solved[:limit]], len(solved)
+
+
+def _beyond_limit(
+    request: BacktestRequest, tickets: Sequence[SolvedTicket], in_all: int
+) -> Iterator[str]:
+    if (request.since or request.before) and in_all > len(tickets):
+        yield (
+            f"These are the newest {len(tickets):,} of the period's {in_all:,} solved tickets. "
+            "Raise --limit to take more."
+        )
 
 
 def _search_scores(bench: Bench, tickets: Sequence[SolvedTicket], settings: Settings) -> Table:

@@ -29,6 +29,12 @@ def backtest(
     limit: Annotated[
         int | None, typer.Option(min=1, help="How many tickets. Default: quality.backtest_tickets.")
     ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Only tickets that came on or after it.")
+    ] = None,
+    before: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Only tickets that came before it.")
+    ] = None,
     compare: Annotated[
         list[str] | None,
         typer.Option(
@@ -54,12 +60,16 @@ def backtest(
         quality={"judge_model": judge, "judge_endpoint": judge_endpoint},
     )
     if dry_run:
-        estimate = lore.estimate_backtest(limit=limit, compare=compare or ())
+        estimate = lore.estimate_backtest(
+            limit=limit, since=since, before=before, compare=compare or ()
+        )
         report(as_json, estimate.to_dict(), estimate.message)
         return
     with showing_progress() as progress:
         found = lore.backtest(
             limit=limit,
+            since=since,
+            before=before,
             compare=compare or (),
             prefect=prefect,
             announce=lambda estimate: warn(estimate.message),

@@ -14,7 +14,7 @@ _REMEDIES: dict[Cause, str] = {
     "rep said for {tickets}, so start each article from that reply.",
     "not_found": "Put customers' words into the articles. Search missed the right one for "
     "{tickets}. `caselore tune` may help too.",
-    "not_chosen": "Open each article with the problem in customers' words. For {tickets}, search "
+    "not_chosen": "Begin each article with the problem in customers' words. For {tickets}, search "
     "found the article, and the draft did not use it. {choosing}",
     "badly_written": "Mend the wording. For {tickets}, the article was right and the draft was "
     "not. {wording}",
@@ -44,8 +44,14 @@ def verdict(backtest: Backtest) -> list[str]:
         among = f", {apart} of them where an action was needed" if apart else ""
         sentences.append(f"{counted(len(wrong), 'draft')} would have been wrong to send{among}.")
     sentences += _not_counted(backtest)
-    if backtest.basis == "counts":
+    graded, drafts = _graded_by_lead(backtest)
+    if backtest.basis == "counts" and not graded:
         sentences.append("No draft is graded yet, so this does not say how many could be sent.")
+    elif backtest.basis != "judge" and graded < drafts:
+        sentences.append(
+            f"You have graded {graded} of {counted(drafts, 'draft')}. So that the sample is fair, "
+            "grades count only up to the first draft that has none, and from ten tickets on."
+        )
     if (judge := backtest.judge) and not judge.has_passed:
         sentences.append(
             f"The judge graded only {judge.planted_right} of {judge.planted} planted drafts "
@@ -54,6 +60,12 @@ def verdict(backtest: Backtest) -> list[str]:
     if agrees := backtest.judge_agrees:
         sentences.append(f"The judge agrees with your grades on {agrees.count} of {agrees.of}.")
     return [*sentences, *filter(None, map(_comparison, others))]
+
+
+def _graded_by_lead(backtest: Backtest) -> tuple[int, int]:
+    """How many distinct drafts have the lead's grade, and how many there are."""
+    grades = {t.name_of(d): d.lead for t in backtest.results for d in t.drafts if d.text}
+    return sum(map(bool, grades.values())), len(grades)
 
 
 def _headline(backtest: Backtest, scores: SetupScores) -> str:
@@ -114,10 +126,12 @@ def next_steps(backtest: Backtest) -> list[str]:
 
 def _about_grades(backtest: Backtest) -> Iterator[str]:
     good, agrees = backtest.setups[0].good, backtest.judge_agrees
-    drafts = len({t.name_of(d) for t in backtest.results for d in t.drafts if d.text})
+    graded, drafts = _graded_by_lead(backtest)
     compared = min(_LEAST_COMPARED, drafts)
     if not drafts:
         yield "Check that your help centre is ingested as public. Drafts use only public articles."
+    elif backtest.basis == "counts" and graded:
+        yield f"Go on grading. {_left(drafts - graded)}"
     elif backtest.basis == "counts":
         yield (
             f"Find out how many drafts could be sent. Grade some yourself: {_GRADE}. Or have a "
@@ -128,10 +142,13 @@ def _about_grades(backtest: Backtest) -> Iterator[str]:
     elif agrees and agrees.mean < _LEAST_AGREEMENT:
         yield "Do not rely on this judge, which often disagrees with you. Name a more capable one."
     elif good and good.of < ENOUGH_QUESTIONS:
-        yield (
-            f"Treat the figures as rough, since fewer than {ENOUGH_QUESTIONS} tickets are graded. "
-            "Grade any that are left, or run the backtest on more tickets."
-        )
+        is_unfinished = backtest.basis == "lead" and graded < drafts
+        more = _left(drafts - graded) if is_unfinished else "Run the backtest on more tickets."
+        yield f"Treat the figures as rough. They rest on {counted(good.of, 'ticket')}. {more}"
+
+
+def _left(drafts: int) -> str:
+    return f"To grade the other {counted(drafts, 'draft')}, {_GRADE}."
 
 
 def step_for(cause: Cause, ticket: SolvedTicket) -> str:
@@ -151,6 +168,9 @@ def step_for(cause: Cause, ticket: SolvedTicket) -> str:
                 "wordings, start that article with the problem in customers' words."
             )
         case "not_chosen":
-            return f"Teach it: paste the ticket into the console, and pick {title}."
+            return (
+                f"Teach it: paste the ticket into the console, and pick {title}. That helps later "
+                "tickets. This one will score the same, as a backtest hides what was taught since."
+            )
         case "badly_written":
             return _WORDING[ticket.drafts[0].tokens > 0]

@@ -37,7 +37,7 @@ _TOPICS, _LEAST_IN_A_TOPIC, _PERIODS = 10, 2, 12
 
 
 def summarise(findings: Findings) -> Backtest:
-    tickets = findings.results
+    tickets = [*map(_as_graded, findings.results)]
     scoring = _scoring(tickets)
     setups = [_scores(scoring, tickets, n, name) for n, name in enumerate(findings.setup_names)]
     gains = _gains(scoring, len(setups))
@@ -59,6 +59,14 @@ def summarise(findings: Findings) -> Backtest:
         notes=[*findings.remarks, *_ungraded(findings)],
     )
     return replace(backtest, verdict=verdict(backtest), next_steps=next_steps(backtest))
+
+
+def _as_graded(ticket: SolvedTicket) -> SolvedTicket:
+    """A ticket has an article after all, if the lead would send a draft that was made from it."""
+    cited = [article for d in ticket.drafts if d.lead in GOOD for article in d.cited]
+    if ticket.kind == "not_covered" and cited:
+        return replace(ticket, kind="covered", articles=cited[:1])
+    return ticket
 
 
 @dataclass(frozen=True)
@@ -167,6 +175,8 @@ def _faults(scoring: _Scoring) -> list[Fault]:
     found = []
     for ticket in sorted(scoring.tickets, key=lambda t: t.drafts[0].certainty != "sure"):
         outcome = scoring.outcome(ticket, ticket.drafts[0])
+        if outcome is None and not any(a in ticket.drafts[0].cited for a in ticket.articles[:1]):
+            outcome = "other_article"  # ungraded, and not even from the article nearest the reply
         if outcome and outcome not in _GOOD and (ticket.kind, outcome) != ("action", "no_draft"):
             cause = _cause(ticket, ticket.drafts[0])
             step = step_for(cause, ticket)

@@ -32,19 +32,37 @@ _LINK = re.compile(r"https?://\S+")
 _ACTION = re.compile(
     r"(?i)\b(?:I|we)(?:['’]ve| have)?(?: (?:now|just|also|already|gone ahead and))* "
     r"(?!(?:attach|link|includ|receiv|notic|ne|test|tri|us|mention|describ|list)ed\b)"
-    r"(?:\w+ed|sent|reset|put|given)\b|\b(?:has|have) (?:now )?been (?:refunded|credited|restored)"
+    r"(?:\w+ed|sent|reset|put|given)\b"
 )
+# These were the remedy even beside a link, which then only gives the policy.
+_SURE_ACTION = re.compile(
+    r"(?i)\b(?:(?:I|we)(?:['’]ve| have)?(?: (?:now|just|also|already|gone ahead and))*"
+    r"|(?:has|have) (?:now )?been) (?:refunded|credited|restored|cancell?ed|waived|unlocked)\b"
+    r"|\b(?:a|your) (?:replacement|refund|new \w+) (?:is|will be) (?:now )?"
+    r"(?:going out|on (?:its|the) way)"
+)
+_CONDITION = re.compile(r"(?i)\b(?:if|once|when|after|until|unless)\b[^.!?\n]*")
 
 
-def newest_solved(bench: Bench, settings: Settings, limit: int) -> list[SolvedTicket]:
+def solved_between(bench: Bench, since: str | None, before: str | None) -> list[PastTicket]:
+    """The solved tickets that arrived in a period, newest first."""
     found = past_tickets(bench.knowledge, bench.catalogue)
-    solved = [t for t in found if t.resolution and any(map(str.isalnum, t.question))][:limit]
+    solved = [t for t in found if t.resolution and any(map(str.isalnum, t.question))]
     if not solved:
         raise NoLabelsError(
             "A backtest needs solved tickets with the reps' replies, and there are none. Ingest an "
             "export of your tickets, or add your helpdesk with `caselore sources add`."
         )
-    return [_sorted(bench, settings, ticket) for ticket in solved]
+    if not (since or before):
+        return solved
+    dated = [ticket for ticket in solved if ticket.date]
+    within = [t for t in dated if t.date >= (since or "") and (not before or t.date < before)]
+    if not within:
+        held = (
+            f"run from {dated[-1].date[:10]} to {dated[0].date[:10]}" if dated else "have no dates"
+        )
+        raise NoLabelsError(f"No solved ticket arrived in that period. The tickets {held}.")
+    return within
 
 
 def as_question(ticket: SolvedTicket) -> LabelledQuestion:
@@ -52,12 +70,13 @@ def as_question(ticket: SolvedTicket) -> LabelledQuestion:
     return LabelledQuestion(id=ticket.id, text=ticket.question, relevant=relevant, origin="ticket")
 
 
-def _sorted(bench: Bench, settings: Settings, past: PastTicket) -> SolvedTicket:
+def with_kind(bench: Bench, settings: Settings, past: PastTicket) -> SolvedTicket:
     """What it took to solve a ticket, as far as the reply's links and words show."""
     knowledge, catalogue = bench.knowledge, bench.catalogue
     public = knowledge.allowed_documents(PUBLIC_ARTICLES)
     articles = linked = [d for d in past.articles if public[catalogue[d].number]]
-    kind: Kind = "covered"
+    is_action = bool(_SURE_ACTION.search(_CONDITION.sub("", past.resolution)))
+    kind: Kind = "action" if is_action else "covered"
     if not linked:
         remedy = shortened(_LINK.sub("", past.resolution).strip() or past.question)
         query = Query.prepare(remedy, knowledge.snapshot, bench.redact)
@@ -65,7 +84,8 @@ def _sorted(bench: Bench, settings: Settings, past: PastTicket) -> SolvedTicket:
         hits = [m.hit for m in search(knowledge, query, hybrid, k=_NEAREST, scope=PUBLIC_ARTICLES)]
         weights = term_weights(query, knowledge.snapshot.bm25)
         same = [hit for hit in hits if overlap(weights, headed_text(hit)) >= _SAME_REMEDY]
-        kind = "action" if _ACTION.search(remedy) else "covered" if same else "not_covered"
+        is_action = is_action or bool(_ACTION.search(remedy))
+        kind = "action" if is_action else "covered" if same else "not_covered"
         articles = [hit.doc_id for hit in same or hits]
     references = [catalogue[doc_id].reference for doc_id in articles]
     topics = [bench.redact(tag) for tag in past.tags]

@@ -250,7 +250,9 @@ def test_the_leads_grades_count_only_as_a_fair_sample_and_outlast_the_run(shop, 
     opening, *rest = shop.oversight.drafts_to_grade(first.id)
 
     for draft in rest:
-        assert "right article" in shop.oversight.grade(first.id, draft["id"], "send")[0]
+        verdict = shop.oversight.grade(first.id, draft["id"], "send")
+        assert "right article" in verdict[0]
+    assert f"You have graded {len(rest)} of {len(rest) + 1} drafts" in verdict[-1]
     headline = shop.oversight.grade(first.id, opening["id"], "wrong")[0]
 
     assert headline.startswith("By your grades")
@@ -259,6 +261,31 @@ def test_the_leads_grades_count_only_as_a_fair_sample_and_outlast_the_run(shop, 
     for report, draft in ((first.id, "none"), ("../labels", opening["id"])):
         with pytest.raises(CaseloreError, match=r"no such draft|no longer kept"):
             shop.oversight.grade(report, draft, "send")
+
+
+def test_a_period_takes_the_tickets_that_came_in_it(shop):
+    period = ["--since", "2020-03-03", "--before", "2020-03-06", "--home", shop.home]
+
+    found = run_json("backtest", *period, "--limit", "2")
+
+    assert [result["id"] for result in found["results"]] == [ticket(5), ticket(4)]
+    assert "newest 2 of the period's 3" in found["notes"][0]
+    with pytest.raises(CaseloreError, match="run from 2020-03-01 to 2020-03-06"):
+        shop.estimate_backtest(since="2021-01-01")
+
+
+def test_a_refund_or_a_replacement_is_an_action_even_beside_a_link(shop, tmp_path):
+    replies = {
+        f"I've refunded order 55 in full. See {SHOP}refunds": "action",
+        "That looks lost. A replacement is going out to you today.": "action",
+        f"Your order has now been cancelled. {SHOP}refunds": "action",
+        f"Once the order has been cancelled, it takes five days: {SHOP}refunds": "covered",
+        f"I've checked, and this explains it: {SHOP}shipping": "covered",
+    }
+    later = {n: (n, n, f"What about order {n}?", reply) for n, reply in enumerate(replies, 10)}
+    shop.ingest(write_lines(tmp_path / "t.jsonl", exported(later)), name="later", kind="ticket")
+
+    assert {t.reply: t.kind for t in shop.backtest(since="2020-03-10").results} == replies
 
 
 def test_a_failing_endpoint_is_never_scored_as_the_model(shop):
@@ -323,6 +350,7 @@ def test_an_erasure_during_a_run_stops_it_before_it_writes_the_ticket_back(shop)
         (["--compare", "quoted"], "in use already"),
         (["--compare", f"guidance={__file__}"], "Only a language model"),
         (["--limit", "5000"], "from 1 to 2,000"),
+        (["--since", "03/04/2020"], "not a clear date"),
     ],
 )
 def test_a_mistaken_option_is_explained(shop, arguments, advice):

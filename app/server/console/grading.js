@@ -47,7 +47,8 @@ function grading(part, path, drafts) {
     if (!draft) return;
     const before = draft.grade;
     draft.grade = grade;
-    move(place + 1);
+    const next = drafts.findIndex((other) => !other.grade); // an earlier run may have graded many
+    move(next < 0 ? drafts.length : next);
     // In turn, so that a changed grade is not overtaken by the one that it replaces.
     part.saving = part.saving
       .then(() => call(`${path}/grades`, { body: { draft: draft.id, grade }, lasting: true }))

@@ -79,8 +79,9 @@ function reportCard(report) {
     h(
       "div.row.spread",
       facts(ago(report.created_at), ...about),
-      report.available &&
-        h("span.row", isBacktest && h("a", grading, "Grade drafts"), reportLink(report.id)),
+      report.available
+        ? h("span.row", isBacktest && h("a", grading, "Grade drafts"), reportLink(report.id))
+        : h("span.muted", "Only the scores are kept: its text expired, or quoted something erased."),
     ),
     h("h2.headline", report.headline),
     isBacktest ? outcomes(report) : recalls(report),
