@@ -10,9 +10,11 @@ FILES := $(sort $(shell find $(PACKAGES) -type f -not -path '*/__pycache__/*'))
 STAMP := $(firstword $(shell echo $(CURDIR) $(FILES) | cksum))
 INSTALL := $(PYTHON) install.py --installer $(INSTALLER) --torch $(TORCH)
 # The tests start hundreds of processes; without bytecode, each would compile the source again.
-PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+# Two workers fill a small machine, so a library's own threads would only spin.
+PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install install-dev demo test test-fast lint format docs bench lock
+.PHONY: install install-dev demo test test-fast test-release lint format docs bench lock
 
 install: .venv/installed-$(STAMP)
 
@@ -22,10 +24,13 @@ demo: install
 	@$(BIN)/caselore demo
 
 test: install-dev
-	$(PYTEST)
+	$(PYTEST) -m "not release"
 
 test-fast: install-dev
 	$(PYTEST) -m "not slow"
+
+test-release: install-dev
+	$(PYTEST) -m release
 
 lint: install-dev
 	$(BIN)/ruff check .

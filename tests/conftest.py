@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import lru_cache
 
 import pytest
 from filelock import FileLock
@@ -22,6 +23,16 @@ def pytest_ignore_collect(collection_path, config):
 def pytest_collection_modifyitems(items):
     """Files that are slow as a whole start first, so that the workers finish together."""
     items.sort(key=lambda item: not item.parent.get_closest_marker("slow"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def embed_each_text_once():
+    """Hundreds of tests give the real encoder the same few articles and questions."""
+    from caselore.models.onnx_model import OnnxModel
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(OnnxModel, "_run_one", lru_cache(maxsize=20_000)(OnnxModel._run_one))
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 ENGLISH = "en"
@@ -28,6 +28,7 @@ def language_of(texts: Iterable[str]) -> str | None:
     return votes.most_common(1)[0][0] if votes else None
 
 
+@lru_cache(maxsize=64)  # the stages of one answer ask about the same few texts
 def _language(text: str) -> str | None:
     letters = "".join(filter(str.isalpha, text))
     if len(text.split()) < _LEAST_WORDS and (letters.isascii() or len(letters) < _LEAST_WORDS):

@@ -7,6 +7,7 @@ import pytest
 from caselore import Caselore, CaseloreError
 
 from support.homes import write_files
+from support.seeds import seeds
 
 pytestmark = pytest.mark.slow
 
@@ -135,7 +136,7 @@ class Team:
         return [self.snapshots[-1][d.removeprefix("help/")] for d in saved["reply"].doc_ids]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", seeds(range(3)))
 def test_the_leads_last_word_stands_and_no_reply_reaches_another_request(home, kb, seed):
     lore = Caselore(home)
     lore.ingest(write_files(kb, ARTICLES), name="help", audience="public")

@@ -46,6 +46,7 @@ def is_up(url):
         return False
 
 
+@pytest.mark.release
 def test_a_real_small_model_behind_a_real_server_is_never_trusted(home, kb, endpoint):
     lore = Caselore(home, settings={"llm": {"model": SMALL, "endpoint": endpoint, **PATIENT}})
     article = "# Refunds\n\nA refund reaches your card within 12 days."

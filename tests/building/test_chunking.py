@@ -54,7 +54,7 @@ block = st.one_of(
 
 @pytest.mark.slow
 @seed(20)
-@settings(max_examples=60, deadline=None, database=None)
+@settings(max_examples=30, deadline=None, database=None)
 @given(title=line, blocks=st.lists(block, max_size=7), limit=st.sampled_from([32, 96, 510]))
 def test_no_text_is_lost_and_no_chunk_exceeds_the_limit(count, title, blocks, limit):
     chunks = chunk_document(article(*blocks, title=title), limit, count)

@@ -53,10 +53,12 @@ def test_ten_times_the_cases_and_erasures_take_no_more_work(work_of, home, kb):
         with Ledger.editing(Home(home)) as ledger:
             for number in range(100 * len(cases)):
                 ledger.add(Event(erasure={"answers": [str(number)]}, finished=True))
-        for _ in range(2):  # the first deletion reads the ledger
+        counts = []
+        for _ in range(3):  # the first reads the ledger, and any may meet a garbage collection
             undoing = work_of(partial(lore.cases.vote, voted("gone"), None, user="dana"))
             deleting = work_of(partial(lore.cases.delete, "gone", user="dana"))
-        return [*undoing, *deleting]
+            counts.append([*undoing, *deleting])
+        return [*map(min, *counts)]
 
     few, many = work_beside(range(2)), work_beside(range(2, 20))
     assert min(few) > 100

@@ -1,16 +1,13 @@
+"""torch is imported where it is used, or every worker would load it to collect this file."""
+
 import numpy as np
 import pytest
-import torch
-from sentence_transformers import CrossEncoder, SentenceTransformer
-from sentence_transformers.sentence_transformer.modules import Pooling, Transformer
-from transformers import AutoTokenizer, BertConfig, BertModel
 
 from caselore import Caselore, CaseloreError
 from caselore.core.settings.retrieval import EmbeddingSettings, SearchSettings
 from caselore.models.cross_encoder import load_cross_encoder
 from caselore.models.encoder import load_encoder
-from caselore.models.onnx_model import OnnxEncoder
-from caselore.models.torch_models import TorchEncoder
+from caselore.models.onnx_model import OnnxEncoder, OnnxModel
 
 from support.endpoints import Reply, scripted_server
 from support.homes import DEMO, write_files
@@ -22,6 +19,9 @@ TEXTS = ["Where is my invoice?", *(f.read_text() for f in sorted(DEMO.rglob("*/*
 
 
 def reference(name):
+    import torch
+    from sentence_transformers import SentenceTransformer
+
     return SentenceTransformer(name, device="cpu", model_kwargs={"dtype": torch.float32})
 
 
@@ -36,10 +36,16 @@ def test_onnx_vectors_match_those_of_sentence_transformers(runtime, lowest):
     assert isinstance(encoder, OnnxEncoder)
     assert encoder._model.facts["precision"] == runtime
     assert (found * expected).sum(axis=1).min() >= lowest
+    OnnxModel._run_one.cache_clear()
     np.testing.assert_array_equal(found[:1], encoder.embed_documents(texts[:1]))
 
 
 def tiny_model(folder, seed=0, **pooling):
+    import torch
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import Pooling, Transformer
+    from transformers import AutoTokenizer, BertConfig, BertModel
+
     torch.manual_seed(seed)
     tokenizer = AutoTokenizer.from_pretrained("sentence-transformers/all-MiniLM-L6-v2")
     sizes = {"hidden_size": 16, "intermediate_size": 32, "initializer_range": 0.3}
@@ -55,7 +61,7 @@ def tiny_model(folder, seed=0, **pooling):
 
 @pytest.mark.parametrize(
     ("pooling", "runtime"),
-    [({"pooling_mode": "max"}, OnnxEncoder), ({"include_prompt": False}, TorchEncoder)],
+    [({"pooling_mode": "max"}, "OnnxEncoder"), ({"include_prompt": False}, "TorchEncoder")],
 )
 def test_a_folder_keeps_its_pooling_and_prompts_whether_or_not_it_exports(
     tmp_path, monkeypatch, pooling, runtime
@@ -67,7 +73,7 @@ def test_a_folder_keeps_its_pooling_and_prompts_whether_or_not_it_exports(
         load_encoder(EmbeddingSettings(model=folder, runtime="float32")),
     )
 
-    assert isinstance(encoder, runtime)
+    assert type(encoder).__name__ == runtime
     for ours, theirs in (
         (encoder.embed_queries, model.encode_query),
         (encoder.embed_documents, model.encode_document),
@@ -95,6 +101,9 @@ def test_new_weights_under_an_old_name_are_never_mixed_with_old_vectors(home, kb
 
 
 def test_the_reranker_matches_sentence_transformers():
+    import torch
+    from sentence_transformers import CrossEncoder
+
     name, pairs = SearchSettings().reranker, [(TEXTS[0], text) for text in TEXTS]
     expected = CrossEncoder(name).predict(pairs, activation_fn=torch.nn.Identity())
 

@@ -236,6 +236,7 @@ def contents(home):
     return [row[:2] for row in rows], np.array([row[2] for row in rows])
 
 
+@pytest.mark.release
 def test_dask_gives_the_single_process_result_also_when_a_worker_is_killed(
     served, cluster, tmp_path
 ):

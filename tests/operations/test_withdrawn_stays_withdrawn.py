@@ -26,6 +26,7 @@ from caselore.server.keys import Keys
 from caselore.state.ledger import Ledger
 
 from support.operations import kept_snapshots, stored_text
+from support.seeds import seeds
 from support.serving import events_of, serving
 from support.stores import WAYS, damage, settle, unlisted
 
@@ -476,7 +477,7 @@ def _found_in(folder, pattern):
     return {word for f in files for word in pattern.findall(f.read_bytes().decode("latin-1"))}
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds(SEEDS, always=2))
 def test_nothing_withdrawn_comes_back_and_nothing_else_is_lost(tmp_path, monkeypatch, seed):
     # Snapshots are named by the second in which they were published, and these come faster.
     seconds, start = itertools.count(), datetime.now(UTC)
