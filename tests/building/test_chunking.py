@@ -39,7 +39,7 @@ word = st.one_of(
     st.integers(40, 400).map(lambda size: "x7Q" * size),
 )
 line = st.builds(
-    lambda words, n: " ".join(words * n), st.lists(word, min_size=1), st.integers(1, 6)
+    lambda words, n: " ".join(words * n), st.lists(word, min_size=1, max_size=6), st.integers(1, 4)
 )
 block = st.one_of(
     st.builds(Block, st.just("heading"), line, st.integers(1, 4)),
@@ -54,7 +54,7 @@ block = st.one_of(
 
 @pytest.mark.slow
 @seed(20)
-@settings(max_examples=30, deadline=None, database=None)
+@settings(max_examples=60, deadline=None, database=None)
 @given(title=line, blocks=st.lists(block, max_size=7), limit=st.sampled_from([32, 96, 510]))
 def test_no_text_is_lost_and_no_chunk_exceeds_the_limit(count, title, blocks, limit):
     chunks = chunk_document(article(*blocks, title=title), limit, count)
