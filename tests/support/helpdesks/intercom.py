@@ -156,13 +156,14 @@ class Intercom(Helpdesk):
             "created_at": opening.at,
             "updated_at": case.updated,
             "contacts": {"type": "contact.list", "contacts": contacts},
-            "custom_attributes": case.fields.get("custom_attributes", {}),
         }
+        custom = case.fields.get("custom_attributes", {})
         if _resource(case) == "tickets":
             said = {"_default_title_": case.subject, "_default_description_": plain(opening.html)}
             state = {"type": "ticket_state", "category": "submitted" if is_open else "resolved"}
             fields["category"] = case.fields.get("category", "Customer")
-            return {**fields, "ticket_attributes": said, "ticket_state": state}
+            return {**fields, "ticket_attributes": said | custom, "ticket_state": state}
+        fields["custom_attributes"] = custom
         source = {"type": "email", "subject": f"<p>{case.subject}</p>", "body": opening.html}
         source["author"] = self._part(case, opening)["author"]
         return {**fields, "state": "open" if is_open else "closed", "title": None, "source": source}
